@@ -1,0 +1,49 @@
+# The default study: painted digits, where colour and texture are a short cut to the label.
+# It downloads nothing but the encoder. docs/settings.md describes every key.
+seeds: [0, 1, 2]
+
+data:
+  name: digits
+
+model:
+  name: convnet
+  width: 16
+
+training:
+  epochs: 8
+  batch_size: 32
+  learning_rate: 0.05
+  crop_padding: 2
+  flip: false # a mirrored digit is no digit
+
+style:
+  encoder:
+    architecture: vgg16
+  depth: relu2_1
+  decoder:
+    steps: 500
+  bank:
+    size: 100
+
+methods:
+  baseline: {}
+  mixup:
+    mixup: {alpha: 1.0}
+  cutout:
+    cutout: {size: 16}
+  cutmix:
+    cutmix: {p: 0.5}
+  stylemix:
+    stylemix: {p: 0.2, r: 0.7}
+  stylecutmix:
+    stylecutmix: {p: 0.5, r: 0.7}
+  stylecutmix_auto:
+    stylecutmix_auto: {p: 0.5, r: 0.7, delta: 1.0} # the paper's delta for ten classes
+  stda:
+    stda: {p: 0.3}
+
+fgsm:
+  epsilons: [1/255, 2/255, 4/255, 8/255]
+
+fusion:
+  rounds: [1, 3, 5]

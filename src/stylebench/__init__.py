@@ -1,0 +1,1 @@
+"""A benchmark suite for style-based data augmentation."""

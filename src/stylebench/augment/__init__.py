@@ -1,0 +1,5 @@
+"""One module for each transform, named as in the study file.
+
+A module offers `build(settings, resources) -> Transform`. Its equations are a plain function of
+the batch and of values already drawn, so that they can be checked with fixed draws.
+"""

@@ -1,0 +1,26 @@
+"""Builds a method's transforms from their names and settings."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from stylebench.augment.crop_flip import CropFlip
+from stylebench.core.batch import Resources, Transform
+
+
+def build_transforms(
+    settings: Mapping[str, dict[str, Any]], resources: Resources
+) -> dict[str, Transform]:
+    # Imported by name, so that a run depends on the code of its own transforms and no others.
+    return {
+        name: import_module(f"stylebench.augment.{name}").build(given, resources)
+        for name, given in settings.items()
+    }
+
+
+def with_crop_flip(
+    transforms: Mapping[str, Transform], crop_flip: CropFlip
+) -> dict[str, Transform]:
+    """STDA stylises the whole image; everything else follows the crop."""
+    before = {name: transform for name, transform in transforms.items() if name == "stda"}
+    return {**before, "crop_flip": crop_flip, **transforms}

@@ -1,0 +1,66 @@
+"""StyleCutMix (Hong, Choi and Kim, CVPR 2021): CutMix whose two parts exchange some style."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numpy.random import Generator
+from torch import Tensor
+
+from stylebench.augment.pairs import Box, draw_partners, mix_targets
+from stylebench.core.batch import Batch, Resources, Transform
+from stylebench.spec.methods import StyleCutMixSettings, StyleCutSettings
+from stylebench.style.adain import Moments, adain
+from stylebench.style.stylizer import Stylizer
+
+# (batch, partners, rng) -> (N,): how much of its own style each part keeps.
+GammaRule = Callable[[Batch, Tensor, Generator], Tensor]
+
+
+def stylecutmix(
+    batch: Batch,
+    partners: Tensor,
+    stylizer: Stylizer,
+    box: Box,
+    r_s: float,
+    gamma: Tensor,
+    r: float,
+) -> Batch:
+    x1, x2, shape = batch.images[partners], batch.images, batch.images.shape[2:]
+    f22 = stylizer.encode(x2)
+    style2 = Moments.of(f22)
+    f12, f21 = adain(f22[partners], style2), adain(f22, style2.take(partners))  # Eq. 2
+    g12 = stylizer.decode(f12, shape).lerp(x1, gamma[:, None, None, None])  # Eq. 8
+    g21 = stylizer.decode(f21, shape).lerp(x2, gamma[:, None, None, None])  # Eq. 9
+    # Eq. 11, where T is r_s inside the box and 0 outside it.
+    images = box.paste(inside=g12.lerp(x1, r_s), outside=x2.lerp(g21, r_s))
+    area = box.share_of(images)
+    style_share = gamma[:, None] * area + (1 - gamma[:, None]) * r_s
+    return Batch(images, mix_targets(batch, partners, r * area + (1 - r) * style_share))  # Eq. 12
+
+
+def build_with(
+    gamma_rule: GammaRule, settings: StyleCutSettings, resources: Resources
+) -> Transform:
+    files = resources.files
+    stylizer = Stylizer.load(files["encoder"], files["decoder"], resources.device)
+
+    def transform(batch: Batch, rng: Generator) -> Batch:
+        if rng.random() >= settings.p:
+            return batch
+        partners, box = draw_partners(batch, rng), Box.draw(batch, settings.alpha, rng)
+        r_s = rng.beta(settings.alpha, settings.alpha)
+        gamma = gamma_rule(batch, partners, rng)
+        return stylecutmix(batch, partners, stylizer, box, r_s, gamma, settings.r)
+
+    return transform
+
+
+def build(given: dict[str, Any], resources: Resources) -> Transform:
+    settings = StyleCutMixSettings(**given)
+
+    def one_for_the_batch(batch: Batch, partners: Tensor, rng: Generator) -> Tensor:
+        drawn = rng.beta(settings.gamma_alpha, settings.gamma_alpha)
+        gamma = drawn if settings.gamma is None else settings.gamma
+        return batch.images.new_full(partners.shape, gamma)
+
+    return build_with(one_for_the_batch, settings, resources)

@@ -1,0 +1,30 @@
+"""StyleCutMix with auto-gamma: the further apart two classes' styles, the less they are mixed."""
+
+from typing import Any
+
+from numpy.random import Generator
+from torch import Tensor
+
+from stylebench.augment.stylecutmix import build_with
+from stylebench.core.batch import Batch, Resources, Transform
+from stylebench.spec.methods import StyleCutMixAutoSettings
+from stylebench.style.distances import load_distances
+
+# From the authors' code; Eq. 15 would give 0.
+SAME_CLASS_DISTANCE = 2.0
+
+
+def auto_gamma(targets: Tensor, partners: Tensor, distances: Tensor, delta: float) -> Tensor:
+    """Eq. 16. Where targets are already mixed, the distance is its expectation under them."""
+    distances = distances.clone().fill_diagonal_(SAME_CLASS_DISTANCE)
+    return (((targets[partners] @ distances) * targets).sum(1) / delta).tanh()
+
+
+def build(given: dict[str, Any], resources: Resources) -> Transform:
+    settings = StyleCutMixAutoSettings(**given)
+    distances = load_distances(resources.files["distances"]).to(resources.device)
+
+    def by_distance(batch: Batch, partners: Tensor, rng: Generator) -> Tensor:
+        return auto_gamma(batch.targets, partners, distances, settings.delta)
+
+    return build_with(by_distance, settings, resources)

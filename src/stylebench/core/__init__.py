@@ -1,0 +1,1 @@
+"""What every layer shares: batches, random streams, devices and the tensor file format."""

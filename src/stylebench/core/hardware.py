@@ -1,0 +1,30 @@
+"""Which device does the work, and in which precision."""
+
+import torch
+
+from stylebench.spec.base import Precision
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is slower than float32, so only native support counts."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+def autocast(device: torch.device, precision: Precision) -> torch.autocast:
+    enabled = precision == "mixed" and has_bfloat16(device)
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+def describe(device: torch.device) -> str:
+    if device.type == "cuda":
+        name = torch.cuda.get_device_name(device)
+    else:
+        name = torch.cpu.get_capabilities()["cpu_name"]
+    return f"{name} ({device.type.upper()}, {'with' if has_bfloat16(device) else 'no'} bfloat16)"

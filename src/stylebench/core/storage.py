@@ -1,0 +1,44 @@
+"""The format of every stored tensor: safetensors, with a kind, a version and JSON details."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from stylebench.errors import StylebenchError
+
+FORMAT_VERSION = 1
+
+
+class Stored(NamedTuple):
+    tensors: dict[str, Tensor]
+    details: dict[str, Any]
+
+
+def save(path: Path, kind: str, tensors: Mapping[str, Tensor], **details: Any) -> None:
+    for name, tensor in tensors.items():
+        if tensor.is_floating_point() and not tensor.isfinite().all():
+            raise StylebenchError(f"The {kind} result `{name}` is not finite, so it is not kept.")
+    header = {"kind": kind, "version": FORMAT_VERSION, "details": details}
+    on_host = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    save_file(on_host, path, metadata={"stylebench": json.dumps(header)})
+
+
+def load(path: Path, kind: str) -> Stored:
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {}).get("stylebench", "{}"))
+            tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
+    except (OSError, SafetensorError) as error:
+        raise StylebenchError(
+            f"{path} can't be read ({error}). Delete its folder to have it made again."
+        ) from None
+    if header.get("kind") != kind:
+        raise StylebenchError(f"{path} is not a stylebench {kind} file.")
+    if header["version"] > FORMAT_VERSION:
+        raise StylebenchError(f"{path} has format {header['version']}; update stylebench.")
+    return Stored(tensors, header["details"])

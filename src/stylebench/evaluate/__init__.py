@@ -1,0 +1,1 @@
+"""Per-image predictions of a trained classifier, and the arithmetic on them."""

@@ -1,0 +1,34 @@
+"""Fusion inference (STDA-inf Eq. 6), as arithmetic on stored logits."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from stylebench.evaluate.predict import percent
+
+# Descending, so that a tie goes to the weight that is closest to the base test.
+BETAS = [step / 100 for step in range(100, -1, -1)]
+
+
+def fuse(base: Tensor, average: Tensor, beta: float) -> Tensor:
+    return beta * base + (1 - beta) * average
+
+
+def sweep(base: Tensor, stylised: Tensor, labels: Tensor) -> Tensor:
+    """(betas, N): whether each image is classified rightly. `stylised` is (m, N, classes)."""
+    average = stylised.mean(0)
+    return torch.stack([fuse(base, average, beta).argmax(1) == labels for beta in BETAS])
+
+
+class CrossFitted(NamedTuple):
+    top1: float
+    beta: float  # the mean of the two halves' choices
+
+
+def cross_fit(correct: Tensor) -> CrossFitted:
+    """Score the odd rows with the beta that is best on the even rows, and the other way round."""
+    even, odd = correct[:, 0::2], correct[:, 1::2]
+    best_on_even, best_on_odd = int(even.sum(1).argmax()), int(odd.sum(1).argmax())
+    scored = torch.cat([odd[best_on_even], even[best_on_odd]])
+    return CrossFitted(percent(scored), (BETAS[best_on_even] + BETAS[best_on_odd]) / 2)

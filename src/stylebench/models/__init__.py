@@ -1,0 +1,1 @@
+"""Classifiers. They take images in [0, 1] and expose `stages` and `head`."""

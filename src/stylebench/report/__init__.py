@@ -1,0 +1,1 @@
+"""Tables, figures and MLflow records, made from tidy data frames."""

@@ -1,0 +1,106 @@
+"""Line charts of a study's results. Bands are 95% t intervals over seeds, as in the tables."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from stylebench.report.summary import mean_and_interval
+from stylebench.spec.study import BASELINE
+
+TOP1 = "top-1 accuracy (%)"
+
+
+def learning_curves(curves: pd.DataFrame, scale: str) -> Figure:
+    panels = list(curves.groupby("split", sort=False))
+    figure, axes = _panels(1, len(panels), f"Learning curves. {scale}")
+    for ax, (split, rows) in zip(axes, panels, strict=True):
+        _lines(ax, rows, "epoch", "method", _method_colours(curves))
+        ax.set(title=split, ylabel="loss on augmented batches" if split == "train" else TOP1)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return _with_legend(figure, "method")
+
+
+def fgsm_curves(metrics: pd.DataFrame, scale: str) -> Figure:
+    """Each curve starts from the clean accuracy."""
+    clean = metrics[metrics["metric"] == "top1"].assign(epsilon=0.0)
+    points = pd.concat([clean, metrics[metrics["epsilon"] > 0]])
+    points["levels"] = points["epsilon"] * 255
+    panels = list(points.groupby("split", sort=False))
+    figure, axes = _panels(1, len(panels), f"White-box FGSM. {scale}")
+    for ax, (split, rows) in zip(axes, panels, strict=True):
+        _lines(ax, rows, "levels", "method", _method_colours(metrics), marker="o", markersize=3)
+        ax.set(title=split, xlabel="ε (grey levels of 255)", ylabel=TOP1)
+    return _with_legend(figure, "method")
+
+
+def fusion_sweep(sweep: pd.DataFrame, scale: str) -> Figure:
+    """Whole-split accuracy for every β: the sweep's shape, not a way to choose β."""
+    panels = [
+        (f"{method}, {split}", rows)
+        for split, of_split in sweep.groupby("split", sort=False)
+        for method, rows in of_split.groupby("method", sort=False)
+    ]
+    columns = min(4, len(panels))
+    title = f"Fusion inference, mean over seeds; β = 1 is the base test (dotted). {scale}"
+    figure, axes = _panels(math.ceil(len(panels) / columns), columns, title, size=(3.0, 2.3))
+    for index, (ax, (name, rows)) in enumerate(zip(axes, panels, strict=False)):
+        points = rows.astype({"rounds": str})
+        sns.lineplot(
+            points, x="beta", y="value", hue="rounds", palette="crest", errorbar=None, ax=ax
+        )
+        ax.get_legend().remove()
+        ax.axhline(rows.loc[rows["beta"] == 1, "value"].mean(), color="0.4", linestyle=":")
+        ax.set(title=name, xlabel="β", ylabel="" if index % columns else TOP1)
+    for ax in axes[len(panels) :]:
+        ax.remove()
+    return _with_legend(figure, "rounds m")
+
+
+def distance_matrix(distances: pd.DataFrame) -> Figure:
+    side = max(5.0, len(distances) * 0.12)
+    figure = Figure(figsize=(side + 1, side), layout="constrained")
+    ax = figure.subplots()
+    sns.heatmap(distances, square=True, robust=True, xticklabels=True, yticklabels=True, ax=ax)
+    ax.tick_params(labelsize=9 if len(distances) <= 20 else 6)
+    ax.set_title("Style distance between classes (StyleMix Eq. 15, rescaled)")
+    return figure
+
+
+def _panels(
+    rows: int, columns: int, title: str, size: tuple[float, float] = (4.4, 3.8)
+) -> tuple[Figure, Sequence[Axes]]:
+    figure = Figure(figsize=(size[0] * columns + 2, size[1] * rows + 0.4), layout="constrained")
+    figure.suptitle(title, fontsize=9, wrap=True)
+    with sns.axes_style("whitegrid"):
+        return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+
+
+def _method_colours(frame: pd.DataFrame) -> dict[str, Any]:
+    others = [method for method in frame["method"].unique() if method != BASELINE]
+    palette = sns.color_palette("tab10" if len(others) <= 10 else "husl", len(others))
+    return {BASELINE: "black", **dict(zip(others, palette, strict=True))}
+
+
+def _lines(
+    ax: Axes, rows: pd.DataFrame, x: str, hue: str, colours: dict[str, Any], **style: Any
+) -> None:
+    means = mean_and_interval(rows, [hue, x])
+    sns.lineplot(means, x=x, y="mean", hue=hue, palette=colours, ax=ax, **style)
+    ax.get_legend().remove()
+    # With few seeds a band can be far wider than the data, so the means set the limits.
+    ax.set_ylim(ax.get_ylim())
+    for name, line in means.groupby(hue):
+        low, high = line["mean"] - line["ci95"], line["mean"] + line["ci95"]
+        ax.fill_between(line[x], low, high, color=colours[str(name)], alpha=0.08, linewidth=0)
+
+
+def _with_legend(figure: Figure, title: str) -> Figure:
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles, labels, title=title, loc="outside right center", frameon=False)
+    return figure

@@ -1,0 +1,48 @@
+"""The base class of all settings, and the value types that they share."""
+
+from collections.abc import Hashable
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+T = TypeVar("T", bound=Hashable)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def _typed_number(value: Any) -> Any:
+    """Read `8/255` and `1e-3`, which YAML leaves as text, and refuse its `yes` and `no`."""
+    if isinstance(value, bool):
+        raise ValueError("Input should be a number")
+    if not isinstance(value, str):
+        return value
+    try:
+        return float(Fraction("".join(value.split())))
+    except (ValueError, ArithmeticError):
+        raise ValueError("Input should be a number, such as 0.5, 1e-3 or 8/255") from None
+
+
+def _sorted_once(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    if not values:
+        raise ValueError("At least one value is needed")
+    if len(set(values)) < len(values):
+        raise ValueError("A value is listed twice")
+    return tuple(sorted(values))
+
+
+TypedNumber = BeforeValidator(_typed_number)
+
+Whole = Annotated[int, Field(ge=0), TypedNumber]
+Count = Annotated[int, Field(ge=1), TypedNumber]
+NonNegative = Annotated[float, Field(ge=0), TypedNumber]
+Positive = Annotated[float, Field(gt=0), TypedNumber]
+Share = Annotated[float, Field(ge=0, le=1), TypedNumber]
+Distinct = Annotated[tuple[T, ...], AfterValidator(_sorted_once)]
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+# "mixed" is bfloat16 where the hardware has it, and float32 elsewhere.
+Precision = Literal["mixed", "float32"]

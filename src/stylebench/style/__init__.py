@@ -1,0 +1,1 @@
+"""AdaIN style transfer: encoder, decoder, class statistics and style banks."""

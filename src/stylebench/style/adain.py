@@ -1,0 +1,31 @@
+"""Adaptive instance normalisation (Huang and Belongie, ICCV 2017); StyleMix Eq. 3."""
+
+from typing import NamedTuple, Self
+
+from torch import Tensor
+
+VARIANCE_FLOOR = 1e-5
+
+
+class Moments(NamedTuple):
+    """A style: each channel's mean and deviation over positions, both (N, C, 1, 1) in float32."""
+
+    mean: Tensor
+    std: Tensor
+
+    @classmethod
+    def of(cls, features: Tensor) -> Self:
+        features = features.float()
+        mean = features.mean((2, 3), keepdim=True)
+        # The unbiased variance, in two passes: on the CPU `Tensor.var` is several times slower.
+        positions = features.shape[2] * features.shape[3]
+        variance = (features - mean).square().sum((2, 3), keepdim=True) / (positions - 1)
+        return cls(mean, (variance + VARIANCE_FLOOR).sqrt())
+
+    def take(self, rows: Tensor) -> "Moments":
+        return Moments(self.mean[rows], self.std[rows])
+
+
+def adain(content: Tensor, style: Moments) -> Tensor:
+    own = Moments.of(content)
+    return style.mean.addcmul(content - own.mean, style.std / own.std)

@@ -1,0 +1,35 @@
+"""Moves images to the stylising resolution and back."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+from stylebench.core.pixels import to_float
+
+CHUNK = 64
+
+
+def working_shape(shape: Sequence[int], size: int | None) -> tuple[int, int]:
+    """`shape` scaled to the short side `size`; None keeps it."""
+    height, width = shape
+    scale = 1 if size is None else size / min(shape)
+    return round(height * scale), round(width * scale)
+
+
+def resize(images: Tensor, shape: Sequence[int]) -> Tensor:
+    """Bilinear and without antialiasing, as in the StyleMix authors' code."""
+    if images.shape[2:] == tuple(shape):
+        return images
+    resized: Tensor = interpolate(images, tuple(shape), mode="bilinear")
+    return resized
+
+
+def at_size(images: Tensor, size: int | None) -> Tensor:
+    return resize(images, working_shape(images.shape[2:], size))
+
+
+def chunks_at_size(images: Tensor, size: int | None, device: torch.device) -> Iterator[Tensor]:
+    """Stored uint8 images as the encoder takes them, a few at a time."""
+    return (at_size(to_float(chunk, device), size) for chunk in images.split(CHUNK))

@@ -1,0 +1,79 @@
+"""The encoder, VGG to relu4_1, and the decoder that mirrors it."""
+
+import hashlib
+from itertools import pairwise
+from pathlib import Path
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from stylebench.core import storage
+from stylebench.spec.style import DEPTHS, Architecture, Depth
+
+# The channels along each stage. A stage ends at a tap, and a pooling comes before its last
+# convolution. The two architectures differ only in the length of VGG's third block.
+STAGES: dict[Architecture, list[list[int]]] = {
+    "vgg16": [[3, 64], [64, 64, 128], [128, 128, 256], [256, 256, 256, 512]],
+    "vgg19": [[3, 64], [64, 64, 128], [128, 128, 256], [256, 256, 256, 256, 512]],
+}
+
+
+def taps_to(depth: Depth) -> int:
+    return DEPTHS.index(depth) + 1
+
+
+def _conv(inputs: int, outputs: int) -> nn.Module:
+    conv = nn.Conv2d(inputs, outputs, 3, padding=1, padding_mode="reflect")
+    return nn.Sequential(conv, nn.ReLU(inplace=True))
+
+
+class Encoder(nn.Module):
+    """Maps RGB in [0, 1] to the features at relu1_1, relu2_1, ... as far as `depth`."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.standardise = nn.Conv2d(3, 3, 1)
+        self.stages = nn.Sequential()
+        for index, channels in enumerate(STAGES[architecture]):
+            layers = [_conv(*pair) for pair in pairwise(channels)]
+            if index:
+                layers.insert(-1, nn.MaxPool2d(2, ceil_mode=True))
+            self.stages.append(nn.Sequential(*layers))
+        self.requires_grad_(False)
+
+    def forward(self, images: Tensor, depth: Depth = "relu4_1") -> list[Tensor]:
+        features = [self.standardise(images)]
+        for stage in list(self.stages)[: taps_to(depth)]:
+            features.append(stage(features[-1]))
+        return features[1:]
+
+    def convolutions(self) -> list[nn.Conv2d]:
+        """VGG's own convolutions, in order."""
+        return [layer for layer in self.stages.modules() if isinstance(layer, nn.Conv2d)]
+
+    def fingerprint(self) -> str:
+        """Identifies these very weights; a decoder keeps it."""
+        digest = hashlib.sha256()
+        for weight in self.parameters():
+            digest.update(weight.cpu().numpy().tobytes())
+        return digest.hexdigest()
+
+    def save(self, path: Path) -> None:
+        storage.save(path, "encoder", self.state_dict(), architecture=self.architecture)
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device) -> Self:
+        weights, details = storage.load(path, "encoder")
+        encoder = cls(details["architecture"])
+        encoder.load_state_dict(weights)
+        return encoder.to(device)
+
+
+def build_decoder(architecture: Architecture, depth: Depth) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for channels in reversed(STAGES[architecture][1 : taps_to(depth)]):
+        first, *rest = (_conv(*pair) for pair in pairwise(reversed(channels)))
+        layers += [first, nn.Upsample(scale_factor=2), *rest]
+    return nn.Sequential(*layers, nn.Conv2d(64, 3, 3, padding=1, padding_mode="reflect"))

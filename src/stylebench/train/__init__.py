@@ -1,0 +1,1 @@
+"""The classifier's training loop, which knows no method."""

@@ -1,0 +1,5 @@
+use rule prepare_data as train with:
+    output:
+        step_output("train"),
+
+
