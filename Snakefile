@@ -1,4 +1,4 @@
-"""A study file becomes a plan of steps, and each step becomes a job. See docs/workflow.md."""
+# A study file becomes a plan of steps, and each step becomes a job. See docs/workflow.md.
 
 from pathlib import Path
 
@@ -18,7 +18,6 @@ rule all:
         FIGURES,
         SAMPLES,
         TRACKED,
-    default_target: True
 
 
 include: "workflow/rules/data.smk"
@@ -29,7 +28,7 @@ include: "workflow/rules/report.smk"
 
 
 onsuccess:
-    print(closing_words(PLAN))
+    print(closing_words(PLAN, planned=CURRENT_PLAN.stat().st_mtime))
 
 
 onerror:

@@ -27,13 +27,15 @@ METRICS = outputs.metrics(PLAN)
 TABLES = outputs.tables(PLAN)
 FIGURES = outputs.figures(PLAN)
 SAMPLES = outputs.samples(PLAN)
-TRACKED = STUDY_FOLDER / "tracked"
+TRACKED = outputs.MLFLOW_DATABASE.parent / f"{PLAN.study.name}.synced"
 
 LOGS = [folder_of(step) / "log.txt" for step in PLAN.steps]
 LOGS += [STUDY_FOLDER / f"{report}.log" for report in outputs.REPORTS]
 
 PYTHON = sys.executable
-JOB = "{PYTHON:q} -m stylebench.jobs {PLAN_FILE:q} {params.target:q} {log:q}"
+# glibc would hand each large tensor back to the kernel, which slows CPU stylising by half.
+KEEP_MEMORY = "MALLOC_MMAP_THRESHOLD_=1000000000 MALLOC_TRIM_THRESHOLD_=1000000000"
+JOB = "{KEEP_MEMORY} {PYTHON:q} -m stylebench.jobs {PLAN_FILE:q} {params.target:q} {log:q}"
 
 # Jobs share one GPU, so claim enough cores to keep them to about four at a time.
 THREADS = max(PLAN.study.threads, (workflow.cores or 1) // 4 if shutil.which("nvidia-smi") else 1)

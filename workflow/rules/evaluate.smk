@@ -16,5 +16,3 @@ use rule prepare_data as stylise_test_images with:
 use rule prepare_data as evaluate_fusion with:
     output:
         step_output("fusion"),
-
-

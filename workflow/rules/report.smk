@@ -16,6 +16,7 @@ rule metrics:
 
 use rule metrics as tables with:
     input:
+        CURRENT_PLAN,
         METRICS,
     output:
         TABLES,
@@ -27,6 +28,7 @@ use rule metrics as tables with:
 
 use rule metrics as figures with:
     input:
+        CURRENT_PLAN,
         METRICS,
     output:
         FIGURES,
@@ -50,6 +52,7 @@ use rule metrics as samples with:
 
 use rule metrics as track with:
     input:
+        CURRENT_PLAN,
         METRICS,
     output:
         touch(TRACKED),

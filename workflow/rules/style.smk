@@ -16,5 +16,3 @@ use rule prepare_data as class_distances with:
 use rule prepare_data as choose_bank with:
     output:
         step_output("bank"),
-
-

@@ -1,5 +1,3 @@
 use rule prepare_data as train with:
     output:
         step_output("train"),
-
-

@@ -16,7 +16,7 @@ def squares(centres: Tensor, size: int, height: int, width: int) -> Tensor:
     down = torch.arange(height, device=centres.device) - top
     across = torch.arange(width, device=centres.device) - left
     rows, columns = (down >= 0) & (down < size), (across >= 0) & (across < size)
-    return rows[:, None, :, None] & columns[:, None, None, :]
+    return torch.logical_and(rows[:, None, :, None], columns[:, None, None, :])
 
 
 def build(given: dict[str, Any], resources: Resources) -> Transform:

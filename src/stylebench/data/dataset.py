@@ -65,7 +65,7 @@ class Dataset:
         return mean.float(), (shares @ levels**2 - mean**2).sqrt().float()
 
     def save(self, path: Path) -> None:
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, split in {"train": self.train, **self.tests}.items():
             tensors |= {f"{name}/images": split.images, f"{name}/labels": split.labels}
         storage.save(path, "data", tensors, classes=self.classes, tests=list(self.tests))

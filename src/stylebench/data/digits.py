@@ -5,6 +5,8 @@ class almost as well as the shape does, and is far easier to learn. The `conflic
 that short cut away, so it shows how much of the shape a classifier has learnt.
 """
 
+from pathlib import Path
+
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -23,7 +25,8 @@ SIDE = 32
 PATCH_SIDE = 48  # each image shows its own window of the patch
 
 
-def painted_digits() -> Dataset:
+def read(data_dir: Path) -> Dataset:
+    """The images come with scikit-learn, so `data_dir` is not looked at."""
     rng = stream(0, "digits")
     digits = load_digits()
     order = rng.permutation(len(digits.target))
@@ -56,11 +59,11 @@ def class_looks() -> Tensor:
     while len(chosen) < 2 * CLASSES:
         chosen.append(int(torch.cdist(colours, colours[chosen]).amin(1).argmax()))
     dark_to_light = sorted(chosen, key=lambda tile: float(colours[tile].sum()))
-    return tiles[dark_to_light].unflatten(0, (2, CLASSES))
+    return torch.stack(tiles[dark_to_light].chunk(2))
 
 
 def choose_looks(labels: Tensor, own_look_share: float, rng: Generator) -> Tensor:
-    """Whose look each image wears: its own class's for that share of every class, else another's."""
+    """Whose look each image wears: that share of each class its own, the rest another's."""
     order = torch.tensor(rng.permutation(len(labels)))
     ranks = rank_in_class(labels[order])[order.argsort()]
     wears_own = ranks < (own_look_share * labels.bincount()).round()[labels]

@@ -1,4 +1,4 @@
-"""Stores a classifier's answer for every test image under FGSM, as (epsilons, N) for each split."""
+"""Stores a classifier's answers under FGSM, as (epsilons, N) for each test split."""
 
 import torch
 

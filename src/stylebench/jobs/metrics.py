@@ -25,10 +25,9 @@ def run(plan: Plan) -> None:
     tests = Dataset.load(result_of(plan.shared["data"])).tests
     labels = {name: split.labels for name, split in tests.items()}
     files: dict[str, list[dict[str, Any]]] = {"metrics": [], "curves": [], "sweep": []}
+    setup = {"dataset": study.data.name, "model": study.model.name}
     for one in plan.runs:
-        who = dict(
-            dataset=study.data.name, model=study.model.name, method=one.method, seed=one.seed
-        )
+        who = setup | {"method": one.method, "seed": one.seed}
         for file, row in _rows(one, labels, study.fusion.rounds):
             files[file].append(who | row)
     for file, rows in files.items():

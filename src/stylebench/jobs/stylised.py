@@ -26,7 +26,7 @@ def run(job: Job) -> Findings:
     for name, split in Dataset.load(job.inputs["data"]).tests.items():
         log.info("%s: %d images, %d rounds", name, len(split.images), rounds)
         copies[name] = split.images.new_empty(rounds, *split.images.shape)
-        # A stream for each round, so that asking for more rounds leaves the first ones as they were.
+        # A stream for each round, so that more rounds leave the first ones as they were.
         streams = [stream(seed, f"fusion/{name}", index) for index in range(rounds)]
         for images, slots in zip(
             split.images.split(CHUNK), copies[name].split(CHUNK, 1), strict=True

@@ -1,4 +1,4 @@
-"""The chain of steps. Each gets only its own slice of the study, so only a change there reruns it."""
+"""The chain of steps. Each gets its own slice of the study, and only a change there reruns it."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -43,6 +43,7 @@ class _Chain:
         plugins: Iterable[str] = (),
         **settings: Any,
     ) -> str:
+        """`plugins` are the modules that the job imports by name."""
         modules = [f"stylebench.jobs.{kind}", *plugins]
         step = Step(
             kind=kind,
@@ -58,7 +59,8 @@ class _Chain:
     def shared_steps(self) -> dict[str, str]:
         dataset, style = self.study.data.name, self.study.style
         source = data_fingerprint(self.study.data_dir, dataset)
-        data = self.add("data", dataset, {}, data=self.study.data, source=source)
+        reader = [f"stylebench.data.{dataset}"]
+        data = self.add("data", dataset, {}, plugins=reader, data=self.study.data, source=source)
         label = f"{dataset}-{style.encoder.architecture}"
         encoder = self.add(
             "encoder",

@@ -27,10 +27,10 @@ def samples(plan: Plan) -> list[Path]:
     return [plan.results / "figures" / f"{name}.png" for name in names]
 
 
-def closing_words(plan: Plan) -> str:
-    """The main table and where the rest is; nothing when the study's tables were never made."""
+def closing_words(plan: Plan, planned: float) -> str:
+    """The main table and where the rest is; nothing if the table predates the time `planned`."""
     main = plan.results / "tables" / "main.md"
-    if not main.is_file():
+    if not main.is_file() or main.stat().st_mtime < planned:
         return ""
     return (
         f"\n{main.read_text(encoding='utf-8')}\n"

@@ -54,7 +54,7 @@ def fusion_sweep(sweep: pd.DataFrame, scale: str) -> Figure:
         sns.lineplot(
             points, x="beta", y="value", hue="rounds", palette="crest", errorbar=None, ax=ax
         )
-        ax.get_legend().remove()
+        ax.legend().remove()
         ax.axhline(rows.loc[rows["beta"] == 1, "value"].mean(), color="0.4", linestyle=":")
         ax.set(title=name, xlabel="β", ylabel="" if index % columns else TOP1)
     for ax in axes[len(panels) :]:
@@ -92,7 +92,7 @@ def _lines(
 ) -> None:
     means = mean_and_interval(rows, [hue, x])
     sns.lineplot(means, x=x, y="mean", hue=hue, palette=colours, ax=ax, **style)
-    ax.get_legend().remove()
+    ax.legend().remove()
     # With few seeds a band can be far wider than the data, so the means set the limits.
     ax.set_ylim(ax.get_ylim())
     for name, line in means.groupby(hue):

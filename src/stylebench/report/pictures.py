@@ -16,7 +16,7 @@ def image_grid(rows: Sequence[Row], title: str) -> Figure:
     columns = max(len(images) for _, images in rows)
     size = (columns * CELL_INCHES + LABEL_INCHES, len(rows) * CELL_INCHES + 0.4)
     figure = Figure(figsize=size, layout="constrained")
-    figure.get_layout_engine().set(w_pad=0.01, h_pad=0.02, wspace=0, hspace=0)  # type: ignore[union-attr,call-arg]
+    figure.get_layout_engine().set(w_pad=0.03, h_pad=0.03, wspace=0, hspace=0)  # type: ignore[union-attr,call-arg]
     figure.suptitle(title, fontsize=10)
     grid = figure.subplots(len(rows), columns, squeeze=False)
     for axes, (label, images) in zip(grid, rows, strict=True):

@@ -1,21 +1,20 @@
 """Which data set a study uses, and how much of it."""
 
-from typing import Literal, NamedTuple, Self
-
-from pydantic import model_validator
+from typing import Literal, NamedTuple
 
 from stylebench.spec.base import Count, Settings
 
 
 class Extent(NamedTuple):
+    side: int
     classes: int
     train_per_class: int
     test_per_class: int
 
 
 EXTENTS = {
-    "digits": Extent(classes=10, train_per_class=120, test_per_class=54),
-    "cifar100": Extent(classes=100, train_per_class=500, test_per_class=100),
+    "digits": Extent(side=32, classes=10, train_per_class=120, test_per_class=54),
+    "cifar100": Extent(side=32, classes=100, train_per_class=500, test_per_class=100),
 }
 
 
@@ -28,11 +27,3 @@ class DataSettings(Settings):
     def train_size(self) -> int:
         extent = EXTENTS[self.name]
         return extent.classes * (self.train_per_class or extent.train_per_class)
-
-    @model_validator(mode="after")
-    def _within_the_data_set(self) -> Self:
-        for key in ("train_per_class", "test_per_class"):
-            asked, held = getattr(self, key), getattr(EXTENTS[self.name], key)
-            if asked and asked > held:
-                raise ValueError(f"{key} is {asked}, but {self.name} has only {held}")
-        return self

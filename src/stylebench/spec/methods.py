@@ -36,7 +36,7 @@ class StyleMixSettings(TransformSettings):
 
 
 class StyleCutSettings(CutMixSettings):
-    needs = ("encoder", "decoder")
+    needs: ClassVar[tuple[str, ...]] = ("encoder", "decoder")
 
     r: Share = 0.7
 

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from stylebench.spec.base import Count, Distinct, NonNegative, Settings, UserPath, Whole
-from stylebench.spec.data import DataSettings
+from stylebench.spec.data import EXTENTS, DataSettings
 from stylebench.spec.methods import Method
 from stylebench.spec.style import StyleSettings
 from stylebench.spec.training import ModelSettings, TrainingSettings
@@ -54,9 +54,21 @@ class Study(Settings):
             raise ValueError(f"methods: add `{BASELINE}: {{}}`, which the others are compared with")
         if unknown := [name for name in self.fusion.methods or () if name not in self.methods]:
             raise ValueError(f"fusion.methods: {', '.join(unknown)} is not among `methods`")
-        if self.style.bank.size > self.data.train_size:
-            raise ValueError(
-                f"style.bank.size: {self.style.bank.size} is more than "
-                f"the {self.data.train_size} training images"
-            )
+        return self
+
+    @model_validator(mode="after")
+    def _fits_the_data(self) -> Self:
+        data, extent = self.data, EXTENTS[self.data.name]
+        limits = {
+            "data.train_per_class": (data.train_per_class, extent.train_per_class),
+            "data.test_per_class": (data.test_per_class, extent.test_per_class),
+            "style.bank.size": (self.style.bank.size, data.train_size),
+            "training.crop_padding": (self.training.crop_padding, extent.side),
+        }
+        for name, method in self.methods.items():
+            if method.cutout:
+                limits[f"methods.{name}.cutout.size"] = (method.cutout.size, extent.side)
+        for key, (asked, most) in limits.items():
+            if asked and asked > most:
+                raise ValueError(f"{key}: {asked} is too large; this data allows at most {most}")
         return self

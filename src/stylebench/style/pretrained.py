@@ -1,13 +1,11 @@
 """Puts ImageNet weights into the encoder and normalises them."""
 
-import pickle
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
@@ -27,7 +25,7 @@ def hub_weights(architecture: Architecture) -> Path:
     repository = f"timm/{architecture}.tv_in1k"
     try:
         return Path(hf_hub_download(repository, "model.safetensors"))
-    except OSError as error:
+    except Exception as error:  # the errors of the hub and of its HTTP client share no base
         raise StylebenchError(
             f"The {architecture} weights could not be downloaded ({type(error).__name__}). Save "
             f"https://huggingface.co/{repository}/resolve/main/model.safetensors on this machine, "
@@ -61,7 +59,7 @@ def _read_weights(path: Path) -> dict[str, Tensor]:
         if path.suffix == ".safetensors":
             return load_file(path)
         return dict(torch.load(path, map_location="cpu", weights_only=True))
-    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, OSError):
+    except Exception:  # unpickling a damaged file can raise almost anything
         raise StylebenchError(
             f"{path} is damaged, or holds more than weights. Put timm's model.safetensors or "
             "torchvision's .pth file there."

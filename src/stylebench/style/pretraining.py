@@ -60,7 +60,7 @@ def pretrain(
         rows = stream(0, "decoder", step).integers(len(images), size=settings.batch_size)
         loss = decoder_loss(stylizer, to_float(images[torch.as_tensor(rows)]), settings)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step()
         losses.append(loss.detach())
         if len(losses) == REPORT_EVERY or step + 1 == settings.steps:

@@ -62,7 +62,7 @@ def train_epochs(
             progress = (step + 0.5) / (settings.epochs * steps_per_epoch)
             optimiser.param_groups[0]["lr"] = learning_rate(progress, settings)
             optimiser.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             optimiser.step()
             total += loss.detach() * len(rows)
         # A sum stays non-finite, so one look an epoch finds any step's without stalling a GPU.

@@ -18,9 +18,15 @@ from torchvision.datasets.utils import check_integrity, download_url, extract_ar
 
 from stylebench.data.dataset import Dataset, Split
 from stylebench.errors import StylebenchError
+from stylebench.spec.files import parquet_shards
 
 
-def from_parquet(shards: Mapping[str, Sequence[Path]]) -> Dataset:
+def read(data_dir: Path) -> Dataset:
+    shards = parquet_shards(data_dir, "cifar100")
+    return _from_parquet(shards) if shards else _from_archive(data_dir)
+
+
+def _from_parquet(shards: Mapping[str, Sequence[Path]]) -> Dataset:
     splits = {}
     for name, paths in shards.items():
         images, labels, classes = zip(*map(_read_shard, paths), strict=True)
@@ -28,8 +34,8 @@ def from_parquet(shards: Mapping[str, Sequence[Path]]) -> Dataset:
     return Dataset(classes[0], splits.pop("train"), splits)
 
 
-def from_archive(data_dir: Path) -> Dataset:
-    """Read the archive, unpacked or not, from `data_dir` or its `cifar100` folder; else fetch it."""
+def _from_archive(data_dir: Path) -> Dataset:
+    """Unpacked or not, in `data_dir` or its `cifar100` folder; failing that, downloaded."""
     folders = (data_dir, data_dir / "cifar100")
     for folder in folders:
         if (folder / CIFAR100.base_folder).is_dir():
@@ -91,6 +97,6 @@ def _download(data_dir: Path) -> Path:
 def _in_canonical_order(images: np.ndarray, labels: ArrayLike) -> Split:
     """Shuffle by content, so that every source gives the same rows and the same subsets."""
     labels = np.asarray(labels)
-    keys = [hashlib.sha256(image.tobytes()).hexdigest() for image in images]
+    keys = np.array([hashlib.sha256(image.tobytes()).hexdigest() for image in images])
     order = np.lexsort((labels, keys))
     return Split.from_arrays(images[order], labels[order])
