@@ -20,8 +20,8 @@ except StylebenchError as error:
 # Jobs read a copy that is named by its content, so a dry run of other settings can't disturb them.
 PLAN_FILE = str(PLAN.save(STORE / "plans" / f"{PLAN.id}.json"))
 # The reports have fixed names. They rerun when this copy changes, even without `.snakemake/`.
-STUDY_FOLDER = STORE / "studies" / PLAN.study.name
-CURRENT_PLAN = PLAN.save(STUDY_FOLDER / "plan.json")
+CURRENT_PLAN = PLAN.save(PLAN.reported)
+STUDY_FOLDER = CURRENT_PLAN.parent
 
 METRICS = outputs.metrics(PLAN)
 TABLES = outputs.tables(PLAN)

@@ -9,7 +9,7 @@ import torch
 
 
 def stream(seed: int, name: str, step: int = 0) -> np.random.Generator:
-    """Draws are made on the host: they are the same on every device and never wait for it."""
+    """Draws are made on the host, so they are the same for every device."""
     return np.random.default_rng([seed, zlib.crc32(name.encode()), step])
 
 

@@ -39,6 +39,8 @@ def main() -> int:
             execute_step(plan, arguments.target)
         else:
             import_module(f"stylebench.jobs.{arguments.target}").run(plan)
+            # A dry run of other settings may have replaced it since this workflow began.
+            plan.save(plan.reported)
     except Exception as error:
         log.error("%s%s", FAILED, error, exc_info=not isinstance(error, StylebenchError))
         return 1

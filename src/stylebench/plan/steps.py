@@ -59,6 +59,11 @@ class Plan(BaseModel):
     def results(self) -> Path:
         return RESULTS / self.study.name
 
+    @property
+    def reported(self) -> Path:
+        """A copy of the plan that the reports are for. They are due when it is the newer."""
+        return STORE / "studies" / self.study.name / "plan.json"
+
     def save(self, path: Path) -> Path:
         """Write the plan unless `path` already holds it: Snakemake reads the file's age."""
         text = self.model_dump_json(exclude_none=True)

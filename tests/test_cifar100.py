@@ -1,0 +1,170 @@
+"""Small files in the true formats, whose checksums stand in for the official ones."""
+
+import hashlib
+import io
+import json
+import pickle
+import shutil
+import tarfile
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import torch
+from PIL import Image
+from torchvision.datasets import CIFAR100
+
+from stylebench.data import cifar100
+from stylebench.errors import StylebenchError
+from stylebench.plan.sources import data_fingerprint
+
+NAMES = ["apple", "baby", "bear"]
+IMAGES = np.random.default_rng(0).integers(256, size=(9, 32, 32, 3), dtype=np.uint8)
+ROWS = {"train": [0, 1, 2, 3, 4, 5], "test": [6, 7, 8]}
+
+
+def md5(content):
+    return hashlib.md5(content).hexdigest()
+
+
+def write_shard(path, rows):
+    def png(row):
+        Image.fromarray(IMAGES[row]).save(file := io.BytesIO(), "PNG")
+        return {"bytes": file.getvalue(), "path": None}
+
+    features = {"img": {"_type": "Image"}, "fine_label": {"names": NAMES, "_type": "ClassLabel"}}
+    columns = {"img": [png(row) for row in rows], "fine_label": [row % 3 for row in rows]}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    pq.write_table(pa.table(columns, metadata=metadata), path)
+
+
+def write_parquet(folder):
+    write_shard(folder / "train-00000-of-00002.parquet", [5, 3, 1])
+    write_shard(folder / "train-00001-of-00002.parquet", [0, 4, 2])
+    write_shard(folder / "test-00000-of-00001.parquet", [8, 6, 7])
+
+
+@pytest.fixture
+def archive(monkeypatch):
+    members = {"meta": pickle.dumps({"fine_label_names": NAMES})}
+    for split, rows in ROWS.items():
+        planes = IMAGES[rows].transpose(0, 3, 1, 2).reshape(len(rows), 3072)
+        members[split] = pickle.dumps({"data": planes, "fine_labels": [row % 3 for row in rows]})
+        monkeypatch.setattr(CIFAR100, f"{split}_list", [[split, md5(members[split])]])
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w:gz") as tar:
+        for name, content in members.items():
+            info = tarfile.TarInfo(f"cifar-100-python/{name}")
+            info.size = len(content)
+            tar.addfile(info, io.BytesIO(content))
+    monkeypatch.setitem(CIFAR100.meta, "md5", md5(members["meta"]))
+    monkeypatch.setattr(CIFAR100, "tgz_md5", md5(file.getvalue()))
+    return file.getvalue()
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch):
+    """Stands in for the archive's host in every test, so that none can reach the real one."""
+
+    class Handler(BaseHTTPRequestHandler):
+        status, body, missing_bytes = 404, b"", 0
+
+        def do_HEAD(self):
+            self.send_response(self.status)
+            self.send_header("Content-Length", str(len(self.body) + self.missing_bytes))
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(self.body)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as http:
+        threading.Thread(target=http.serve_forever, args=[0.01]).start()
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(CIFAR100, "url", f"http://127.0.0.1:{http.server_port}/archive")
+        yield Handler
+        http.shutdown()
+
+
+def assert_whole(data):
+    assert data.classes == NAMES
+    for name, (images, labels) in {"train": data.train, **data.tests}.items():
+        read = zip(labels.tolist(), images.permute(0, 2, 3, 1).numpy(), strict=True)
+        written = sorted((row % 3, IMAGES[row].tobytes()) for row in ROWS[name])
+        assert sorted((label, image.tobytes()) for label, image in read) == written
+
+
+@pytest.mark.parametrize("folder", [".", "cifar100", "cifar100/cifar100"])
+def test_parquet(tmp_path, folder):
+    write_parquet(tmp_path / folder)
+    assert_whole(cifar100.read(tmp_path))
+
+
+@pytest.mark.parametrize("folder", [".", "cifar100"])
+def test_the_archive_is_read_without_writing_beside_it(tmp_path, archive, folder):
+    (tmp_path / folder).mkdir(exist_ok=True)
+    (tmp_path / folder / CIFAR100.filename).write_bytes(archive)
+    assert_whole(cifar100.read(tmp_path))
+    assert [path.name for path in (tmp_path / folder).iterdir()] == [CIFAR100.filename]
+
+
+def test_the_unpacked_archive_gives_the_rows_of_parquet_in_the_same_order(tmp_path, archive):
+    (tmp_path / "a.tar.gz").write_bytes(archive)
+    shutil.unpack_archive(tmp_path / "a.tar.gz", tmp_path / "official")
+    write_parquet(tmp_path / "hub")
+    official, hub = cifar100.read(tmp_path / "official"), cifar100.read(tmp_path / "hub")
+    assert all(map(torch.equal, official.train, hub.train))
+    (tmp_path / "official/cifar-100-python/test").write_bytes(b"")
+    with pytest.raises(StylebenchError, match="cifar-100-python is incomplete or damaged"):
+        cifar100.read(tmp_path / "official")
+
+
+def test_with_neither_the_archive_is_downloaded_once(tmp_path, archive, server):
+    before = data_fingerprint(tmp_path / "new", "cifar100")
+    server.status, server.body = 200, archive
+    assert_whole(cifar100.read(tmp_path / "new"))
+    server.status = 404
+    assert_whole(cifar100.read(tmp_path / "new"))
+    assert data_fingerprint(tmp_path / "new", "cifar100") == before
+
+
+@pytest.mark.parametrize("fault", ["not found", "web page", "cut off"])
+def test_a_bad_download_leaves_nothing_and_says_what_to_put_where(tmp_path, archive, server, fault):
+    server.status, server.body, server.missing_bytes = {
+        "not found": (404, b"", 0),
+        "web page": (200, b"<html>Moved</html>", 0),
+        "cut off": (200, archive[:-100], 100),
+    }[fault]
+    with pytest.raises(StylebenchError, match=r"download failed.*Put .* in that folder"):
+        cifar100.read(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_users_damaged_archive_is_named_and_kept(tmp_path, archive):
+    (tmp_path / CIFAR100.filename).write_bytes(archive[:-1])
+    with pytest.raises(StylebenchError, match=r"tar\.gz is damaged"):
+        cifar100.read(tmp_path)
+    assert (tmp_path / CIFAR100.filename).read_bytes() == archive[:-1]
+
+
+@pytest.mark.parametrize("name", ["train-00001-of-00002.parquet", "test-00000-of-00001.parquet"])
+def test_a_damaged_or_missing_shard_is_refused(tmp_path, name):
+    write_parquet(tmp_path)
+    (tmp_path / name).write_text("version 1\noid sha256:0\nsize 22506830\n")
+    with pytest.raises(StylebenchError, match=f"{name} is not CIFAR-100"):
+        cifar100.read(tmp_path)
+    (tmp_path / name).unlink()
+    with pytest.raises(StylebenchError, match=r"needs \d t.*parquet file"):
+        data_fingerprint(tmp_path, "cifar100")
+
+
+def test_the_fingerprint_follows_content_and_not_place(tmp_path):
+    write_parquet(tmp_path / "a")
+    write_parquet(tmp_path / "b")
+    first = data_fingerprint(tmp_path / "a", "cifar100")
+    assert data_fingerprint(tmp_path / "b", "cifar100") == first
+    write_shard(tmp_path / "b/test-00000-of-00001.parquet", [8, 6, 0])
+    assert data_fingerprint(tmp_path / "b", "cifar100") != first

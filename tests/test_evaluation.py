@@ -1,0 +1,82 @@
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from stylebench.data.dataset import Split
+from stylebench.evaluate.attacks import classes_under_fgsm, fgsm
+from stylebench.evaluate.fusion import BETAS, cross_fit, fuse, sweep
+from stylebench.evaluate.predict import accuracy, predict
+from stylebench.models.classifier import build_classifier
+from stylebench.spec.training import ModelSettings
+
+
+@pytest.fixture
+def model():
+    model = build_classifier(ModelSettings(width=4), 5)
+    # Far from (0, 1), so that an epsilon on the standardised scale would show.
+    model.mean, model.std = torch.full((3,), 0.5), torch.full((3,), 0.1)
+    return model
+
+
+def test_top_k_accuracy_is_in_percent():
+    logits = torch.tensor([6.0, 5, 4, 3, 2, 1]).expand(4, 6)
+    labels = torch.tensor([0, 1, 4, 5])
+    assert (accuracy(logits, labels), accuracy(logits, labels, top=5)) == (25, 75)
+
+
+def test_epsilon_0_changes_nothing(model):
+    images, labels = torch.rand(4, 3, 8, 8), torch.arange(4)
+    assert torch.equal(fgsm(model, images, labels, 0), images)
+    split = Split(torch.randint(256, (150, 3, 8, 8)).byte(), torch.arange(150) % 5)
+    assert torch.equal(classes_under_fgsm(model, split, 0), predict(model, split.images).argmax(1))
+
+
+def test_pixels_move_by_epsilon_and_no_further_and_the_network_not_at_all(model):
+    images, before = torch.rand(8, 3, 8, 8), {k: v.clone() for k, v in model.state_dict().items()}
+    attacked = fgsm(model, images, torch.arange(8) % 5, 8 / 255)
+    moved = (attacked - images).abs() * 255
+    assert moved.max() <= 8 + 1e-4
+    assert moved.median().item() == pytest.approx(8, abs=1e-4)
+    assert 0 <= attacked.min() <= attacked.max() <= 1
+    assert all(torch.equal(before[name], value) for name, value in model.state_dict().items())
+
+
+def test_fgsm_steps_against_the_true_class():
+    linear = nn.Linear(3, 2, bias=False).requires_grad_(False)
+    linear.weight[:] = torch.tensor([[1, -1, 1], [0, 0, 0]])
+    images = torch.tensor([0.5, 0.5, 0.05]).view(1, 3, 1, 1)
+    attacked = fgsm(nn.Sequential(nn.Flatten(), linear), images, torch.tensor([0]), 0.1)
+    assert_close(attacked.flatten(), torch.tensor([0.4, 0.6, 0]))
+
+
+def test_fusion_is_eq_6():
+    assert fuse(torch.tensor([4.0, 0]), torch.tensor([0.0, 8]), 0.75).tolist() == [3, 2]
+
+
+def test_beta_1_is_the_base_test():
+    base, stylised, labels = torch.randn(200, 4), torch.randn(3, 200, 4), torch.arange(200) % 4
+    correct = sweep(base, stylised, labels)
+    assert torch.equal(correct[BETAS.index(1)], base.argmax(1) == labels)
+    assert not torch.equal(correct[BETAS.index(0)], correct[BETAS.index(1)])
+
+
+def test_rounds_are_averaged_as_logits():
+    # Class 1 leads by 3 on average, though two of the three rounds vote against it. The base
+    # trails by 2, so class 1 wins while 3 (1 - beta) > 2 beta, that is, below 0.6.
+    stylised = torch.tensor([[[2.0, 0]], [[2, 0]], [[0, 13]]])
+    correct = sweep(torch.tensor([[2.0, 0]]), stylised, torch.tensor([1]))[:, 0]
+    assert correct[BETAS.index(0.59)]
+    assert not correct[BETAS.index(0.61)]
+
+
+def test_a_beta_is_never_scored_on_the_half_that_chose_it():
+    correct = torch.zeros(len(BETAS), 8, dtype=torch.bool)
+    correct[BETAS.index(0.2)] = torch.tensor([1, 1, 1, 0, 1, 0, 1, 0])  # even 4 of 4, odd 1
+    correct[BETAS.index(0.6)] = torch.tensor([1, 1, 1, 1, 0, 1, 0, 0])  # even 2 of 4, odd 3
+    # Either beta scores 62.5 on the whole; crossed, they get 1 + 2 of 8.
+    assert cross_fit(correct) == pytest.approx((37.5, 0.4))
+
+
+def test_a_tie_goes_to_the_base_test():
+    assert cross_fit(torch.ones(len(BETAS), 5, dtype=torch.bool)) == (100, 1)

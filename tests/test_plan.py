@@ -1,0 +1,111 @@
+"""A step's name changes exactly when what makes it changes."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+import pytest
+from snakemake.common.configfile import load_configfile
+from snakemake.utils import update_config
+
+from stylebench.errors import StylebenchError
+from stylebench.jobs.execute import execute_step
+from stylebench.plan.fingerprints import SOURCE_ROOT, code_digest
+from stylebench.plan.graph import plan_study
+from stylebench.plan.steps import Plan
+from stylebench.spec.load import load_study
+
+DEMO = Path(__file__).parents[1] / "config" / "demo.yaml"
+STYLE_METHODS = {"stylemix", "stylecutmix", "stylecutmix_auto", "stda"}
+ALL_METHODS = STYLE_METHODS | {"baseline", "mixup", "cutout", "cutmix"}
+
+
+def plan(**overrides):
+    config = load_configfile(DEMO)
+    update_config(config, overrides)
+    return plan_study(load_study(config, [DEMO]))
+
+
+def retrained(before, after):
+    return {run.method for run in after.runs if run.train not in before.steps}
+
+
+@pytest.mark.parametrize(
+    ("change", "methods"),
+    [
+        ({"name": "other", "data_dir": "elsewhere"}, set()),
+        ({"methods": {"renamed": {"mixup": {}}}}, set()),
+        ({"methods": {"cutmix": {"cutmix": {"p": 1}}}}, {"cutmix"}),
+        ({"style": {"decoder": {"steps": 7}}}, STYLE_METHODS),
+        ({"style": {"size": 64}}, STYLE_METHODS),
+        ({"style": {"bank": {"size": 10}}}, {"stda"}),
+        ({"style": {"distances": {"median": 2}}}, {"stylecutmix_auto"}),
+        ({"training": {"epochs": 9}}, ALL_METHODS),
+        ({"data": {"train_per_class": 50}}, ALL_METHODS),
+    ],
+    ids=str,
+)
+def test_a_setting_retrains_only_what_reads_it(change, methods):
+    assert retrained(plan(), plan(**change)) == methods
+
+
+@pytest.mark.parametrize(
+    ("change", "kinds"),
+    [
+        ({"fgsm": {"epsilons": ["3/255"]}}, {"fgsm"}),
+        ({"fusion": {"rounds": [15]}}, {"stylised", "fusion"}),
+        ({"fusion": {"rounds": [2, 5]}}, set()),
+        ({"seeds": [2]}, set()),
+    ],
+    ids=str,
+)
+def test_evaluation_settings_redo_only_that_evaluation(change, kinds):
+    known = plan().steps
+    assert {step.kind for key, step in plan(**change).steps.items() if key not in known} == kinds
+
+
+@pytest.mark.parametrize(
+    ("file", "addition", "methods"),
+    [
+        ("train/loop.py", "# a comment\n", set()),
+        ("report/tables.py", "X = 1\n", set()),
+        ("data/cifar100.py", "X = 1\n", set()),
+        ("augment/mixup.py", "X = 1\n", {"mixup"}),
+        ("augment/stylecutmix.py", "X = 1\n", {"stylecutmix", "stylecutmix_auto"}),
+        ("style/adain.py", "X = 1\n", STYLE_METHODS),
+        ("train/loop.py", "X = 1\n", ALL_METHODS),
+        ("data/digits.py", "X = 1\n", ALL_METHODS),
+    ],
+    ids=str,
+)
+def test_code_retrains_only_what_uses_it(tmp_path, monkeypatch, file, addition, methods):
+    before = plan()
+    edited = shutil.copytree(SOURCE_ROOT / "stylebench", tmp_path / "stylebench") / file
+    text = edited.read_text(encoding="utf-8").replace('"""', '"""Reworded. ', 1)
+    edited.write_text(text + addition, encoding="utf-8")
+    monkeypatch.setattr("stylebench.plan.graph.code_digest", partial(code_digest, root=tmp_path))
+    assert retrained(before, plan()) == methods
+
+
+def test_a_step_refuses_to_run_other_code_than_it_is_named_for(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stale = plan()
+    stale.steps[stale.shared["data"]].code = "of an earlier edit"
+    with pytest.raises(StylebenchError, match="changed while the workflow ran"):
+        execute_step(stale, stale.shared["data"])
+
+
+def test_local_weights_count_by_their_content(tmp_path):
+    def with_weights(name):
+        return plan(style={"encoder": {"weights": tmp_path / name}})
+
+    with pytest.raises(StylebenchError, match=r"style\.encoder\.weights: there is no file"):
+        with_weights("a")
+    for name, content in {"a": "same", "b": "same", "c": "other"}.items():
+        (tmp_path / name).write_text(content)
+    assert retrained(with_weights("a"), with_weights("b")) == set()
+    assert retrained(with_weights("a"), with_weights("c")) == STYLE_METHODS
+
+
+def test_jobs_read_the_plan_that_was_made(tmp_path):
+    assert Plan.load(plan().save(tmp_path / "plan.json")) == plan()

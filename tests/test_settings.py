@@ -1,0 +1,112 @@
+from pathlib import Path
+
+import pytest
+from snakemake.common.configfile import load_configfile
+from snakemake.utils import update_config
+
+from stylebench.errors import StylebenchError
+from stylebench.spec.load import load_study
+
+CONFIG = Path(__file__).parents[1] / "config"
+
+
+def load(path, overrides=None):
+    config = load_configfile(path)
+    update_config(config, overrides or {})
+    return load_study(config, [path])
+
+
+def nested(key, value):
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return value
+
+
+@pytest.mark.parametrize("path", sorted(CONFIG.glob("*.yaml")), ids=lambda path: path.name)
+def test_shipped_studies_load_and_are_named_by_their_file(path):
+    assert load(path).name == path.stem
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("sedes", [0]),
+        ("training.epoch", 3),
+        ("methods.mixup.mixup.alfa", 1),
+        ("methods.mine.mixpu", {}),
+        ("methods.mine", ["mixup"]),
+        ("methods.=SUM(A1)", {}),
+        ("name", "../elsewhere"),
+        ("name", "_store"),
+        ("seeds", []),
+        ("seeds", [1, 1]),
+        ("seeds", [-1]),
+        ("seeds", 3),
+        ("training.epochs", 0),
+        ("training.epochs", 2.5),
+        ("training.epochs", True),
+        ("training.learning_rate", "fast"),
+        ("training.learning_rate", float("nan")),
+        ("training.learning_rate", float("inf")),
+        ("training.momentum", 1),
+        ("training.crop_padding", 33),
+        ("methods.cutmix.cutmix.p", 50),
+        ("methods.cutout.cutout.size", 64),
+        ("methods.stylecutmix.stylecutmix.gamma", 1.5),
+        ("methods.stylecutmix_auto.stylecutmix_auto.delta", 0),
+        ("style.depth", "relu5_1"),
+        ("style.size", 8),
+        ("style.encoder.architecture", "vgg11"),
+        ("style.bank.size", 1201),
+        ("data.name", "mnist"),
+        ("data.train_per_class", 121),
+        ("fgsm.epsilons", [1]),
+        ("fgsm.epsilons", ["1/0"]),
+        ("fusion.rounds", [0]),
+        ("fusion.methods", ["sdta"]),
+    ],
+    ids=str,
+)
+def test_a_wrong_setting_is_refused_by_its_key(key, value):
+    with pytest.raises(StylebenchError) as refusal:
+        load(CONFIG / "demo.yaml", nested(key, value))
+    (problem,) = str(refusal.value).splitlines()[1:]
+    assert problem.strip().startswith(key)
+
+
+def test_a_study_needs_its_baseline():
+    config = load_configfile(CONFIG / "demo.yaml")
+    del config["methods"]["baseline"]
+    with pytest.raises(StylebenchError, match="methods: add `baseline"):
+        load_study(config, [CONFIG / "demo.yaml"])
+
+
+TYPED = """\
+data: {name: digits}
+data_dir: ~/my data
+training:
+  epochs: "3"
+  learning_rate: 1e-3
+  flip: no
+methods:
+  baseline:
+  my mixup:
+    mixup:
+fgsm: {epsilons: [8/255, 2 / 255, 0]}
+"""
+
+
+def test_a_file_as_people_type_and_save_it(tmp_path):
+    (tmp_path / "mine.yaml").write_text(TYPED, encoding="utf-8-sig", newline="\r\n")
+    study = load(tmp_path / "mine.yaml")
+    assert study.data_dir == Path.home() / "my data"
+    assert (study.training.epochs, study.training.learning_rate) == (3, 0.001)
+    assert study.training.flip is False
+    assert [list(method.transforms) for method in study.methods.values()] == [[], ["mixup"]]
+    assert study.fgsm.epsilons == (0, 2 / 255, 8 / 255)
+
+
+def test_a_repeated_key_is_refused(tmp_path):
+    (tmp_path / "mine.yaml").write_text(TYPED + "data_dir: elsewhere\n")
+    with pytest.raises(StylebenchError, match=r'line 12: .*duplicate key "data_dir"'):
+        load(tmp_path / "mine.yaml")
