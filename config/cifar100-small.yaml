@@ -11,7 +11,7 @@ model:
   width: 24
 
 training:
-  epochs: 15
+  epochs: 12
   batch_size: 64
   learning_rate: 0.1
 
