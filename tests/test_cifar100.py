@@ -103,6 +103,16 @@ def test_parquet(tmp_path, folder):
     assert_whole(cifar100.read(tmp_path))
 
 
+def test_further_shards_are_named_test_splits_and_stray_files_are_passed_over(tmp_path):
+    write_shard(tmp_path / "train.parquet", ROWS["train"])
+    write_shard(tmp_path / "test.parquet", ROWS["test"])
+    write_shard(tmp_path / "test_blur-00000-of-00001.parquet", [7])
+    for stray in ("._train.parquet", "notes.parquet"):
+        (tmp_path / stray).write_text("not an image")
+    sizes = [(name, len(split.labels)) for name, split in cifar100.read(tmp_path).tests.items()]
+    assert sizes == [("test", 3), ("test_blur", 1)]
+
+
 @pytest.mark.parametrize("folder", [".", "cifar100"])
 def test_the_archive_is_read_without_writing_beside_it(tmp_path, archive, folder):
     (tmp_path / folder).mkdir(exist_ok=True)
