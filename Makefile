@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint mlflow install
+.PHONY: demo test test-slurm test-miniature lint mlflow install
 
 demo: $(INSTALLED)
 	$(BIN)/snakemake --cores all
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-slurm: $(INSTALLED)
+	$(BIN)/pytest -m slurm
+
+test-miniature: $(INSTALLED)
+	$(BIN)/pytest -m miniature
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,5 +1,11 @@
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import pytest
 import torch
+from filelock import FileLock
+from support import CPU, snakemake
 from torch import nn
 
 from stylebench.core import storage
@@ -8,12 +14,11 @@ from stylebench.core.streams import seeded_weights
 from stylebench.style.stylizer import Stylizer
 from stylebench.style.vgg import Encoder
 
-CPU = torch.device("cpu")
-
 
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")
@@ -29,13 +34,60 @@ def stylizer():
 
 @pytest.fixture(scope="session")
 def resources(stylizer, tmp_path_factory):
-    """Everything that a transform may need, for five classes."""
+    """Everything that a method may need, for five classes and a `convnet` of width 4."""
     folder = tmp_path_factory.mktemp("resources")
-    files = {kind: folder / kind for kind in ("encoder", "decoder", "distances", "bank")}
-    stylizer.encoder.save(files["encoder"])
-    stylizer.save_decoder(files["decoder"])
+    files = {kind: folder / kind for kind in ("stylizer", "distances", "bank")}
+    stylizer.save(files["stylizer"])
     storage.save(files["distances"], "distances", {"distances": 1 - torch.eye(5)})
     generator = torch.Generator().manual_seed(0)
-    images = torch.randint(256, (4, 3, 16, 16), dtype=torch.uint8, generator=generator)
-    storage.save(files["bank"], "bank", {"images": images})
-    return Resources(CPU, torch.tensor([0.25, 0.5, 0.75]), files)
+    images = torch.randint(256, (5, 3, 16, 16), dtype=torch.uint8, generator=generator)
+    storage.save(files["bank"], "bank", {"images": images, "labels": torch.arange(5)})
+    return Resources(CPU, torch.tensor([0.25, 0.5, 0.75]), files, classes=5, channels=16)
+
+
+@pytest.fixture
+def host(monkeypatch):
+    """A loopback server that stands in for an archive's host. Set what it answers."""
+
+    class Handler(BaseHTTPRequestHandler):
+        status, body, missing_bytes = 404, b"", 0
+
+        def do_HEAD(self):
+            self.send_response(self.status)
+            self.send_header("Content-Length", str(len(self.body) + self.missing_bytes))
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(self.body)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as http:
+        threading.Thread(target=http.serve_forever, args=[0.01]).start()
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        Handler.url = f"http://127.0.0.1:{http.server_port}/archive"
+        yield Handler
+        http.shutdown()
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder, since the store lies below that."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory, worker_id):
+    """Where the tiny study has run through the real Snakefile, once for all of pytest's workers."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "a study's folder"
+    folder.mkdir(exist_ok=True)
+    with FileLock(folder.with_name("study.lock")):
+        if not (folder / "output.txt").exists():
+            (folder / "output.txt").write_text(snakemake(folder), encoding="utf-8")
+    return folder
+
+
+@pytest.fixture
+def copy(study, tmp_path):
+    return shutil.copytree(study, tmp_path / "moved")

@@ -2,19 +2,14 @@
 
 import hashlib
 import io
-import json
 import pickle
 import shutil
 import tarfile
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
+import support
 import torch
-from PIL import Image
 from torchvision.datasets import CIFAR100
 
 from stylebench.data import cifar100
@@ -31,15 +26,7 @@ def md5(content):
 
 
 def write_shard(path, rows):
-    def png(row):
-        Image.fromarray(IMAGES[row]).save(file := io.BytesIO(), "PNG")
-        return {"bytes": file.getvalue(), "path": None}
-
-    features = {"img": {"_type": "Image"}, "fine_label": {"names": NAMES, "_type": "ClassLabel"}}
-    columns = {"img": [png(row) for row in rows], "fine_label": [row % 3 for row in rows]}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
-    pq.write_table(pa.table(columns, metadata=metadata), path)
+    support.write_shard(path, IMAGES[rows], [row % 3 for row in rows], NAMES)
 
 
 def write_parquet(folder):
@@ -66,27 +53,8 @@ def archive(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def server(monkeypatch):
-    """Stands in for the archive's host in every test, so that none can reach the real one."""
-
-    class Handler(BaseHTTPRequestHandler):
-        status, body, missing_bytes = 404, b"", 0
-
-        def do_HEAD(self):
-            self.send_response(self.status)
-            self.send_header("Content-Length", str(len(self.body) + self.missing_bytes))
-            self.end_headers()
-
-        def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(self.body)
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as http:
-        threading.Thread(target=http.serve_forever, args=[0.01]).start()
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(CIFAR100, "url", f"http://127.0.0.1:{http.server_port}/archive")
-        yield Handler
-        http.shutdown()
+def _no_real_host(host, monkeypatch):
+    monkeypatch.setattr(CIFAR100, "url", host.url)
 
 
 def assert_whole(data):
@@ -132,32 +100,13 @@ def test_the_unpacked_archive_gives_the_rows_of_parquet_in_the_same_order(tmp_pa
         cifar100.read(tmp_path / "official")
 
 
-def test_with_neither_the_archive_is_downloaded_once(tmp_path, archive, server):
+def test_with_neither_the_archive_is_downloaded_and_its_steps_keep_their_name(
+    tmp_path, archive, host
+):
     before = data_fingerprint(tmp_path / "new", "cifar100")
-    server.status, server.body = 200, archive
-    assert_whole(cifar100.read(tmp_path / "new"))
-    server.status = 404
+    host.status, host.body = 200, archive
     assert_whole(cifar100.read(tmp_path / "new"))
     assert data_fingerprint(tmp_path / "new", "cifar100") == before
-
-
-@pytest.mark.parametrize("fault", ["not found", "web page", "cut off"])
-def test_a_bad_download_leaves_nothing_and_says_what_to_put_where(tmp_path, archive, server, fault):
-    server.status, server.body, server.missing_bytes = {
-        "not found": (404, b"", 0),
-        "web page": (200, b"<html>Moved</html>", 0),
-        "cut off": (200, archive[:-100], 100),
-    }[fault]
-    with pytest.raises(StylebenchError, match=r"download failed.*Put .* in that folder"):
-        cifar100.read(tmp_path)
-    assert not list(tmp_path.iterdir())
-
-
-def test_a_users_damaged_archive_is_named_and_kept(tmp_path, archive):
-    (tmp_path / CIFAR100.filename).write_bytes(archive[:-1])
-    with pytest.raises(StylebenchError, match=r"tar\.gz is damaged"):
-        cifar100.read(tmp_path)
-    assert (tmp_path / CIFAR100.filename).read_bytes() == archive[:-1]
 
 
 @pytest.mark.parametrize("name", ["train-00001-of-00002.parquet", "test-00000-of-00001.parquet"])

@@ -11,6 +11,7 @@ from torchvision.transforms.functional import normalize
 
 from stylebench.errors import StylebenchError
 from stylebench.style.pretrained import hub_weights, normalise, pretrained_encoder
+from stylebench.style.published import load_published
 from stylebench.style.vgg import Encoder, build_decoder
 
 
@@ -80,3 +81,35 @@ def test_a_weights_file_never_runs_code(tmp_path):
     with pytest.raises(StylebenchError, match="more than weights"):
         pretrained_encoder("vgg16", tmp_path / "weights.pth")
     assert not (tmp_path / "ran").exists()
+
+
+def published_layout(widths, first):
+    """A flat list in which each 3x3 convolution is a padding, itself and a ReLU."""
+    layers, channels = [], first
+    for width in widths:
+        if isinstance(width, nn.Module):
+            layers.append(width)
+        else:
+            layers += [nn.ReflectionPad2d(1), nn.Conv2d(channels, width, 3), nn.ReLU()]
+            nn.init.kaiming_normal_(layers[-2].weight)
+            channels = width
+    return layers
+
+
+@torch.no_grad()
+def test_the_published_adain_files_give_their_own_networks_pictures(tmp_path):
+    pool, up = nn.MaxPool2d(2, ceil_mode=True), nn.Upsample(scale_factor=2)
+    widths = [64, 64, pool, 128, 128, pool, *[256] * 4, pool, *[512] * 4, pool, *[512] * 4]
+    vgg = nn.Sequential(nn.Conv2d(3, 3, 1), *published_layout(widths, 3))
+    widths = [256, up, 256, 256, 256, 128, up, 128, 64, up, 64, 3]
+    decoder = nn.Sequential(*published_layout(widths, 512)[:-1])
+    torch.save(vgg.state_dict(), tmp_path / "vgg_normalised.pth")
+    torch.save(decoder.state_dict(), tmp_path / "decoder.pth")
+
+    encoder, mirror = Encoder("vgg19"), build_decoder("vgg19", "relu4_1")
+    load_published(encoder, tmp_path / "vgg_normalised.pth", "key")
+    load_published(mirror, tmp_path / "decoder.pth", "key")
+    images = torch.rand(1, 3, 20, 28)
+    assert_close(mirror(encoder(images)[-1]), decoder(vgg[:31](images)), atol=1e-4, rtol=1e-4)
+    with pytest.raises(StylebenchError, match=r"key: the layers of .*decoder\.pth are not those"):
+        load_published(encoder, tmp_path / "decoder.pth", "key")

@@ -7,17 +7,17 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from stylebench.augment.crop_flip import CropFlip, crop_flip
 from stylebench.augment.cutmix import cutmix
 from stylebench.augment.cutout import squares
 from stylebench.augment.mixup import mixup
 from stylebench.augment.pairs import Box
-from stylebench.augment.pipeline import build_transforms
+from stylebench.augment.pipeline import build_parts
 from stylebench.augment.stylecutmix import stylecutmix
 from stylebench.augment.stylecutmix_auto import auto_gamma
 from stylebench.augment.stylemix import feature_weights, stylemix
 from stylebench.core import storage
 from stylebench.core.batch import Batch
+from stylebench.core.crop_flip import CropFlip, crop_flip
 
 SWAP = torch.tensor([1, 0])
 
@@ -78,7 +78,7 @@ def test_a_quarter_box_is_labelled_by_what_is_left_after_clipping(centre, shape,
 @pytest.mark.parametrize("shape", [(32, 32), (9, 31), (40, 6)], ids=str)
 @pytest.mark.parametrize(("name", "given"), [("cutmix", {}), ("stylecutmix", {"gamma": 1})])
 def test_label_weights_equal_pixel_shares_for_drawn_boxes(name, given, shape, resources):
-    transform = build_transforms({name: {"p": 1, **given}}, resources)[name]
+    transform = build_parts({name: {"p": 1, **given}}, resources)[name]
     for seed in range(25):
         images, targets = transform(black_and_white(*shape), np.random.default_rng(seed))
         assert_close(targets[:, 1], images.mean((1, 2, 3)))
@@ -128,7 +128,7 @@ def test_stylemix_never_draws_a_negative_weight(resources, monkeypatch):
         return weights[-1]
 
     monkeypatch.setattr("stylebench.augment.stylemix.feature_weights", spy)
-    transform = build_transforms({"stylemix": {"p": 1}}, resources)["stylemix"]
+    transform = build_parts({"stylemix": {"p": 1}}, resources)["stylemix"]
     for seed in range(50):
         transform(unlike_pair(), np.random.default_rng(seed))
     assert len(weights) == 50
@@ -178,7 +178,7 @@ class Scripted:
     ],
 )
 def test_settings_and_draws_reach_their_equations(name, given, betas, alphas, weight, resources):
-    transform = build_transforms({name: {"p": 1, "alpha": 3, **given}}, resources)[name]
+    transform = build_parts({name: {"p": 1, "alpha": 3, **given}}, resources)[name]
     rng = Scripted(*betas)
     _, targets = transform(Batch(torch.rand(2, 3, 16, 16), torch.eye(5)[:2]), rng)
     assert targets[0, 1].item() == pytest.approx(weight, abs=1e-5)
@@ -192,7 +192,7 @@ def test_cutout_squares_hang_over_the_edge():
 
 
 def test_cutout_fills_a_square_of_each_image_with_the_mean_colour(resources):
-    cutout = build_transforms({"cutout": {"size": 4}}, resources)["cutout"]
+    cutout = build_parts({"cutout": {"size": 4}}, resources)["cutout"]
     batch = Batch(torch.zeros(8, 3, 16, 16), torch.eye(8))
     images, targets = cutout(batch, np.random.default_rng(0))
     assert_close(images.amax((2, 3)), torch.tensor([0.25, 0.5, 0.75]).expand(8, 3))
@@ -215,7 +215,7 @@ def test_crop_and_flip_can_be_switched_off():
 
 
 def test_stda_gives_each_image_one_bank_style_and_keeps_its_label(resources, stylizer):
-    stda = build_transforms({"stda": {"p": 1}}, resources)["stda"]
+    stda = build_parts({"stda": {"p": 1}}, resources)["stda"]
     batch = Batch(torch.rand(12, 3, 16, 16), torch.eye(12))
     images, targets = stda(batch, np.random.default_rng(0))
     bank = storage.load(resources.files["bank"], "bank").tensors["images"] / 255
@@ -224,3 +224,19 @@ def test_stda_gives_each_image_one_bank_style_and_keeps_its_label(resources, sty
     assert error.max() < 1e-4
     assert len(style.unique()) > 1
     assert torch.equal(targets, batch.targets)
+
+
+def test_same_class_stda_takes_the_style_of_the_images_own_class(resources, stylizer):
+    stda = build_parts({"stda": {"p": 1, "styles": "same_class"}}, resources)["stda"]
+    labels = torch.tensor([3, 0, 3, 4])
+    batch = Batch(torch.rand(4, 3, 16, 16), torch.eye(5)[labels])
+    bank = storage.load(resources.files["bank"], "bank").tensors["images"] / 255  # one a class
+    expected = stylizer(batch.images, stylizer.style_of(bank[labels]))
+    assert_close(stda(batch, np.random.default_rng(0)).images, expected, atol=1e-4, rtol=0)
+
+
+def test_a_trimmed_crop_reaches_every_corner_and_adds_no_border():
+    image = torch.arange(1.0, 10).view(1, 1, 3, 3).repeat(60, 1, 1, 1)
+    crops, _ = CropFlip(0, False, trim=1)(Batch(image, torch.empty(0)), np.random.default_rng(0))
+    windows = [[1, 2, 4, 5], [2, 3, 5, 6], [4, 5, 7, 8], [5, 6, 8, 9]]
+    assert crops.flatten(1).unique(dim=0).tolist() == windows

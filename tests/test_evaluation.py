@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from stylebench.data.dataset import Split
 from stylebench.evaluate.attacks import classes_under_fgsm, fgsm
-from stylebench.evaluate.fusion import BETAS, cross_fit, fuse, sweep
+from stylebench.evaluate.fusion import BETAS, cross_fit, fuse, sweep, tuned_on_the_test_set
 from stylebench.evaluate.predict import accuracy, predict
 from stylebench.models.classifier import build_classifier
 from stylebench.spec.training import ModelSettings
@@ -76,6 +76,7 @@ def test_a_beta_is_never_scored_on_the_half_that_chose_it():
     correct[BETAS.index(0.6)] = torch.tensor([1, 1, 1, 1, 0, 1, 0, 0])  # even 2 of 4, odd 3
     # Either beta scores 62.5 on the whole; crossed, they get 1 + 2 of 8.
     assert cross_fit(correct) == pytest.approx((37.5, 0.4))
+    assert tuned_on_the_test_set(correct) == (62.5, 0.6)
 
 
 def test_a_tie_goes_to_the_base_test():

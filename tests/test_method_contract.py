@@ -1,15 +1,21 @@
-"""What every method must do. A transform that is added to `Method` is tested here unasked."""
+"""What every method must do. A part that is added to `Method` is tested here unasked."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
-from stylebench.augment.crop_flip import CropFlip
-from stylebench.augment.pipeline import build_transforms, with_crop_flip
+from stylebench.augment.pipeline import build_parts, with_crop_flip
 from stylebench.core.batch import Batch
+from stylebench.core.crop_flip import CropFlip
+from stylebench.core.streams import seeded_weights
+from stylebench.models.classifier import build_classifier
 from stylebench.spec.methods import Method
+from stylebench.spec.training import ModelSettings
 
-SINGLE = list(Method.model_fields)
+OBJECTIVES = [name for name in Method.model_fields if Method(**{name: {}}).objectives]
+SINGLE = [name for name in Method.model_fields if name not in OBJECTIVES]
 COMPOSED = [f"stda+{name}" for name in SINGLE if name != "stda"] + ["+".join(SINGLE)]
 
 
@@ -18,7 +24,7 @@ def method(request, resources):
     # The crop stands alone: ahead of a transform, its copy would hide a mutated input.
     if request.param == "baseline":
         return lambda batch, seed: CropFlip(2, flip=True)(batch, np.random.default_rng(seed))
-    transforms = build_transforms({name: {"p": 1} for name in request.param.split("+")}, resources)
+    transforms = build_parts({name: {"p": 1} for name in request.param.split("+")}, resources)
 
     def apply(batch, seed):
         rng = np.random.default_rng(seed)
@@ -58,23 +64,58 @@ def test_randomness_comes_from_the_given_stream_alone(method):
 @pytest.mark.parametrize("name", SINGLE)
 @pytest.mark.parametrize("p", [0, 0.3, 1])
 def test_p_is_how_often_a_transform_acts(name, p, resources):
-    transform = build_transforms({name: {"p": p}}, resources)[name]
+    transform = build_parts({name: {"p": p}}, resources)[name]
     batch, rng = random_batch(8), np.random.default_rng(0)
     changed = [(transform(batch, rng).images != batch.images).flatten(1).any(1) for _ in range(80)]
     # An image that is its own partner, or an empty box, may leave it as it was.
     assert 0.6 * p <= torch.cat(changed).float().mean() <= 1.4 * p
 
 
-@pytest.mark.parametrize("name", SINGLE)
-def test_a_transform_reads_only_the_steps_that_it_declares(name, resources):
-    needs = Method.model_validate({name: {}}).transforms[name].needs
+@pytest.mark.parametrize("name", SINGLE + OBJECTIVES)
+def test_a_part_reads_only_the_steps_that_it_declares(name, resources):
+    needs = Method.model_validate({name: {}}).parts[name].needs
     declared = {kind: resources.files[kind] for kind in needs}
-    narrowed = type(resources)(resources.device, resources.mean_colour, declared)
-    assert callable(build_transforms({name: {}}, narrowed)[name])
+    narrowed = replace(resources, files=declared)
+    assert callable(build_parts({name: {}}, narrowed)[name])
 
 
 def test_stda_comes_before_the_crop_and_mixing_after_it(resources):
     method = Method.model_validate({"cutmix": {}, "cutout": {}, "stda": {}})
-    transforms = build_transforms({name: {} for name in method.transforms}, resources)
+    transforms = build_parts({name: {} for name in method.transforms}, resources)
     order = list(with_crop_flip(transforms, CropFlip(2, flip=True)))
     assert order == ["stda", "crop_flip", "cutout", "cutmix"]
+
+
+def score(name, batch, seed, resources, p=1):
+    with seeded_weights(0):
+        model = build_classifier(ModelSettings(width=4), 5)
+        objective = build_parts({name: {"p": p}}, resources)[name]
+    return model, objective(model, batch, np.random.default_rng(seed))
+
+
+@pytest.mark.parametrize("name", OBJECTIVES)
+@pytest.mark.parametrize("count", [1, 3, 8])
+@pytest.mark.parametrize("p", [0, 1])
+def test_an_objective_trains_every_weight_and_leaves_its_input_alone(name, count, p, resources):
+    for seed in range(3):
+        batch = random_batch(count, 32, 32)
+        before = [tensor.clone() for tensor in batch]
+        model, (loss, logits, targets) = score(name, batch, seed, resources, p)
+        assert all(weight.grad is None for weight in model.parameters())
+        loss.backward()
+        assert all(map(torch.equal, batch, before))
+        assert model.training
+        assert all(w.grad.isfinite().all() and w.grad.any() for w in model.parameters())
+        assert logits.shape == targets.shape == (count, 5)
+        assert targets.min() >= 0
+        torch.testing.assert_close(targets.sum(1), torch.ones(count))
+
+
+@pytest.mark.parametrize("name", OBJECTIVES)
+def test_an_objectives_randomness_comes_from_the_given_stream_alone(name, resources):
+    batch = random_batch(6, 32, 32)
+    first, again = (
+        [score(name, batch, n, resources)[1].loss.item() for n in range(5)] for _ in "12"
+    )
+    assert first == again
+    assert len(set(first)) > 1

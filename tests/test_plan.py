@@ -2,28 +2,20 @@
 
 import shutil
 from functools import partial
-from pathlib import Path
 
 import pytest
-from snakemake.common.configfile import load_configfile
-from snakemake.utils import update_config
+from support import CONFIG, write_imagenet
+from support import planned as plan
 
 from stylebench.errors import StylebenchError
 from stylebench.jobs.execute import execute_step
 from stylebench.plan.fingerprints import SOURCE_ROOT, code_digest
-from stylebench.plan.graph import plan_study
 from stylebench.plan.steps import Plan
-from stylebench.spec.load import load_study
 
-DEMO = Path(__file__).parents[1] / "config" / "demo.yaml"
+pytestmark = pytest.mark.usefixtures("here")
+
 STYLE_METHODS = {"stylemix", "stylecutmix", "stylecutmix_auto", "stda"}
 ALL_METHODS = STYLE_METHODS | {"baseline", "mixup", "cutout", "cutmix"}
-
-
-def plan(**overrides):
-    config = load_configfile(DEMO)
-    update_config(config, overrides)
-    return plan_study(load_study(config, [DEMO]))
 
 
 def retrained(before, after):
@@ -33,7 +25,7 @@ def retrained(before, after):
 @pytest.mark.parametrize(
     ("change", "methods"),
     [
-        ({"name": "other", "data_dir": "elsewhere"}, set()),
+        ({"name": "other", "data_dir": "elsewhere", "gpus": 2, "threads": 3}, set()),
         ({"methods": {"renamed": {"mixup": {}}}}, set()),
         ({"methods": {"cutmix": {"cutmix": {"p": 1}}}}, {"cutmix"}),
         ({"style": {"decoder": {"steps": 7}}}, STYLE_METHODS),
@@ -83,16 +75,15 @@ def test_code_retrains_only_what_uses_it(tmp_path, monkeypatch, file, addition, 
     edited = shutil.copytree(SOURCE_ROOT / "stylebench", tmp_path / "stylebench") / file
     text = edited.read_text(encoding="utf-8").replace('"""', '"""Reworded. ', 1)
     edited.write_text(text + addition, encoding="utf-8")
-    monkeypatch.setattr("stylebench.plan.graph.code_digest", partial(code_digest, root=tmp_path))
+    monkeypatch.setattr("stylebench.plan.builder.code_digest", partial(code_digest, root=tmp_path))
     assert retrained(before, plan()) == methods
 
 
-def test_a_step_refuses_to_run_other_code_than_it_is_named_for(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    stale = plan()
-    stale.steps[stale.shared["data"]].code = "of an earlier edit"
+def test_a_step_refuses_to_run_other_code_than_it_is_named_for():
+    step, *_ = plan().steps.values()
+    step.code = "of an earlier edit"
     with pytest.raises(StylebenchError, match="changed while the workflow ran"):
-        execute_step(stale, stale.shared["data"])
+        execute_step(plan(), step)
 
 
 def test_local_weights_count_by_their_content(tmp_path):
@@ -107,5 +98,25 @@ def test_local_weights_count_by_their_content(tmp_path):
     assert retrained(with_weights("a"), with_weights("c")) == STYLE_METHODS
 
 
-def test_jobs_read_the_plan_that_was_made(tmp_path):
-    assert Plan.load(plan().save(tmp_path / "plan.json")) == plan()
+def test_imagenet_counts_by_its_files_and_not_by_their_place_or_age(here):
+    def packed(folder):
+        steps = plan(CONFIG / "paper.yaml", seeds=[0], folders={"imagenet": folder}).steps
+        return [step for step in steps if step.startswith("packed/")]
+
+    first = packed(write_imagenet(here / "a"))
+    assert packed(write_imagenet(here / "b")) == first
+    (here / "a/val/n00/0.JPEG").write_bytes((here / "a/val/n00/1.JPEG").read_bytes())
+    assert packed(here / "a") != first
+
+
+def test_a_bank_chosen_by_loss_waits_for_the_baseline_of_its_own_seed():
+    made = plan(style={"bank": {"choice": "max_loss"}})
+    trainings = {(run.method, run.seed): run.train for run in made.runs}
+    lineage = [step.id for step in made.lineage([trainings["stda", 1]]) if step.kind == "train"]
+    assert lineage == [trainings["baseline", 1], trainings["stda", 1]]
+
+
+@pytest.mark.parametrize("name", ["demo", "miniature"])
+def test_jobs_read_the_plan_that_was_made(name, tmp_path):
+    made = plan(CONFIG / f"{name}.yaml")
+    assert Plan.load(made.save(tmp_path / "plan.json")).model_dump() == made.model_dump()

@@ -1,19 +1,14 @@
 from pathlib import Path
 
 import pytest
-from snakemake.common.configfile import load_configfile
-from snakemake.utils import update_config
+from support import CONFIG
 
 from stylebench.errors import StylebenchError
 from stylebench.spec.load import load_study
 
-CONFIG = Path(__file__).parents[1] / "config"
-
 
 def load(path, overrides=None):
-    config = load_configfile(path)
-    update_config(config, overrides or {})
-    return load_study(config, [path])
+    return load_study([path], overrides)
 
 
 def nested(key, value):
@@ -64,6 +59,14 @@ def test_shipped_studies_load_and_are_named_by_their_file(path):
         ("fgsm.epsilons", ["1/0"]),
         ("fusion.rounds", [0]),
         ("fusion.methods", ["sdta"]),
+        ("model.name", "resnet51"),
+        ("methods.mine", {"augmix": {}, "gridmix": {}}),
+        ("methods.stda.stda.bank", {"source": "out_of_data", "choice": "min_loss"}),
+        ("training.steps", [[0.75, 0.1], [0.5, 0.1]]),
+        ("training.steps", [[150, 0.1]]),
+        ("folders.imagnet", "somewhere"),
+        ("tables.mine", {"title": "T", "columns": {"a": {}}, "rows": {"b": {"method": "none"}}}),
+        ("claims.mine", {"measure": {"method": "stda"}, "beats": [{"metric": "top2"}]}),
     ],
     ids=str,
 )
@@ -74,11 +77,10 @@ def test_a_wrong_setting_is_refused_by_its_key(key, value):
     assert problem.strip().startswith(key)
 
 
-def test_a_study_needs_its_baseline():
-    config = load_configfile(CONFIG / "demo.yaml")
-    del config["methods"]["baseline"]
+def test_a_study_needs_its_baseline(tmp_path):
+    (tmp_path / "mine.yaml").write_text(TYPED.replace("  baseline:\n", ""))
     with pytest.raises(StylebenchError, match="methods: add `baseline"):
-        load_study(config, [CONFIG / "demo.yaml"])
+        load(tmp_path / "mine.yaml")
 
 
 TYPED = """\
@@ -100,13 +102,35 @@ def test_a_file_as_people_type_and_save_it(tmp_path):
     (tmp_path / "mine.yaml").write_text(TYPED, encoding="utf-8-sig", newline="\r\n")
     study = load(tmp_path / "mine.yaml")
     assert study.data_dir == Path.home() / "my data"
-    assert (study.training.epochs, study.training.learning_rate) == (3, 0.001)
-    assert study.training.flip is False
-    assert [list(method.transforms) for method in study.methods.values()] == [[], ["mixup"]]
-    assert study.fgsm.epsilons == (0, 2 / 255, 8 / 255)
+    assert (study.main.training.epochs, study.main.training.learning_rate) == (3, 0.001)
+    assert study.main.training.flip is False
+    assert [list(method.transforms) for method in study.main.methods.values()] == [[], ["mixup"]]
+    assert study.main.fgsm.epsilons == (0, 2 / 255, 8 / 255)
 
 
 def test_a_repeated_key_is_refused(tmp_path):
     (tmp_path / "mine.yaml").write_text(TYPED + "data_dir: elsewhere\n")
     with pytest.raises(StylebenchError, match=r'line 12: .*duplicate key "data_dir"'):
+        load(tmp_path / "mine.yaml")
+
+
+def test_a_study_extends_others_and_its_own_keys_win(tmp_path):
+    (tmp_path / "mine.yaml").write_text(
+        f"extends: {CONFIG / 'paper.yaml'}\ntraining: {{epochs: 2}}\n"
+        "experiments: {stl10: {training: {batch_size: 7}}}"
+    )
+    study = load(tmp_path / "mine.yaml")
+    assert {experiment.training.epochs for experiment in study.experiments.values()} == {2}
+    stl, recipe = study.experiments["stl10"].training, study.recipes["stl10"].training
+    assert (stl.batch_size, stl.optimiser, recipe.batch_size, recipe.epochs) == (
+        7,
+        "adam",
+        256,
+        150,
+    )
+
+
+def test_a_study_that_extends_itself_is_refused(tmp_path):
+    (tmp_path / "mine.yaml").write_text("extends: mine.yaml")
+    with pytest.raises(StylebenchError, match="extends itself"):
         load(tmp_path / "mine.yaml")

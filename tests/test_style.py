@@ -4,10 +4,12 @@ import math
 import numpy as np
 import pytest
 import torch
+from support import CPU
 from torch.testing import assert_close
 
+from stylebench.core.checkpoints import Checkpoints
 from stylebench.errors import StylebenchError
-from stylebench.spec.style import DEPTHS, DecoderSettings
+from stylebench.spec.style import DEPTHS, BankSettings, DecoderSettings
 from stylebench.style.adain import Moments, adain
 from stylebench.style.bank import choose_rows
 from stylebench.style.distances import class_distances, class_means, style_vectors, with_median
@@ -15,8 +17,6 @@ from stylebench.style.pretraining import decoder_loss, pretrain
 from stylebench.style.quality import Quality, measure, refuse_collapsed
 from stylebench.style.resolution import at_size, resize
 from stylebench.style.stylizer import Stylizer
-
-CPU = torch.device("cpu")
 
 
 def test_the_deviation_is_unbiased_and_floored():
@@ -32,7 +32,7 @@ def test_adain_moves_content_to_the_styles_moments():
 
 def test_class_means_count_every_image_of_a_repeated_label():
     values, labels = torch.tensor([[1.0], [2], [10], [6]]), torch.tensor([0, 0, 1, 0])
-    assert class_means(values, labels, 2).tolist() == [[3], [10]]
+    assert class_means(lambda rows: values[rows], labels, 2).tolist() == [[3], [10]]
 
 
 def test_class_distances_are_eq_15():
@@ -54,10 +54,35 @@ def test_style_vectors_hold_the_means_then_the_deviations_of_960_channels(styliz
     assert_close(vectors[:, 1, -512:], (taps[3].var((2, 3)) + 1e-5).sqrt())
 
 
+def bank_rows(labels, seed=0, losses=None, **settings):
+    return choose_rows(labels, BankSettings(**settings), np.random.default_rng(seed), losses)
+
+
+@pytest.mark.parametrize(
+    ("choice", "per_class", "rows"),
+    [
+        ("min_loss", True, {1, 5}),
+        ("max_loss", True, {0, 4}),
+        ("min_loss", False, {1, 2}),
+        ("max_loss", False, {3, 4}),
+    ],
+)
+def test_a_bank_chosen_by_loss(choice, per_class, rows):
+    labels, losses = torch.tensor([0, 0, 0, 1, 1, 1]), torch.tensor([3.0, 1, 2, 5, 6, 4])
+    chosen = bank_rows(labels, losses=losses, size=2, choice=choice, per_class=per_class)
+    assert set(chosen.tolist()) == rows
+
+
+def test_a_bank_after_another_shares_no_style_with_it():
+    labels = torch.arange(15) % 3
+    both = torch.cat([bank_rows(labels, size=10), bank_rows(labels, size=5, after=10)])
+    assert sorted(both.tolist()) == list(range(15))
+
+
 @pytest.mark.parametrize(("size", "counts"), [(8, [2] * 4), (6, [1, 1, 2, 2]), (2, [0, 0, 1, 1])])
 def test_a_bank_is_spread_evenly_over_unequal_classes(size, counts):
     labels = torch.tensor([0] * 30 + [1] * 3 + [2] * 3 + [3] * 4)
-    rows, other = (choose_rows(labels, size, np.random.default_rng(seed)) for seed in (0, 1))
+    rows, other = (bank_rows(labels, seed, size=size) for seed in (0, 1))
     assert len(rows.unique()) == size
     assert sorted(labels[rows].bincount(minlength=4).tolist()) == counts
     assert not torch.equal(rows, other)
@@ -79,18 +104,19 @@ def test_32_px_survive_the_trip_to_224_so_mixing_may_happen_at_either_size():
 
 
 def test_a_saved_stylizer_gives_the_same_pictures(stylizer, resources):
-    loaded = Stylizer.load(resources.files["encoder"], resources.files["decoder"], CPU)
+    loaded = Stylizer.load(resources.files["stylizer"], CPU)
     images = torch.rand(2, 3, 16, 16)
     styles = stylizer.style_of(images.flip(0))
     assert torch.equal(loaded(images, styles), stylizer(images, styles))
 
 
-def test_a_decoder_is_refused_with_another_encoder(stylizer, resources, tmp_path):
+def test_a_decoder_is_refused_with_another_encoder(stylizer, tmp_path):
+    stylizer.save_decoder(tmp_path / "decoder")
     other = copy.deepcopy(stylizer.encoder)
     other.convolutions()[0].bias[0] += 0.001
     other.save(tmp_path / "encoder")
     with pytest.raises(StylebenchError, match="trained for another encoder"):
-        Stylizer.load(tmp_path / "encoder", resources.files["decoder"], CPU)
+        Stylizer.from_pair(tmp_path / "encoder", tmp_path / "decoder", None, "float32")
 
 
 class DrawsBlack:
@@ -122,13 +148,14 @@ def smooth_images(count):
     return resize(torch.rand(count, 3, 4, 4), (16, 16))
 
 
-def test_pretraining_turns_a_refused_decoder_into_an_accepted_one(stylizer):
+def test_pretraining_turns_a_refused_decoder_into_an_accepted_one(stylizer, tmp_path):
     student = Stylizer(stylizer.encoder, "relu1_1", None, "float32")
     unseen = smooth_images(16)
     with pytest.raises(StylebenchError, match="collapsed"):
         refuse_collapsed(measure(student, unseen))
     images = (smooth_images(64) * 255).byte()
-    progress = list(pretrain(student, images, DecoderSettings(steps=150, batch_size=8)))
+    settings = DecoderSettings(steps=150, batch_size=8)
+    progress = list(pretrain(student, images, settings, Checkpoints(tmp_path)))
     assert [step for step, _ in progress] == [100, 150]
     refuse_collapsed(measure(student, unseen))
 
@@ -151,8 +178,8 @@ def test_a_decoder_must_pass_both_checks(quality):
         refuse_collapsed(quality)
 
 
-def test_a_non_finite_decoder_loss_fails(stylizer):
+def test_a_non_finite_decoder_loss_fails(stylizer, tmp_path):
     student = Stylizer(stylizer.encoder, "relu1_1", None, "float32")
     settings = DecoderSettings(steps=3, batch_size=2, learning_rate=1e30)
     with pytest.raises(StylebenchError, match="not finite"):
-        list(pretrain(student, (smooth_images(4) * 255).byte(), settings))
+        list(pretrain(student, (smooth_images(4) * 255).byte(), settings, Checkpoints(tmp_path)))

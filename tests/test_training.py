@@ -1,13 +1,21 @@
+import copy
+from pathlib import Path
+
 import pytest
 import torch
+from support import CPU, assert_same_weights
 
+from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.streams import seeded_weights
 from stylebench.data.dataset import Split
 from stylebench.errors import StylebenchError
 from stylebench.evaluate.predict import accuracy, predict
 from stylebench.models.classifier import build_classifier, load_classifier, save_classifier
 from stylebench.spec.training import ModelSettings, TrainingSettings
-from stylebench.train.loop import cross_entropy, learning_rate, train_epochs
+from stylebench.train.loop import Task, Training, build_optimiser, plain
+from stylebench.train.schedule import learning_rate
+
+pytestmark = pytest.mark.usefixtures("here")
 
 NETWORK = ModelSettings(width=4)
 
@@ -21,11 +29,17 @@ def data():
     )
 
 
-def train(data, seed=0, transforms=None, epochs=2, **options):
+def start(seed=0, transforms=None, objective=plain, **settings):
     with seeded_weights(seed):
-        model = build_classifier(NETWORK, 2)
-    settings = TrainingSettings(epochs=epochs, batch_size=4, learning_rate=0.05)
-    return model, list(train_epochs(model, data, 2, transforms or {}, settings, seed, **options))
+        task = Task(build_classifier(NETWORK, 2), objective)
+    settings = TrainingSettings(**{"epochs": 2, "batch_size": 4, "learning_rate": 0.05} | settings)
+    return Training(task, transforms or {}, settings, 2, seed, Checkpoints(Path()))
+
+
+def train(data, *arguments, **options):
+    training = start(*arguments, **options)
+    training.run(data, lambda: {"test": 0})
+    return training.task.model, [point.value for point in training.curves if point.metric == "loss"]
 
 
 def test_the_rate_warms_up_and_then_follows_a_cosine():
@@ -39,8 +53,8 @@ def test_it_learns_and_the_saved_network_answers_alike(data, tmp_path):
     assert losses[-1] < losses[0]
     assert accuracy(predict(model, data.images), data.labels) == 100
     model.mean += 0.1
-    save_classifier(tmp_path / "model", model, NETWORK, 2)
-    loaded = load_classifier(tmp_path / "model", torch.device("cpu"))
+    save_classifier(tmp_path / "model", model.state_dict(), NETWORK, 2)
+    loaded = load_classifier(tmp_path / "model", CPU)
     assert torch.equal(predict(loaded, data.images), predict(model, data.images))
 
 
@@ -77,7 +91,48 @@ def test_one_non_finite_loss_fails_the_run(data, bad):
     extras = iter([0, 0, 0, 0, 0, bad, 0, 0])
 
     def objective(model, batch, rng):
-        return cross_entropy(model, batch, rng) + next(extras)
+        scored = plain(model, batch, rng)
+        return scored._replace(loss=scored.loss + next(extras))
 
     with pytest.raises(StylebenchError, match="not finite in epoch 2"):
         train(data, objective=objective)
+
+
+def test_the_best_epoch_is_the_first_with_the_highest_test_score(data):
+    training, scores, weights = start(epochs=4), iter([10, 30, 30, 20]), []
+
+    def test():
+        weights.append(copy.deepcopy(training.task.model.state_dict()))
+        return {"test": next(scores), "other": len(weights)}
+
+    training.run(data, test)
+    assert_same_weights(training.best, weights[1])
+
+
+def test_each_phase_has_its_own_batch_size_and_crop(data):
+    shapes = []
+
+    def watch(batch, rng):
+        shapes.append((len(batch.images), batch.images.shape[3]))
+        return batch
+
+    phases = {
+        "late": {"until": 1, "crop": 24, "batch_size": 5},
+        "early": {"until": "1/3", "crop": 20, "batch_size": 8},
+    }
+    train(data, transforms={"watch": watch}, epochs=3, phases=phases)
+    assert shapes == [(8, 20), (5, 20), *[(5, 24), (5, 24), (3, 24)] * 2]
+
+
+@pytest.mark.parametrize(("decay_batch_norm", "scale"), [(True, 0.95), (False, 1)])
+def test_weight_decay_can_spare_batch_norm(decay_batch_norm, scale):
+    layers = torch.nn.Sequential(torch.nn.Conv2d(1, 1, 1), torch.nn.BatchNorm2d(1))
+    for weight in layers.parameters():
+        weight.data.fill_(1)
+        weight.grad = torch.zeros_like(weight)
+    given = {"momentum": 0, "weight_decay": 0.5, "decay_batch_norm": decay_batch_norm}
+    optimiser = build_optimiser(layers, TrainingSettings(epochs=1, **given))
+    for group in optimiser.param_groups:
+        group["lr"] = 0.1
+    optimiser.step()
+    assert [layer.weight.item() for layer in layers] == pytest.approx([0.95, scale])

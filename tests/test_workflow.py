@@ -1,78 +1,36 @@
 """A tiny study through the real Snakefile."""
 
-import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
 import torch
 from PIL import Image
+from support import CPU, NOTHING, finished, snakemake
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
 from stylebench.models.classifier import load_classifier
-from stylebench.plan.steps import Plan, result_of
-from stylebench.report.tracking import MlflowClient
-
-ROOT = Path(__file__).parents[1]
-TINY = ROOT / "tests" / "tiny.yaml"
-NOTHING = "Nothing to be done"
-
-
-def snakemake(folder, *arguments, study=TINY, fails=False, **environment):
-    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--cores", "2"]
-    done = subprocess.run(
-        [*command, *(["--configfile", study] if study else []), *arguments],
-        cwd=folder,
-        # Bit-for-bit repeats are promised on the CPU.
-        env=os.environ | {"CUDA_VISIBLE_DEVICES": ""} | environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-    )
-    assert bool(done.returncode) == fails, done.stdout
-    return done.stdout
+from stylebench.plan.layout import result_of
+from stylebench.plan.steps import Plan
 
 
 def read(folder, name):
     return pd.read_csv(folder / "results/tiny" / name, keep_default_na=False, na_values=[""])
 
 
-def finished(folder, kind="*"):
-    return {
-        path: path.stat().st_mtime for path in folder.glob(f"results/_store/{kind}/*/step.json")
-    }
+def plan_and_tests(study):
+    plan = Plan.load(study / "results/_store/studies/tiny/plan.json")
+    return plan, Dataset.load(study / result_of(plan.samples.named["data"])).tests
 
 
-def tracked(folder):
-    client = MlflowClient(f"sqlite:///{folder}/results/_mlflow/mlflow.db")
-    return client, client.search_runs([client.get_experiment_by_name("tiny").experiment_id])
-
-
-@pytest.fixture(scope="module")
-def first_run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("a study's folder")
-    return folder, snakemake(folder)
-
-
-@pytest.fixture
-def study(first_run):
-    return first_run[0]
-
-
-@pytest.fixture
-def copy(study, tmp_path):
-    return shutil.copytree(study, tmp_path / "moved")
-
-
-def test_it_shows_progress_and_ends_with_the_main_table(first_run):
-    folder, output = first_run
+def test_it_shows_progress_and_ends_with_the_main_table(study):
+    output = (study / "output.txt").read_text("utf-8")
     assert "epoch 2/2" in output
     ending = output.partition("(100%) done")[2]
-    assert (folder / "results/tiny/tables/main.md").read_text("utf-8") in ending
+    assert (study / "results/tiny/tables/main.md").read_text("utf-8") in ending
     assert "results/tiny/" in ending
 
 
@@ -89,22 +47,24 @@ def test_metrics_are_tidy_and_complete(study):
 
 
 def test_the_main_table_is_the_accuracy_of_the_stored_networks(study):
-    plan = Plan.load(study / "results/_store/studies/tiny/plan.json")
-    images, labels = Dataset.load(study / result_of(plan.shared["data"])).tests["conflict"]
+    plan, tests = plan_and_tests(study)
+    images, labels = tests["conflict"]
     runs = [run for run in plan.runs if run.method == "NA"]
-    models = [load_classifier(study / result_of(run.train), torch.device("cpu")) for run in runs]
+    models = [load_classifier(study / result_of(run.train), CPU) for run in runs]
     correct = torch.cat([model(images / 255).argmax(1) == labels for model in models])
     row = read(study, "tables/main.csv").set_index(["method", "split"]).loc["NA", "conflict"]
     assert (row["mean"], row["seeds"]) == (pytest.approx(100 * correct.float().mean().item()), 2)
 
 
 def test_the_sweep_and_the_gain_follow_from_the_stored_logits(study):
-    plan = Plan.load(study / "results/_store/studies/tiny/plan.json")
-    labels = Dataset.load(study / result_of(plan.shared["data"])).tests["test"].labels
+    plan, tests = plan_and_tests(study)
+    labels = tests["test"].labels
     sweep = read(study, "sweep.csv").query("split == 'test' and beta == 0")
     sweep = sweep.set_index(["method", "seed", "rounds"])["value"]
     for run in plan.runs:
-        first, second = storage.load(study / result_of(run.fusion), "fusion").tensors["test"]
+        first, second = storage.load(study / result_of(run.steps["fusion"]), "fusion").tensors[
+            "last/test"
+        ]
         for rounds, logits in {1: first, 2: first + second}.items():
             top1 = 100 * (logits.argmax(1) == labels).float().mean().item()
             assert sweep[run.method, run.seed, rounds] == pytest.approx(top1)
@@ -121,37 +81,6 @@ def test_figures_are_drawn(study):
     for figure in figures:
         with Image.open(figure) as image:
             assert len(set(image.convert("L").tobytes())) > 100
-
-
-def test_every_run_is_in_mlflow_once_however_often_it_is_synced(copy):
-    snakemake(copy, "--forcerun", "track")
-    client, runs = tracked(copy)
-    names = ["NA-seed0", "NA-seed1", "baseline-seed0", "baseline-seed1"]
-    assert sorted(run.info.run_name for run in runs) == names
-    (run,) = (run for run in runs if run.info.run_name == "NA-seed1")
-    assert run.info.status == "FINISHED"
-    assert run.data.params["transforms.stda.p"] == "0.3"
-    assert run.data.params["decoder.steps"] == "200"
-    assert [m.step for m in client.get_metric_history(run.info.run_id, "curve/train/loss")] == [
-        1,
-        2,
-    ]
-    for row in read(copy, "metrics.csv").query("method == 'NA' and seed == 1").itertuples():
-        assert run.data.metrics[f"{row.split}/{row.metric}"] == row.value
-
-
-def test_nothing_reruns_in_a_moved_folder_without_snakemakes_notes(copy):
-    shutil.rmtree(copy / ".snakemake")
-    assert NOTHING in snakemake(copy)
-
-
-def test_editing_a_rule_reruns_nothing(copy):
-    shutil.copy(ROOT / "Snakefile", copy)
-    for folder in ("workflow", "profiles"):
-        shutil.copytree(ROOT / folder, copy / folder)
-    rules = copy / "workflow/rules/common.smk"
-    rules.write_text(rules.read_text().replace(" -m stylebench", " -u -m stylebench"))
-    assert NOTHING in snakemake(copy, "--snakefile", "Snakefile")
 
 
 def test_a_dry_run_during_a_study_does_not_pass_its_reports_off_as_its_own(copy):
@@ -185,8 +114,8 @@ def test_from_a_fresh_clone_on_one_core_the_same_seed_gives_the_same_numbers(stu
 
 
 def test_fusion_rounds_and_seeds_have_fresh_styles(study):
-    paths = study.glob("results/_store/stylised/*/stylised.safetensors")
-    copies = torch.cat([storage.load(path, "stylised").tensors["test"] for path in paths])
+    paths = study.glob("results/_store/stylised/*/test-0000.safetensors")
+    copies = torch.cat([storage.load(path, "copies").tensors["copies"] for path in paths])
     assert len(copies.unique(dim=0)) == 2 * 2
 
 
@@ -198,12 +127,22 @@ def test_a_collapsed_decoder_stops_before_a_classifier_trains_on_it(copy):
     assert finished(copy, "train") == runs
 
 
-def test_a_diverged_run_never_reaches_a_table(copy):
-    runs, metrics = finished(copy, "train"), read(copy, "metrics.csv")
-    output = snakemake(copy, "--config", "training={learning_rate: 1e30}", fails=True)
+def test_a_diverged_run_stops_no_other_and_never_reaches_a_table(copy):
+    metrics, runs = read(copy, "metrics.csv"), finished(copy, "train")
+    methods = "{wild: {augmix: {consistency_weight: 1e300}}, new: {mixup: {}}}"
+    study = ["--config", "seeds=[0]", f"methods={methods}", "fusion={methods: [baseline]}"]
+    output = snakemake(copy, *study, fails=True)
     assert output.count("The loss is not finite") == 1
-    assert finished(copy, "train") == runs
+    (log,) = copy.glob("results/_store/train/*augmix*/log.txt")
+    assert f"log: {log.relative_to(copy)}" in output.partition("The loss is not finite")[2]
+    (new,) = finished(copy, "train").keys() - runs.keys()
+    assert "-mixup-" in new.name
     assert read(copy, "metrics.csv").equals(metrics)
+
+    table = "results/tiny/tables/main.md"
+    snakemake(copy, *study, "partial=true", "--", table)
+    assert set(read(copy, "tables/main.csv")["method"]) == {"baseline", "NA", "new"}
+    assert "left out in whole or in part: wild seed 0." in (copy / table).read_text("utf-8")
 
 
 def test_missing_weights_give_one_message(copy):

@@ -1,52 +1,49 @@
-import shutil
+import os
 import sys
-import time
+from pathlib import Path
 
 from stylebench.errors import StylebenchError
-from stylebench.plan import outputs
-from stylebench.plan.failures import failure_report
+from stylebench.plan import destination, outputs
+from stylebench.plan.gpus import visible_gpus
 from stylebench.plan.graph import plan_study
-from stylebench.plan.outputs import closing_words
-from stylebench.plan.steps import RECORD, STORE, folder_of
+from stylebench.plan.layout import DONE, LOG, STORE
+from stylebench.plan.markers import marker_of, settle_markers
+from stylebench.plan.slurm import resources_for
+from stylebench.plan.steps import Plan
 from stylebench.spec.load import load_study
-
-STARTED = time.time()
+from stylebench.spec.site import Site
 
 try:
-    PLAN = plan_study(load_study(config, workflow.configfiles))
+    SITE = Site.load()
+    if workflow.is_main_process:
+        DEMO = Path(workflow.basedir, "config", "demo.yaml")
+        PLAN = plan_study(
+            load_study(workflow.overwrite_configfiles or [DEMO], workflow.config_settings.config)
+        )
+        os.environ["STYLEBENCH_PLAN"] = str(PLAN.save(PLAN.snapshot))
+        # The reports have fixed names. They rerun when this copy changes, even without `.snakemake/`.
+        PLAN.save(PLAN.reported)
+        settle_markers(PLAN)
+    else:
+        # A Slurm job parses this again, perhaps days later, when the study's files have changed.
+        PLAN = Plan.load(Path(os.environ["STYLEBENCH_PLAN"]))
 except StylebenchError as error:
     sys.exit(str(error))
 
-# Jobs read a copy that is named by its content, so a dry run of other settings can't disturb them.
-PLAN_FILE = str(PLAN.save(STORE / "plans" / f"{PLAN.id}.json"))
-# The reports have fixed names. They rerun when this copy changes, even without `.snakemake/`.
-CURRENT_PLAN = PLAN.save(PLAN.reported)
-STUDY_FOLDER = CURRENT_PLAN.parent
-
-METRICS = outputs.metrics(PLAN)
-TABLES = outputs.tables(PLAN)
-FIGURES = outputs.figures(PLAN)
-SAMPLES = outputs.samples(PLAN)
-TRACKED = outputs.MLFLOW_DATABASE.parent / f"{PLAN.study.name}.synced"
-
-LOGS = [folder_of(step) / "log.txt" for step in PLAN.steps]
-LOGS += [STUDY_FOLDER / f"{report}.log" for report in outputs.REPORTS]
+STUDY = PLAN.study
+LOCAL_GPUS = len(visible_gpus())
+workflow.register_resource("local_gpus", LOCAL_GPUS)
 
 PYTHON = sys.executable
+PLAN_FILE = os.environ["STYLEBENCH_PLAN"]
 # glibc would hand each large tensor back to the kernel, which slows CPU stylising by half.
 KEEP_MEMORY = "MALLOC_MMAP_THRESHOLD_=1000000000 MALLOC_TRIM_THRESHOLD_=1000000000"
 JOB = "{KEEP_MEMORY} {PYTHON:q} -m stylebench.jobs {PLAN_FILE:q} {params.target:q} {log:q}"
-
-# Jobs share one GPU, so claim enough cores to keep them to about four at a time.
-THREADS = max(PLAN.study.threads, (workflow.cores or 1) // 4 if shutil.which("nvidia-smi") else 1)
-
-
-def record_of(step):
-    return folder_of(step) / RECORD
+JOB += " --threads {threads}" + " --slurm" * workflow.remote_exec
 
 
 def step_output(kind):
-    return STORE / f"{{kind,{kind}}}" / "{name}" / RECORD
+    return touch(STORE / f"{{kind,{kind}}}" / "{name}" / DONE)
 
 
 def step_id(wildcards):
@@ -54,5 +51,54 @@ def step_id(wildcards):
 
 
 def step_inputs(wildcards):
-    """A step's name already covers its inputs, so their age says nothing."""
-    return [ancient(record_of(step)) for step in PLAN.steps[step_id(wildcards)].inputs.values()]
+    """A step's name already covers its inputs, so their age says nothing; a finished one needs none."""
+    step = PLAN.steps[step_id(wildcards)]
+    if marker_of(step.id).exists():
+        return []
+    return [ancient(marker_of(source)) for source in step.inputs.values()]
+
+
+def request_of(wildcards):
+    return PLAN.steps[step_id(wildcards)].request
+
+
+def on_slurm():
+    return workflow.non_local_exec or workflow.remote_exec
+
+
+def asked_of_slurm(resource):
+    def value(wildcards, attempt):
+        if not on_slurm():
+            return 0 if resource == "mem_mb" else None  # that one must be a number
+        return resources_for(request_of(wildcards), SITE, attempt)[resource] or None
+
+    return value
+
+
+def local_gpus(wildcards):
+    return 0 if on_slurm() else min(request_of(wildcards).gpus, LOCAL_GPUS)
+
+
+def awaited(steps):
+    """The files that a report waits for. With `partial`, it makes do with what is finished."""
+    markers = map(marker_of, steps)
+    return [PLAN.reported, *(m for m in markers if not STUDY.partial or m.exists())]
+
+
+def can_draw(drawn):
+    return not STUDY.partial or all(marker_of(step).exists() for step in drawn.steps)
+
+
+RUNS = awaited(
+    sorted({s for run in PLAN.runs for name in run.steps for s in PLAN.reads(run, name)})
+)
+METRICS = outputs.metrics(PLAN)
+README = outputs.readme(PLAN)
+TRACKED = destination.receipt_of(STUDY.name)
+RESULTS = [path for name in STUDY.tables for path in outputs.table(PLAN, name)]
+RESULTS += [outputs.figure(PLAN, name) for name, drawn in PLAN.figures.items() if can_draw(drawn)]
+if STUDY.tables or STUDY.claims:
+    RESULTS += outputs.cells(PLAN)
+if STUDY.main:
+    RESULTS += outputs.standard_tables(PLAN) + outputs.charts(PLAN)
+    RESULTS += outputs.samples(PLAN) if can_draw(PLAN.samples) else []

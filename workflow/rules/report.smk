@@ -1,11 +1,28 @@
+import re
+
+LOGS = PLAN.reported.parent / "logs"
+
+
+localrules:
+    metrics,
+    table,
+    figure,
+    cells,
+    readme,
+    track,
+
+
+def one_of(names):
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
 rule metrics:
     input:
-        CURRENT_PLAN,
-        [record_of(step) for step in PLAN.steps],
+        RUNS,
     output:
         METRICS,
     log:
-        STUDY_FOLDER / "metrics.log",
+        LOGS / "metrics.log",
     params:
         target="metrics",
     message:
@@ -14,49 +31,107 @@ rule metrics:
         JOB
 
 
-use rule metrics as tables with:
+use rule metrics as table with:
     input:
-        CURRENT_PLAN,
+        lambda wildcards: awaited(PLAN.steps_for(STUDY.tables[wildcards.name].measures())),
+    output:
+        outputs.table(PLAN, "{name}"),
+    log:
+        LOGS / "table {name}.log",
+    wildcard_constraints:
+        name=one_of(STUDY.tables),
+    params:
+        target=lambda wildcards: f"table/{wildcards.name}",
+    message:
+        "{rule}: {wildcards.name}"
+
+
+use rule metrics as figure with:
+    input:
+        lambda wildcards: [PLAN.reported, *map(marker_of, PLAN.figures[wildcards.name].steps)],
+    output:
+        outputs.figure(PLAN, "{name}"),
+    log:
+        LOGS / "figure {name}.log",
+    wildcard_constraints:
+        name=one_of(PLAN.figures),
+    params:
+        target=lambda wildcards: f"figure/{wildcards.name}",
+    message:
+        "{rule}: {wildcards.name}"
+
+
+use rule metrics as cells with:
+    input:
+        awaited(PLAN.steps_for(measure for _, measure in STUDY.measures())),
+    output:
+        outputs.cells(PLAN),
+    log:
+        LOGS / "cells.log",
+    params:
+        target="cells",
+
+
+use rule metrics as readme with:
+    input:
+        PLAN.reported,
         METRICS,
+        RESULTS,
     output:
-        TABLES,
+        README,
     log:
-        STUDY_FOLDER / "tables.log",
+        LOGS / "readme.log",
     params:
-        target="tables",
-
-
-use rule metrics as figures with:
-    input:
-        CURRENT_PLAN,
-        METRICS,
-    output:
-        FIGURES,
-    log:
-        STUDY_FOLDER / "figures.log",
-    params:
-        target="figures",
-
-
-use rule metrics as samples with:
-    input:
-        CURRENT_PLAN,
-        [record_of(step) for step in PLAN.shared.values()],
-    output:
-        SAMPLES,
-    log:
-        STUDY_FOLDER / "samples.log",
-    params:
-        target="samples",
+        target="readme",
 
 
 use rule metrics as track with:
     input:
-        CURRENT_PLAN,
-        METRICS,
+        README,
     output:
-        touch(TRACKED),
+        TRACKED,
     log:
-        STUDY_FOLDER / "track.log",
+        LOGS / "track.log",
     params:
         target="track",
+
+
+if STUDY.main:
+
+    localrules:
+        tables,
+        charts,
+        samples,
+
+    use rule metrics as tables with:
+        input:
+            PLAN.reported,
+            METRICS,
+        output:
+            outputs.standard_tables(PLAN),
+        log:
+            LOGS / "tables.log",
+        params:
+            target="tables",
+
+    use rule metrics as charts with:
+        input:
+            PLAN.reported,
+            METRICS,
+        output:
+            outputs.charts(PLAN),
+        log:
+            LOGS / "charts.log",
+        params:
+            target="charts",
+
+    use rule metrics as samples with:
+        input:
+            PLAN.reported,
+            [marker_of(step) for step in PLAN.samples.steps],
+        output:
+            outputs.samples(PLAN),
+        log:
+            LOGS / "samples.log",
+        params:
+            target="samples",

@@ -1,3 +1,3 @@
-use rule prepare_data as train with:
+use rule pack_images as train with:
     output:
         step_output("train"),

@@ -1,17 +1,16 @@
-"""Builds a method's transforms from their names and settings."""
+"""Builds a method's transforms and objective from their names and settings."""
 
 from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from stylebench.augment.crop_flip import CropFlip
 from stylebench.core.batch import Resources, Transform
+from stylebench.core.crop_flip import CropFlip
 
 
-def build_transforms(
-    settings: Mapping[str, dict[str, Any]], resources: Resources
-) -> dict[str, Transform]:
-    # Imported by name, so that a run depends on the code of its own transforms and no others.
+def build_parts(settings: Mapping[str, dict[str, Any]], resources: Resources) -> dict[str, Any]:
+    """Each is a `Transform` or an `Objective`, as its settings' class says."""
+    # Imported by name, so that a run depends on the code of its own parts and no others.
     return {
         name: import_module(f"stylebench.augment.{name}").build(given, resources)
         for name, given in settings.items()

@@ -1,4 +1,4 @@
-"""STDA-inf's in-data training (Hong, Zou and Ma, ICIC 2021): a new style, the same label."""
+"""STDA-inf's style training (Hong, Zou and Ma, ICIC 2021): a new style, the same label."""
 
 from typing import Any
 
@@ -8,23 +8,27 @@ from numpy.random import Generator
 
 from stylebench.core.batch import Batch, Resources, Transform
 from stylebench.spec.methods import StdaSettings
-from stylebench.style.bank import draw_styles, load_styles
+from stylebench.style.bank import Bank
 from stylebench.style.stylizer import Stylizer
 
 
 def build(given: dict[str, Any], resources: Resources) -> Transform:
     settings = StdaSettings(**given)
     files, device = resources.files, resources.device
-    stylizer = Stylizer.load(files["encoder"], files["decoder"], device)
-    bank = load_styles(files["bank"], stylizer, device)
+    stylizer = Stylizer.load(files["stylizer"], device)
+    bank = Bank.load([files["bank"]], stylizer, device)
 
     def transform(batch: Batch, rng: Generator) -> Batch:
         chosen = np.flatnonzero(rng.random(len(batch.images)) < settings.p)
         if not len(chosen):
             return batch
         rows = torch.as_tensor(chosen, device=device)
+        if settings.styles == "same_class":
+            styles = bank.draw_from(batch.targets[rows].argmax(1), rng)
+        else:
+            styles = bank.draw(len(rows), rng)
         images = batch.images.clone()
-        images[rows] = stylizer(images[rows], draw_styles(bank, len(rows), rng))
+        images[rows] = stylizer(images[rows], styles)
         return batch._replace(images=images)
 
     return transform

@@ -41,8 +41,7 @@ def stylecutmix(
 def build_with(
     gamma_rule: GammaRule, settings: StyleCutSettings, resources: Resources
 ) -> Transform:
-    files = resources.files
-    stylizer = Stylizer.load(files["encoder"], files["decoder"], resources.device)
+    stylizer = Stylizer.load(resources.files["stylizer"], resources.device)
 
     def transform(batch: Batch, rng: Generator) -> Batch:
         if rng.random() >= settings.p:

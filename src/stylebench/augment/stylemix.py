@@ -31,8 +31,7 @@ def stylemix(
 
 def build(given: dict[str, Any], resources: Resources) -> Transform:
     settings = StyleMixSettings(**given)
-    files = resources.files
-    stylizer = Stylizer.load(files["encoder"], files["decoder"], resources.device)
+    stylizer = Stylizer.load(resources.files["stylizer"], resources.device)
 
     def transform(batch: Batch, rng: Generator) -> Batch:
         if rng.random() >= settings.p:

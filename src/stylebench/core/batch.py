@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from numpy.random import Generator
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn import functional
 
 
 class Batch(NamedTuple):
@@ -15,14 +16,28 @@ class Batch(NamedTuple):
     targets: Tensor  # (N, classes), rows sum to 1; always soft, so that transforms chain
 
 
+class Scored(NamedTuple):
+    loss: Tensor
+    # What the loss was taken of, for the training accuracy.
+    logits: Tensor
+    targets: Tensor
+
+
 Transform = Callable[[Batch, Generator], Batch]
-Objective = Callable[[nn.Module, Batch, Generator], Tensor]
+# Its first argument is the classifier. One that is an `nn.Module` has its parameters trained too.
+Objective = Callable[[Any, Batch, Generator], Scored]
+
+
+def cross_entropy(logits: Tensor, targets: Tensor) -> Scored:
+    return Scored(functional.cross_entropy(logits.float(), targets), logits, targets)
 
 
 @dataclass(frozen=True)
 class Resources:
-    """What a transform may be built from, besides its settings."""
+    """What a transform or an objective may be built from, besides its settings."""
 
     device: torch.device
     mean_colour: Tensor  # (3,), of the training images
     files: Mapping[str, Path]  # the results of the steps that its settings' `needs` name
+    classes: int
+    channels: int  # of the classifier's last feature map

@@ -6,7 +6,9 @@ from stylebench.spec.base import Precision
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if torch.cuda.is_available():
+        return torch.device("cuda", torch.cuda.current_device())
+    return torch.device("cpu")
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -1,7 +1,10 @@
 """Images are stored as uint8 and computed on as floats in [0, 1]."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
+from torch.nn.functional import interpolate
 
 
 def to_float(images: Tensor, device: torch.device | None = None) -> Tensor:
@@ -10,3 +13,11 @@ def to_float(images: Tensor, device: torch.device | None = None) -> Tensor:
 
 def to_uint8(images: Tensor) -> Tensor:
     return (images * 255).round().to(torch.uint8)
+
+
+def resample(images: Tensor, shape: Sequence[int]) -> Tensor:
+    """Resize as an image viewer would: bilinear, with antialiasing."""
+    if images.shape[2:] == tuple(shape):
+        return images
+    resized: Tensor = interpolate(images, tuple(shape), mode="bilinear", antialias=True)
+    return resized

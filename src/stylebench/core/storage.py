@@ -10,8 +10,13 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from stylebench.errors import StylebenchError
+from stylebench.files import replacing
 
 FORMAT_VERSION = 1
+
+
+class Unreadable(StylebenchError):
+    pass
 
 
 class Stored(NamedTuple):
@@ -25,7 +30,21 @@ def save(path: Path, kind: str, tensors: Mapping[str, Tensor], **details: Any) -
             raise StylebenchError(f"The {kind} result `{name}` is not finite, so it is not kept.")
     header = {"kind": kind, "version": FORMAT_VERSION, "details": details}
     on_host = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    save_file(on_host, path, metadata={"stylebench": json.dumps(header)})
+    with replacing(path) as partial:
+        try:
+            save_file(on_host, partial, metadata={"stylebench": json.dumps(header)})
+        except SafetensorError as error:
+            raise OSError(error) from None
+
+
+def within(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """One part of a file whose names are `<part>/<name>`."""
+    start = f"{prefix}/"
+    return {key.removeprefix(start): t for key, t in tensors.items() if key.startswith(start)}
+
+
+def joined(parts: Mapping[str, Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    return {f"{part}/{key}": t for part, tensors in parts.items() for key, t in tensors.items()}
 
 
 def load(path: Path, kind: str) -> Stored:
@@ -34,7 +53,7 @@ def load(path: Path, kind: str) -> Stored:
             header = json.loads((file.metadata() or {}).get("stylebench", "{}"))
             tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
     except (OSError, SafetensorError) as error:
-        raise StylebenchError(
+        raise Unreadable(
             f"{path} can't be read ({error}). Delete its folder to have it made again."
         ) from None
     if header.get("kind") != kind:

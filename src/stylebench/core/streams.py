@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 import torch
@@ -14,8 +14,20 @@ def stream(seed: int, name: str, step: int = 0) -> np.random.Generator:
 
 
 @contextmanager
-def seeded_weights(seed: int) -> Iterator[None]:
-    """Modules built inside get initial weights that depend on `seed` alone."""
+def drawing_from(rng: np.random.Generator) -> Iterator[None]:
+    """For libraries that use torch's global generator: inside, it follows `rng` alone."""
     with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(stream(seed, "weights").integers(2**63)))
+        torch.default_generator.manual_seed(int(rng.integers(2**63)))
         yield
+
+
+def seeded_weights(seed: int) -> AbstractContextManager[None]:
+    """Modules built inside get initial weights that depend on `seed` alone."""
+    return drawing_from(stream(seed, "weights"))
+
+
+def seed_dropout(device: torch.device, rng: np.random.Generator) -> None:
+    """Layers such as dropout draw from the device's global generator."""
+    on_cuda = device.type == "cuda"
+    generator = torch.cuda.default_generators[device.index] if on_cuda else torch.default_generator
+    generator.manual_seed(int(rng.integers(2**63)))

@@ -1,1 +1,4 @@
-"""Data sets, as uint8 tensors in named splits. Each has a module that offers `read(data_dir)`."""
+"""Data sets, as uint8 images in named splits.
+
+One that fits in memory has a module of its name that offers `read(place) -> Dataset`.
+"""

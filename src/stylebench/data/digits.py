@@ -25,8 +25,8 @@ SIDE = 32
 PATCH_SIDE = 48  # each image shows its own window of the patch
 
 
-def read(data_dir: Path) -> Dataset:
-    """The images come with scikit-learn, so `data_dir` is not looked at."""
+def read(place: Path) -> Dataset:
+    """The images come with scikit-learn, so `place` is not looked at."""
     rng = stream(0, "digits")
     digits = load_digits()
     order = rng.permutation(len(digits.target))

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from stylebench.core.pixels import to_float
 from stylebench.data.dataset import Split
+from stylebench.data.images import chunks
 from stylebench.evaluate.predict import CHUNK
 
 
@@ -20,7 +21,7 @@ def classes_under_fgsm(model: nn.Module, split: Split, epsilon: float) -> Tensor
     model.eval()
     device = next(model.parameters()).device
     predicted = []
-    for images, labels in zip(split.images.split(CHUNK), split.labels.split(CHUNK), strict=True):
+    for images, labels in zip(chunks(split.images, CHUNK), split.labels.split(CHUNK), strict=True):
         attacked = fgsm(model, to_float(images, device), labels.to(device), epsilon)
         with torch.no_grad():
             predicted.append(model(attacked).argmax(1))

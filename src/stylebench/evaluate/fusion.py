@@ -21,14 +21,20 @@ def sweep(base: Tensor, stylised: Tensor, labels: Tensor) -> Tensor:
     return torch.stack([fuse(base, average, beta).argmax(1) == labels for beta in BETAS])
 
 
-class CrossFitted(NamedTuple):
+class Chosen(NamedTuple):
     top1: float
-    beta: float  # the mean of the two halves' choices
+    beta: float  # where two halves choose, the mean of their choices
 
 
-def cross_fit(correct: Tensor) -> CrossFitted:
+def cross_fit(correct: Tensor) -> Chosen:
     """Score the odd rows with the beta that is best on the even rows, and the other way round."""
     even, odd = correct[:, 0::2], correct[:, 1::2]
     best_on_even, best_on_odd = int(even.sum(1).argmax()), int(odd.sum(1).argmax())
     scored = torch.cat([odd[best_on_even], even[best_on_odd]])
-    return CrossFitted(percent(scored), (BETAS[best_on_even] + BETAS[best_on_odd]) / 2)
+    return Chosen(percent(scored), (BETAS[best_on_even] + BETAS[best_on_odd]) / 2)
+
+
+def tuned_on_the_test_set(correct: Tensor) -> Chosen:
+    """The authors' way, which flatters: the best beta, scored on the images that chose it."""
+    best = int(correct.sum(1).argmax())
+    return Chosen(percent(correct[best]), BETAS[best])

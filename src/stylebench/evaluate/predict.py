@@ -4,17 +4,20 @@ import torch
 from torch import Tensor, nn
 
 from stylebench.core.pixels import to_float
+from stylebench.core.team import ALONE, Team
+from stylebench.data.images import Images, chunks
 
 CHUNK = 128
 
 
 @torch.no_grad()
-def predict(model: nn.Module, images: Tensor) -> Tensor:
-    """(N, classes) float32 logits on the host, for uint8 `images`."""
+def predict(model: nn.Module, images: Images, team: Team = ALONE) -> Tensor:
+    """(N, classes) float32 logits on the host, for uint8 `images`. A team shares the work."""
     model.eval()
     device = next(model.parameters()).device
-    logits = [model(to_float(chunk, device)) for chunk in images.split(CHUNK)]
-    return torch.cat(logits).float().cpu()
+    own = chunks(images, CHUNK, team.share(len(images)))
+    logits = [model(to_float(chunk, device)).float() for chunk in own]
+    return team.gather(torch.cat(logits).cpu() if logits else torch.empty(0))
 
 
 def percent(outcomes: Tensor) -> float:

@@ -1,44 +1,72 @@
 """Runs one step of a plan, and records that it did."""
 
-import time
+import math
+import shutil
+import signal
+import subprocess
 from datetime import UTC, datetime
 from importlib import import_module
 from importlib.metadata import version
 
 import torch
 
+from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.hardware import best_device, describe
+from stylebench.core.team import Team
 from stylebench.errors import StylebenchError
-from stylebench.jobs.job import Job
-from stylebench.plan.fingerprints import code_digest
-from stylebench.plan.record import Record
-from stylebench.plan.steps import Plan, folder_of, result_of
+from stylebench.jobs.steps.job import Job
+from stylebench.plan.fingerprints import SOURCE_ROOT, digest, module_digests
+from stylebench.plan.layout import BEGUN, folder_of, result_of
+from stylebench.plan.record import Record, stamp_of
+from stylebench.plan.steps import Plan, Step
+
+RESUMABLE = ("train", "decoder")
+LIBRARIES = ("torch", "torchvision", "numpy")
 
 
-def execute_step(plan: Plan, step_id: str) -> None:
-    step = plan.steps[step_id]
-    if code_digest(step.modules) != step.code:
+def execute_step(plan: Plan, step: Step, threads: int = 1, deadline: float = math.inf) -> None:
+    modules = module_digests(step.modules)
+    if digest(modules) != step.code:
         raise StylebenchError(
             "The code of this step changed while the workflow ran, so its result would be kept "
             "under the old code's name. Start snakemake again."
         )
-    job = Job(
-        settings=step.settings,
-        inputs={name: result_of(source) for name, source in step.inputs.items()},
-        output=result_of(step_id),
-        device=best_device(),
-        data_dir=plan.study.data_dir,
-        encoder_weights=plan.study.style.encoder.weights,
+    # The order of floating-point sums follows this, so it is not left to the free cores.
+    torch.set_num_threads(threads)
+    team, work = Team.join(), import_module(f"stylebench.jobs.steps.{step.kind}").run
+    checkpoints = Checkpoints(
+        folder_of(step.id), 60 * plan.study.checkpoint_minutes, deadline, team
     )
-    folder_of(step_id).mkdir(parents=True, exist_ok=True)
-    started, clock = datetime.now(UTC), time.perf_counter()
-    findings = import_module(f"stylebench.jobs.{step.kind}").run(job)
-    Record(
+    if step.kind in RESUMABLE:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: setattr(checkpoints, "stop_asked", True))
+    earlier = Record.latest(step.id) if step.kind in RESUMABLE else None
+    record = Record(
         step=step,
-        findings=findings,
-        started=started,
-        seconds=time.perf_counter() - clock,
-        hardware=describe(job.device),
-        threads=torch.get_num_threads(),
-        libraries={name: version(name) for name in ("torch", "numpy")},
-    ).save()
+        started=earlier.started if earlier else datetime.now(UTC),
+        hardware=describe(best_device()),
+        threads=threads,
+        processes=team.size,
+        libraries={name: version(name) for name in LIBRARIES},
+        commit=_commit(),
+        modules=modules,
+    )
+    if team.leads:
+        record.save(BEGUN)
+    inputs = {name: result_of(source) for name, source in step.inputs.items()}
+    job = Job(step.settings, inputs, result_of(step.id), best_device(), step.places, checkpoints)
+    of_run = {"run": stamp_of(step.inputs["train"])} if "train" in step.inputs else {}
+    record.findings = work(job) | of_run
+    record.seconds = checkpoints.seconds
+    if team.leads:
+        record.save()
+        checkpoints.discard()
+    team.leave()
+
+
+def _commit() -> str:
+    if not shutil.which("git"):
+        return "unknown"
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    described = subprocess.run(command, cwd=SOURCE_ROOT, capture_output=True, text=True)
+    return described.stdout.strip() or "unknown"

@@ -2,46 +2,70 @@
 
 import argparse
 import logging
+import os
+import sys
 from importlib import import_module
 from pathlib import Path
 
-import torch
-
 from stylebench.errors import StylebenchError
-from stylebench.jobs.execute import execute_step
+from stylebench.jobs.ownership import Allowance, own_step
 from stylebench.plan.failures import FAILED
 from stylebench.plan.steps import Plan
+
+log = logging.getLogger("stylebench")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("plan", type=Path)
-    parser.add_argument("target", help="a step's id, or a report's name")
+    parser.add_argument("target", help="a step's id, a report, or table/NAME or figure/NAME")
     parser.add_argument("log", type=Path)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--slurm", action="store_true", help="this is a Slurm job of its own")
+    parser.add_argument("--member-until", type=float, help="run as one process of torchrun's")
     arguments = parser.parse_args()
+    _start_log(arguments.log, arguments.target, quiet=os.environ.get("LOCAL_RANK", "0") != "0")
+    try:
+        plan = Plan.load(arguments.plan)
+        if arguments.member_until is not None:
+            execute = import_module("stylebench.jobs.execute").execute_step
+            execute(plan, plan.steps[arguments.target], arguments.threads, arguments.member_until)
+        elif arguments.target in plan.steps:
+            allowance = Allowance(arguments.threads, arguments.slurm)
+            own_step(plan, plan.steps[arguments.target], allowance, arguments.log)
+        else:
+            _report(plan, *arguments.target.split("/"))
+    except Exception as error:
+        if not isinstance(error, StylebenchError):
+            log.error("%s%s", FAILED, repr(error), exc_info=True)
+        else:
+            log.error("%s%s", FAILED, error)
+        return 1
+    return 0
 
+
+def _start_log(path: Path, target: str, quiet: bool) -> None:
     # Progress goes to the terminal too. A failure goes to the log alone, and the workflow shows
     # it once, at its end, where other jobs' lines can't bury it.
     progress = logging.StreamHandler()
-    progress.setFormatter(logging.Formatter(f"    {arguments.target}: %(message)s"))
+    progress.setFormatter(logging.Formatter(f"    {target}: %(message)s"))
     progress.addFilter(lambda record: record.levelno < logging.ERROR)
-    log = logging.getLogger("stylebench")
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.ERROR if quiet else logging.INFO)
     log.addHandler(progress)
-    log.addHandler(logging.FileHandler(arguments.log, "w", encoding="utf-8"))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    log.addHandler(_LogFile(path, encoding="utf-8"))
 
-    plan = Plan.load(arguments.plan)
-    # The order of floating-point sums follows the thread count, so it comes from the study and
-    # not from the cores that happen to be free.
-    torch.set_num_threads(plan.study.threads)
-    try:
-        if arguments.target in plan.steps:
-            execute_step(plan, arguments.target)
-        else:
-            import_module(f"stylebench.jobs.{arguments.target}").run(plan)
-            # A dry run of other settings may have replaced it since this workflow began.
-            plan.save(plan.reported)
-    except Exception as error:
-        log.error("%s%s", FAILED, error, exc_info=not isinstance(error, StylebenchError))
-        return 1
-    return 0
+
+class _LogFile(logging.FileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk can't take the message that says so."""
+        if record.levelno >= logging.ERROR:
+            print(record.getMessage(), file=sys.stderr)
+
+
+def _report(plan: Plan, report: str, *name: str) -> None:
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the GPUs are the heavy steps'
+    import_module("torch").set_num_threads(1)
+    import_module(f"stylebench.jobs.reports.{report}").run(plan, *name)
+    # A dry run of other settings may have replaced it since this workflow began.
+    plan.save(plan.reported)

@@ -1,1 +1,4 @@
-"""Classifiers. They take images in [0, 1] and expose `stages` and `head`."""
+"""Classifiers. They take images in [0, 1] and expose `stages` and `head`.
+
+Each family has a module that offers `build(settings, classes) -> Classifier`.
+"""

@@ -1,13 +1,13 @@
 """What all classifiers share, and their file format."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from importlib import import_module
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
 from stylebench.core import storage
-from stylebench.models.convnet import convnet_stages
 from stylebench.spec.training import ModelSettings
 
 
@@ -17,28 +17,45 @@ class Classifier(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, stages: Iterable[nn.Module], features: int, classes: int) -> None:
+    def __init__(self, stages: Iterable[nn.Module], head: nn.Module, channels: int) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(3))
         self.register_buffer("std", torch.ones(3))
         self.stages = nn.Sequential(*stages)
-        self.head = nn.Sequential(
-            nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(features, classes)
-        )
+        self.head = head
+        self.channels = channels  # of what the stages hand to the head
+
+    def standardise(self, images: Tensor) -> Tensor:
+        return (images - self.mean[:, None, None]) / self.std[:, None, None]
 
     def forward(self, images: Tensor) -> Tensor:
-        standardised = (images - self.mean[:, None, None]) / self.std[:, None, None]
-        logits: Tensor = self.head(self.stages(standardised))
+        logits: Tensor = self.head(self.stages(self.standardise(images)))
         return logits
 
 
+def pooled(stages: Iterable[nn.Module], channels: int, classes: int) -> Classifier:
+    """The usual ending: the average over positions, and a linear layer."""
+    head = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, classes))
+    return Classifier(stages, head, channels)
+
+
+def he_initialised(model: Classifier) -> Classifier:
+    for layer in model.modules():
+        if isinstance(layer, nn.Conv2d):
+            nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
+    return model
+
+
 def build_classifier(settings: ModelSettings, classes: int) -> Classifier:
-    return Classifier(*convnet_stages(settings.width), classes)
+    # Imported by name, so that a run depends on the code of its own network and no other.
+    model: Classifier = import_module(settings.module).build(settings, classes)
+    return model
 
 
-def save_classifier(path: Path, model: Classifier, settings: ModelSettings, classes: int) -> None:
-    details = {"model": settings.model_dump(), "classes": classes}
-    storage.save(path, "classifier", model.state_dict(), **details)
+def save_classifier(
+    path: Path, weights: Mapping[str, Tensor], settings: ModelSettings, classes: int
+) -> None:
+    storage.save(path, "classifier", weights, model=settings.model_dump(), classes=classes)
 
 
 def load_classifier(path: Path, device: torch.device) -> Classifier:
@@ -46,4 +63,4 @@ def load_classifier(path: Path, device: torch.device) -> Classifier:
     weights, details = storage.load(path, "classifier")
     model = build_classifier(ModelSettings(**details["model"]), details["classes"])
     model.load_state_dict(weights)
-    return model.to(device).eval()
+    return model.to(device).eval().requires_grad_(False)

@@ -2,16 +2,19 @@
 
 from torch import nn
 
+from stylebench.models.classifier import Classifier, pooled
+from stylebench.spec.training import ModelSettings
 
-def convnet_stages(width: int) -> tuple[list[nn.Module], int]:
-    """Three stages, and the number of channels that leave the last."""
+
+def build(settings: ModelSettings, classes: int) -> Classifier:
+    width, _ = settings.size
     w1, w2, w3 = width, 2 * width, 4 * width
     stages: list[nn.Module] = [
         _conv(3, w1),
         nn.Sequential(nn.MaxPool2d(2), _conv(w1, w2), _conv(w2, w2)),
         nn.Sequential(nn.MaxPool2d(2), _conv(w2, w3), _conv(w3, w3)),
     ]
-    return stages, w3
+    return pooled(stages, w3, classes)
 
 
 def _conv(inputs: int, outputs: int) -> nn.Module:

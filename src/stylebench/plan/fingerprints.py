@@ -25,7 +25,11 @@ def file_digest(path: Path) -> str:
 
 
 def code_digest(modules: Iterable[str], root: Path = SOURCE_ROOT) -> str:
-    """Cover `modules` and all of the package that they import, less comments and docstrings."""
+    return digest(module_digests(modules, root))
+
+
+def module_digests(modules: Iterable[str], root: Path = SOURCE_ROOT) -> dict[str, str]:
+    """Of `modules` and all of the package that they import, less comments and docstrings."""
     code: dict[str, str] = {}
     waiting = list(modules)
     while waiting:
@@ -33,7 +37,7 @@ def code_digest(modules: Iterable[str], root: Path = SOURCE_ROOT) -> str:
         if module not in code and not module.startswith(DESCRIPTIVE):
             code[module], imported = _parse(module, root)
             waiting += imported
-    return digest(code)
+    return code
 
 
 def _path(module: str, root: Path) -> Path:

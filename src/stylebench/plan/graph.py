@@ -1,128 +1,114 @@
-"""The chain of steps. Each gets its own slice of the study, and only a change there reruns it."""
+"""From a study to its plan: every method is trained, and evaluated as the results ask."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable
 
-from pydantic_core import to_jsonable_python
-
+from stylebench.plan.builder import Builder
 from stylebench.plan.fingerprints import code_digest
+from stylebench.plan.kept import Kept
 from stylebench.plan.outputs import REPORTS
-from stylebench.plan.sources import data_fingerprint, weights_fingerprint
-from stylebench.plan.steps import Plan, Run, Step
+from stylebench.plan.run_chain import RunChain
+from stylebench.plan.sources import Missing
+from stylebench.plan.steps import Drawn, Plan, Run, Step
+from stylebench.spec.declarations import DRAWINGS, MAIN, FigureSettings
+from stylebench.spec.metrics import evaluations_by_metric
 from stylebench.spec.study import Study
+from stylebench.spec.style import BankSettings
+
+DRAWN_STYLES = 5
 
 
-def plan_study(study: Study) -> Plan:
-    chain = _Chain(study)
-    shared = chain.shared_steps()
-    by_seed = {seed: shared | {"bank": chain.bank(shared["data"], seed)} for seed in study.seeds}
-    runs = [chain.run(name, seed, by_seed[seed]) for name in study.methods for seed in study.seeds]
+def plan_study(study: Study, stand_in: Callable[[Step], str] | None = None) -> Plan:
+    kept = Kept.load().stand_ins
+    builder = Builder(study, stand_in or (lambda step: kept.get(step.id, step.id)))
+    chains, missing = {}, {}
+    for name, experiment in study.experiments.items():
+        try:
+            chains[name] = RunChain(builder, experiment, published=name in study.recipes)
+        except Missing as error:
+            missing[name] = str(error)
+    if not chains:
+        raise Missing(" ".join(dict.fromkeys(missing.values())))
+
+    # Each figure shows the first of its experiments that has all its inputs.
+    shown = {
+        name: experiment
+        for name, figure in study.figures.items()
+        for experiment in reversed(figure.experiments)
+        if all(m.experiment in chains for m in figure.measures(experiment).values())
+        and experiment in chains
+    }
+    wanted = _wanted_evaluations(study, shown)
+    runs = [
+        _run(chain, name, method, seed, wanted[name, method])
+        for name, chain in chains.items()
+        for method in chain.experiment.methods
+        for seed in study.seeds
+    ]
+    drawings = [f"drawings.{DRAWINGS[figure.draw].module}" for figure in study.figures.values()]
+    modules = [*(f"reports.{report}" for report in REPORTS), *drawings]
     return Plan(
         study=study,
-        steps=chain.steps,
         runs=runs,
-        shared=by_seed[study.seeds[0]],
-        report_code=code_digest(f"stylebench.jobs.{report}" for report in REPORTS),
+        missing=missing,
+        figures={n: _drawn(study.figures[n], e, chains[e], runs) for n, e in shown.items()},
+        samples=_samples(chains[MAIN]) if study.main else None,
+        report_code=code_digest(f"stylebench.jobs.{module}" for module in modules),
+        steps=builder.steps,  # last, when the arguments above have added theirs
     )
 
 
-def _pick(steps: Mapping[str, str], *kinds: str) -> dict[str, str]:
-    return {kind: steps[kind] for kind in kinds}
+def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, str], set[str]]:
+    """By experiment and method."""
+    wanted: dict[tuple[str, str], set[str]] = defaultdict(set)
+    offered = {name: evaluations_by_metric(e) for name, e in study.experiments.items()}
+    for _, measure in study.measures():
+        wanted[measure[:2]].add(offered[measure.experiment][measure.metric])
+    for name, experiment in shown.items():
+        figure = study.figures[name]
+        for measure in figure.measures(experiment).values():
+            wanted[measure[:2]].update(DRAWINGS[figure.draw].evaluations)
+    for name, settings in study.experiments.items():
+        for method in settings.fusion.methods or ():
+            wanted[name, method].add("fusion")
+    if main := study.main:
+        for method in main.methods:
+            wanted[MAIN, method].update(["fgsm"] if main.fusion.methods else ["fgsm", "fusion"])
+    return wanted
 
 
-class _Chain:
-    def __init__(self, study: Study) -> None:
-        self.study = study
-        self.steps: dict[str, Step] = {}
+def _run(chain: RunChain, experiment: str, method: str, seed: int, wanted: set[str]) -> Run:
+    steps = {"train": chain.train(method, seed)}
+    for name in sorted((wanted | {"clean"}) - {"train"}):
+        steps[name] = chain.evaluation(name, method, seed, steps["train"])
+    return Run(experiment=experiment, method=method, seed=seed, steps=steps)
 
-    def add(
-        self,
-        kind: str,
-        label: str,
-        inputs: dict[str, str],
-        plugins: Iterable[str] = (),
-        **settings: Any,
-    ) -> str:
-        """`plugins` are the modules that the job imports by name."""
-        modules = [f"stylebench.jobs.{kind}", *plugins]
-        step = Step(
-            kind=kind,
-            label=label,
-            settings=to_jsonable_python(settings),
-            inputs=inputs,
-            modules=modules,
-            code=code_digest(modules),
-        )
-        self.steps[step.id] = step
-        return step.id
 
-    def shared_steps(self) -> dict[str, str]:
-        dataset, style = self.study.data.name, self.study.style
-        source = data_fingerprint(self.study.data_dir, dataset)
-        reader = [f"stylebench.data.{dataset}"]
-        data = self.add("data", dataset, {}, plugins=reader, data=self.study.data, source=source)
-        label = f"{dataset}-{style.encoder.architecture}"
-        encoder = self.add(
-            "encoder",
-            label,
-            {"data": data},
-            encoder=style.encoder.model_dump(exclude={"weights"}),
-            source=weights_fingerprint(style.encoder),
-            size=style.size,
-        )
-        inputs = {"data": data, "encoder": encoder}
-        decoder = self.add(
-            "decoder",
-            f"{label}-{style.depth}",
-            inputs,
-            decoder=style.decoder,
-            depth=style.depth,
-            size=style.size,
-            precision=style.precision,
-        )
-        distances = self.add("distances", label, inputs, distances=style.distances, size=style.size)
-        return inputs | {"decoder": decoder, "distances": distances}
+def _drawn(figure: FigureSettings, experiment: str, chain: RunChain, runs: list[Run]) -> Drawn:
+    drawing, seeds = DRAWINGS[figure.draw], chain.builder.study.seeds
+    named = {"data": chain.data}
+    for need in drawing.needs:
+        if need in ("in_data", "out_of_data"):
+            bank = BankSettings.model_validate({"size": DRAWN_STYLES, "source": need})
+            named[need] = chain.bank(bank, seeds[0])
+        else:
+            named[need] = getattr(chain.style, need)
+    methods = {measure[:2] for measure in figure.measures(experiment).values()}
+    scored = ("clean",) if set(drawing.evaluations) - {"train"} else ()
+    of_runs = [
+        run.steps[name]
+        for run in runs
+        if (run.experiment, run.method) in methods and (drawing.every_seed or run.seed == seeds[0])
+        for name in (*drawing.evaluations, *scored)
+    ]
+    return Drawn(experiment=experiment, named=named, of_runs=of_runs)
 
-    def bank(self, data: str, seed: int) -> str:
-        label = f"{self.study.data.name}-seed{seed}"
-        return self.add("bank", label, {"data": data}, bank=self.study.style.bank, seed=seed)
 
-    def run(self, method: str, seed: int, upstream: Mapping[str, str]) -> Run:
-        study = self.study
-        transforms = study.methods[method].transforms
-        # Named by content, not by the user's name for it: renaming a method retrains nothing.
-        recipe = "+".join(transforms) or "baseline"
-        label = f"{study.data.name}-{study.model.name}-{recipe}-seed{seed}"
-        needs = [kind for settings in transforms.values() for kind in settings.needs]
-        train = self.add(
-            "train",
-            label,
-            _pick(upstream, "data", *needs),
-            plugins=[f"stylebench.augment.{name}" for name in transforms],
-            model=study.model,
-            training=study.training,
-            transforms=[[name, settings.model_dump()] for name, settings in transforms.items()],
-            seed=seed,
-        )
-        inputs = {"data": upstream["data"], "train": train}
-        fusion = None
-        if method in (study.fusion.methods or study.methods):
-            stylised = self.stylised(seed, upstream)
-            fusion = self.add("fusion", label, {"train": train, "stylised": stylised})
-        return Run(
-            method=method,
-            seed=seed,
-            train=train,
-            clean=self.add("clean", label, inputs),
-            fgsm=self.add("fgsm", label, inputs, epsilons=study.fgsm.epsilons),
-            fusion=fusion,
-        )
-
-    def stylised(self, seed: int, upstream: Mapping[str, str]) -> str:
-        return self.add(
-            "stylised",
-            f"{self.study.data.name}-seed{seed}",
-            _pick(upstream, "data", "encoder", "decoder", "bank"),
-            rounds=max(self.study.fusion.rounds),
-            seed=seed,
-        )
+def _samples(chain: RunChain) -> Drawn:
+    seed, experiment = chain.builder.study.seeds[0], chain.experiment
+    named = {"data": chain.data, "stylizer": chain.style.stylizer}
+    named["distances"] = chain.style.distances
+    for name, method in experiment.methods.items():
+        if method.stda:
+            named[f"bank of {name}"] = chain.bank(experiment.bank_of(name), seed)
+    return Drawn(experiment=MAIN, named=named)

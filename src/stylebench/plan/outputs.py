@@ -2,38 +2,50 @@
 
 from pathlib import Path
 
-from stylebench.plan.steps import RESULTS, Plan
+from stylebench.plan.steps import Plan
+from stylebench.spec.study import STANDARD_CHARTS, STANDARD_SAMPLES, STANDARD_TABLES
 
-REPORTS = ("metrics", "tables", "figures", "samples", "track")
-MLFLOW_DATABASE = RESULTS / "_mlflow" / "mlflow.db"
+REPORTS = ("metrics", "tables", "charts", "samples", "table", "figure", "cells", "readme", "track")
+TABLE_FORMS = ("csv", "md", "tex")
 
 
 def metrics(plan: Plan) -> list[Path]:
     return [plan.results / f"{name}.csv" for name in ("metrics", "curves", "sweep")]
 
 
-def tables(plan: Plan) -> list[Path]:
-    names = ("main", "top5", "fgsm", "fusion", "fusion-gain")
-    files = [f"tables/{name}.{form}" for name in names for form in ("csv", "md", "tex")]
-    return [plan.results / file for file in ("README.md", *files)]
+def table(plan: Plan, name: str) -> list[Path]:
+    return [plan.results / "tables" / f"{name}.{form}" for form in TABLE_FORMS]
 
 
-def figures(plan: Plan) -> list[Path]:
-    return [plan.results / "figures" / f"{name}.png" for name in ("curves", "fgsm", "fusion")]
+def figure(plan: Plan, name: str) -> Path:
+    return plan.results / "figures" / f"{name}.png"
+
+
+def standard_tables(plan: Plan) -> list[Path]:
+    return [path for name in STANDARD_TABLES for path in table(plan, name)]
+
+
+def charts(plan: Plan) -> list[Path]:
+    return [figure(plan, name) for name in STANDARD_CHARTS]
 
 
 def samples(plan: Plan) -> list[Path]:
-    names = ("data", "augmentations", "decoder", "distances")
-    return [plan.results / "figures" / f"{name}.png" for name in names]
+    return [figure(plan, name) for name in STANDARD_SAMPLES]
+
+
+def cells(plan: Plan) -> list[Path]:
+    return [plan.results / "cells.csv", plan.results / "claims.csv"]
+
+
+def readme(plan: Plan) -> Path:
+    return plan.results / "README.md"
 
 
 def closing_words(plan: Plan, planned: float) -> str:
-    """The main table and where the rest is; nothing if the table predates the time `planned`."""
+    """The main table, unless it predates the time `planned`, and where the rest is."""
     main = plan.results / "tables" / "main.md"
-    if not main.is_file() or main.stat().st_mtime < planned:
-        return ""
-    return (
-        f"\n{main.read_text(encoding='utf-8')}\n"
-        f"Metrics, tables and figures: {plan.results}/\n"
-        "To browse the runs in MLflow: make mlflow\n"
-    )
+    is_fresh = main.is_file() and main.stat().st_mtime >= planned
+    lines = [main.read_text(encoding="utf-8")] if is_fresh else []
+    lines += [f"Not run: {name}, since {why}" for name, why in plan.missing.items()]
+    lines += [f"Metrics, tables and figures: {plan.results}/"]
+    return "\n" + "\n".join([*lines, "To browse the runs in MLflow: make mlflow"])

@@ -1,29 +1,92 @@
-"""The content of the user's input files names the steps that read them."""
+"""The user's input files: their place, and their content, which names the steps that read them."""
 
+import json
+import os
 from pathlib import Path
+from typing import NamedTuple
 
 from stylebench.errors import StylebenchError
+from stylebench.files import write_text
 from stylebench.plan.fingerprints import digest, file_digest
-from stylebench.spec.files import parquet_shards
-from stylebench.spec.style import EncoderSettings
+from stylebench.plan.layout import STORE
+from stylebench.spec.data import EXTENTS, PICTURE_COUNTS
+from stylebench.spec.files import class_folders, image_files, is_image, parquet_shards
+from stylebench.spec.study import Study
+
+BUILT_IN, OFFICIAL = "built in", "official archive"
+LAYOUTS = {
+    "imagenet": "its train/ and val/ class folders",
+    "paintings": "image files",
+    "photos": "image files",
+}
+
+
+class Missing(StylebenchError):
+    """An input that only the user can supply is not there."""
+
+
+class Source(NamedTuple):
+    place: Path
+    fingerprint: str
+    images: int  # to train on
+
+
+def find_source(name: str, study: Study) -> Source:
+    count = EXTENTS[name].train if name in EXTENTS else PICTURE_COUNTS.get(name, 0)
+    if name not in LAYOUTS:
+        return Source(study.data_dir, data_fingerprint(study.data_dir, name), count)
+    named = next((path for key, path in study.folders.items() if key == name), None)
+    folder = named or study.data_dir / name
+    if named and not named.is_dir():
+        raise StylebenchError(f"folders.{name}: there is no folder {named}.")
+    if name == "imagenet" and folder.is_dir():
+        return Source(folder, _listing_fingerprint(folder), count)
+    if files := image_files(folder):
+        return Source(folder, _content_fingerprint(files, folder), len(files))
+    raise (StylebenchError if named else Missing)(
+        f"{name} was not found. Put {LAYOUTS[name]} in {folder}, or name their folder with the "
+        f"setting folders.{name}."
+    )
 
 
 def data_fingerprint(data_dir: Path, dataset: str) -> str:
-    if dataset == "digits":
-        return "built in"
-    if shards := parquet_shards(data_dir, dataset):
+    if dataset in ("digits", "tiles"):
+        return BUILT_IN
+    if dataset == "cifar100" and (shards := parquet_shards(data_dir, dataset)):
         return digest({split: list(map(file_digest, paths)) for split, paths in shards.items()})
     # Its checksum is fixed, so it has the same name before and after its download.
-    return "official archive"
+    return OFFICIAL
 
 
-def weights_fingerprint(encoder: EncoderSettings) -> str:
-    if encoder.weights is None:
-        return "hub"
-    if not encoder.weights.is_file():
+def weights_fingerprint(path: Path, setting: str) -> str:
+    if not path.is_file():
         raise StylebenchError(
-            f"style.encoder.weights: there is no file {encoder.weights}. Put ImageNet weights for "
-            f"{encoder.architecture} there (timm's model.safetensors or torchvision's .pth), or "
-            "remove the setting to download them from the Hugging Face hub."
+            f"{setting}: there is no file {path}. Put the weights there (docs/settings.md says "
+            "which), or remove the setting."
         )
-    return file_digest(encoder.weights)
+    return file_digest(path)
+
+
+def _content_fingerprint(files: list[Path], root: Path) -> str:
+    """A file is read again only if it has been written to since the last time."""
+    cache = STORE / "listings" / f"{digest(str(root.resolve()))}.json"
+    known = json.loads(cache.read_bytes()) if cache.is_file() else {}
+    current = {}
+    for path in files:
+        name, status = path.relative_to(root).as_posix(), path.stat()
+        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        stamp_before, content = known.get(name, (None, None))
+        current[name] = [stamp, content if stamp == stamp_before else file_digest(path)]
+    if current != known:
+        write_text(cache, json.dumps(current))
+    return digest([content for _, content in current.values()])
+
+
+def _listing_fingerprint(root: Path) -> str:
+    """Names and sizes: reading all of ImageNet would take an hour."""
+
+    def listing(folder: Path) -> str:
+        entries = (entry for entry in os.scandir(folder) if is_image(entry.name))
+        return digest([folder.name, sorted((e.name, e.stat().st_size) for e in entries)])
+
+    return digest([list(map(listing, folders)) for folders in class_folders(root).values()])

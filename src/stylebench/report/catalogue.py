@@ -1,17 +1,19 @@
-"""The tables of a study."""
+"""The standard tables, which a study of one experiment gets without declaring them."""
 
-from stylebench.report import names
 from stylebench.report.tables import Table
-from stylebench.spec.study import Study
+from stylebench.spec import metrics as names
+from stylebench.spec.experiment import Experiment
 
 CROSS_FITTED = "Each half of a split is scored with the β that is best on its other half."
 
 
-def declare_tables(study: Study) -> dict[str, Table]:
-    attacks = {names.fgsm_top1(e): f"ε {names.grey_levels(e)}/255" for e in study.fgsm.epsilons}
+def standard_tables(experiment: Experiment) -> dict[str, Table]:
+    attacks = {
+        names.fgsm_top1(e): f"ε {names.grey_levels(e)}/255" for e in experiment.fgsm.epsilons
+    }
 
     def by_rounds(measure: str) -> dict[str, str]:
-        return {names.fusion(measure, m): f"m = {m}" for m in study.fusion.rounds}
+        return {names.fused("fusion", measure, m): f"m = {m}" for m in experiment.fusion.rounds}
 
     return {
         "main": Table("Top-1 accuracy (%) after the last epoch.", {"top1": "top-1"}, "split"),

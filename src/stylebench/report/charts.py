@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import matplotlib
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
@@ -11,13 +12,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from stylebench.report.summary import mean_and_interval
-from stylebench.spec.study import BASELINE
+from stylebench.spec.experiment import BASELINE
 
 TOP1 = "top-1 accuracy (%)"
+DPI = 110
+
+# A `$` in a user's text is a dollar sign.
+matplotlib.rcParams["text.parse_math"] = False
 
 
 def learning_curves(curves: pd.DataFrame, scale: str) -> Figure:
-    panels = list(curves.groupby("split", sort=False))
+    shown = curves[(curves["split"] != "train") | (curves["metric"] == "loss")]
+    panels = list(shown.groupby("split", sort=False))
     figure, axes = _panels(1, len(panels), f"Learning curves. {scale}")
     for ax, (split, rows) in zip(axes, panels, strict=True):
         _lines(ax, rows, "epoch", "method", _method_colours(curves))
@@ -46,6 +52,8 @@ def fusion_sweep(sweep: pd.DataFrame, scale: str) -> Figure:
         for split, of_split in sweep.groupby("split", sort=False)
         for method, rows in of_split.groupby("method", sort=False)
     ]
+    if not panels:
+        return _panels(1, 1, f"Fusion inference has no finished run. {scale}")[0]
     columns = min(4, len(panels))
     title = f"Fusion inference, mean over seeds; β = 1 is the base test (dotted). {scale}"
     figure, axes = _panels(math.ceil(len(panels) / columns), columns, title, size=(3.0, 2.3))
@@ -60,6 +68,37 @@ def fusion_sweep(sweep: pd.DataFrame, scale: str) -> Figure:
     for ax in axes[len(panels) :]:
         ax.remove()
     return _with_legend(figure, "rounds m")
+
+
+def accuracy_curves(curves: pd.DataFrame) -> Figure:
+    top1 = curves[curves["metric"] == "top1"]
+    figure, axes = _panels(1, 2, "")
+    for ax, split in zip(axes, ("train", "test"), strict=True):
+        _lines(ax, top1[top1["split"] == split], "epoch", "method", _method_colours(top1))
+        ax.set(title="train, on augmented batches" if split == "train" else split, ylabel=TOP1)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return _with_legend(figure, "")
+
+
+def fusion_search(by_rounds: pd.DataFrame, sweep: pd.DataFrame) -> Figure:
+    """`by_rounds` has a `method` for each line. The dotted line is the base test."""
+    figure, (left, right) = _panels(1, 2, "", size=(4.0, 4.2))
+    _lines(
+        left, by_rounds, "rounds", "method", _method_colours(by_rounds), marker="o", markersize=4
+    )
+    left.set(xlabel="rounds m", ylabel=TOP1, title="β cross-fitted")
+    left.xaxis.set_major_locator(MaxNLocator(integer=True))
+    points = sweep.astype({"rounds": str})
+    sns.lineplot(
+        points, x="beta", y="value", hue="rounds", palette="crest", errorbar=None, ax=right
+    )
+    right.set(xlabel="β", ylabel="", title="every β, on the whole test set")
+    right.legend(title="rounds m", fontsize=8, ncols=2)
+    left.legend(fontsize=8)
+    for ax in (left, right):
+        ax.axhline(sweep.loc[sweep["beta"] == 1, "value"].mean(), color="0.4", linestyle=":")
+        ax.autoscale()
+    return figure
 
 
 def distance_matrix(distances: pd.DataFrame) -> Figure:

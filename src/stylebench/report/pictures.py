@@ -1,5 +1,6 @@
 """Grids of images with a label for each row."""
 
+import textwrap
 from collections.abc import Sequence
 
 from matplotlib.figure import Figure
@@ -7,14 +8,23 @@ from torch import Tensor
 
 CELL_INCHES = 0.62
 LABEL_INCHES = 1.6
+HEADING_INCHES = 0.22
+TITLE_LETTERS_AN_INCH, CAPTION_LETTERS_AN_INCH = 12, 18
 
 # A row's label and its (3, H, W) images in [0, 1]; None leaves a cell empty.
 Row = tuple[str, Sequence[Tensor | None]]
 
 
-def image_grid(rows: Sequence[Row], title: str) -> Figure:
+def image_grid(
+    rows: Sequence[Row],
+    title: str = "",
+    headings: Sequence[Sequence[str]] = (),
+    cell_inches: float = CELL_INCHES,
+) -> Figure:
+    """`headings` go above the cells of the first rows, a list for each."""
     columns = max(len(images) for _, images in rows)
-    size = (columns * CELL_INCHES + LABEL_INCHES, len(rows) * CELL_INCHES + 0.4)
+    height = len(rows) * cell_inches + 0.4 + HEADING_INCHES * len(headings)
+    size = (columns * cell_inches + LABEL_INCHES, height)
     figure = Figure(figsize=size, layout="constrained")
     figure.get_layout_engine().set(w_pad=0.03, h_pad=0.03, wspace=0, hspace=0)  # type: ignore[union-attr,call-arg]
     figure.suptitle(title, fontsize=10)
@@ -26,4 +36,17 @@ def image_grid(rows: Sequence[Row], title: str) -> Figure:
         for ax, image in zip(axes, images, strict=False):
             if image is not None:
                 ax.imshow(image.permute(1, 2, 0).cpu().clamp(0, 1), interpolation="nearest")
+    for axes, texts in zip(grid, headings, strict=False):
+        for ax, text in zip(axes, texts, strict=False):
+            ax.set_title(text, fontsize=8, pad=3)
+    return figure
+
+
+def captioned(figure: Figure, title: str, caption: str) -> Figure:
+    width, height = figure.get_size_inches()
+    titles = textwrap.wrap(title, int(width * TITLE_LETTERS_AN_INCH))
+    lines = textwrap.wrap(caption, int(width * CAPTION_LETTERS_AN_INCH))
+    figure.set_size_inches(width, height + 0.17 * (len(titles) - 1) + 0.13 * len(lines))
+    figure.suptitle("\n".join(titles), fontsize=10)
+    figure.supxlabel("\n".join(lines), fontsize=7, color="0.3")
     return figure

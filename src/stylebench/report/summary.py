@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 from scipy import stats
 
-from stylebench.spec.study import BASELINE
+from stylebench.spec.experiment import BASELINE
 
 
 def mean_and_interval(frame: pd.DataFrame, by: Sequence[str], value: str = "value") -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""A table is a declaration; this module fills it and writes it as CSV, Markdown and LaTeX."""
+"""A standard table: methods down, and splits or metrics across."""
 
 import math
 from collections.abc import Mapping
@@ -8,14 +8,12 @@ from typing import Literal
 
 import pandas as pd
 
-from stylebench.spec.study import BASELINE
+from stylebench.report.markup import write_table
+from stylebench.spec.experiment import BASELINE
 
 DIFFERENCE = "Δ"
 INTERVALS = "Mean over seeds ± half its 95% t interval."
 DIFFERENCES = f"{DIFFERENCE} is the difference from {BASELINE}, paired by seed."
-LATEX = str.maketrans(
-    {"_": r"\_", "%": r"\%", "±": r"$\pm$", "Δ": r"$\Delta$", "ε": r"$\epsilon$", "β": r"$\beta$"}
-)
 
 
 @dataclass(frozen=True)
@@ -41,32 +39,22 @@ class Table:
                 key = tuple(row[name] for name in down)
                 line = lines.setdefault(key, dict(zip(down, key, strict=True)))
                 heading = row["split"] if self.across == "split" else self.metrics[row["metric"]]
-                line[heading] = _estimate(row["mean"], row["ci95"])
+                line[heading] = estimate_text(row["mean"], row["ci95"])
                 if self.differences:
-                    line[f"{DIFFERENCE} {heading}"] = _estimate(row["diff"], row["diff_ci95"], "+")
+                    line[f"{DIFFERENCE} {heading}"] = estimate_text(
+                        row["diff"], row["diff_ci95"], "+z.1f"
+                    )
                 seeds[key] = str(row["seeds"])
-        return pd.DataFrame([line | {"seeds": seeds[key]} for key, line in lines.items()])
-
-    def markdown(self, summary: pd.DataFrame, scale: str) -> str:
-        cells = self.cells(summary)
-        align = ["left" if name in ("split", "method") else "right" for name in cells]
-        grid = cells.to_markdown(index=False, disable_numparse=True, colalign=align)
-        return f"{grid}\n\n{self.caption(scale)}\n"
-
-    def latex(self, summary: pd.DataFrame, scale: str) -> str:
-        """Needs the booktabs package. A study's names hold no special character but `_`."""
-        cells = self.cells(summary)
-        align = "".join("l" if name in ("split", "method") else "r" for name in cells)
-        text = cells.to_latex(index=False, column_format=align, caption=self.caption(scale))
-        return text.translate(LATEX)
+        return pd.DataFrame([line | {"seeds": seeds[key]} for key, line in lines.items()]).fillna(
+            ""
+        )
 
     def write(self, summary: pd.DataFrame, scale: str, stem: Path) -> None:
-        self.rows(summary).to_csv(stem.with_suffix(".csv"), index=False, float_format="%.4f")
-        stem.with_suffix(".md").write_text(self.markdown(summary, scale), encoding="utf-8")
-        stem.with_suffix(".tex").write_text(self.latex(summary, scale), encoding="utf-8")
+        labels = 1 if self.across == "split" else 2
+        write_table(stem, self.rows(summary), self.cells(summary), labels, self.caption(scale))
 
 
-def _estimate(mean: float, ci95: float, sign: str = "") -> str:
+def estimate_text(mean: float, ci95: float, style: str = "z.1f") -> str:
     if math.isnan(mean):
         return ""
-    return f"{mean:{sign}z.1f}" + ("" if math.isnan(ci95) else f" ± {ci95:.1f}")
+    return f"{mean:{style}}" + ("" if math.isnan(ci95) else f" ± {ci95:{style.lstrip('+')}}")

@@ -1,84 +1,126 @@
-"""Copies finished runs to MLflow. Jobs write plain files, and this is the one writer."""
+"""Copies runs to MLflow. Syncing again adds only what is new."""
 
+import logging
 import os
+import re
+import sqlite3
 import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sqlalchemy import URL
 
-# MLflow reads this as it is imported.
+# MLflow reads the first as it is imported. By default, one call to a server that is down blocks
+# for four minutes.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "4")
+# It would print each run's address, with the credentials in it.
+os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag
 
-STEP_TAG = "stylebench.step"
-METHOD_TAG = "stylebench.method"
+IDENTITY_TAG = "stylebench.identity"
+# Of all that was synced. It is set last, so a sync that was cut short is done again.
+STATE_TAG = "stylebench.state"
+
+logging.getLogger("mlflow").setLevel(logging.ERROR)
 
 
 @dataclass(frozen=True)
 class TrackedRun:
-    step: str
-    method: str
-    seed: int
+    name: str
+    status: str  # RUNNING, FINISHED or FAILED
     started: float
     seconds: float
     settings: dict[str, Any]
     tags: dict[str, str]
-    values: list[tuple[str, int, float]]  # key, epoch, value
+    curves: Sequence[tuple[str, int, float]] = ()  # key, epoch, value
+    finals: Sequence[tuple[str, int, float]] = ()
+    artifacts: Mapping[Path, str | None] | None = None  # each file's folder in MLflow
 
 
-def sync(database: Path, experiment: str, runs: list[TrackedRun]) -> None:
-    """Syncing again adds only what is new: MLflow would keep a repeated value twice."""
-    client = MlflowClient(f"sqlite:///{database.resolve()}")
-    experiment_id = _experiment_id(client, experiment, database.resolve().with_name("artifacts"))
-    known = {
-        (run.data.tags.get(STEP_TAG), run.data.tags.get(METHOD_TAG)): run.info.run_id
-        for run in client.search_runs([experiment_id], max_results=50_000)
-    }
-    for run in runs:
-        run_id = known.get((run.step, run.method)) or _create(client, experiment_id, run)
-        flat = pd.json_normalize(run.settings).to_dict("records")[0]
+class Tracker:
+    def __init__(self, server: str | None, database: Path, experiment: str) -> None:
+        """Without a `server`, the runs go into the SQLite file `database`."""
+        artifacts = None if server else database.resolve().with_name("artifacts").as_uri()
+        self.client = MlflowClient(
+            server or str(URL.create("sqlite", database=str(database.resolve())))
+        )
+        self.experiment_id = self._experiment_id(experiment, artifacts)
+        if artifacts:
+            _follow_a_move(database, self.client.get_experiment(self.experiment_id), artifacts)
+        self._known: dict[str, Run] = {}
+        token = None
+        while True:
+            page = self.client.search_runs([self.experiment_id], page_token=token)
+            self._known |= {run.data.tags.get(IDENTITY_TAG, ""): run for run in page}
+            if not (token := page.token):
+                break
+
+    def has(self, identity: str, state: str) -> bool:
+        return identity in self._known and self._known[identity].data.tags.get(STATE_TAG) == state
+
+    def sync(self, identity: str, state: str, run: TrackedRun) -> None:
+        client, started = self.client, _milliseconds(run.started)
+        known = self._known.get(identity) or client.create_run(
+            self.experiment_id, started, {IDENTITY_TAG: identity}, run.name
+        )
+        run_id = known.info.run_id
+        flat = pd.json_normalize(run.settings).to_dict("records")[0] if run.settings else {}
+        params = [Param(_key(str(key)), str(value)) for key, value in flat.items()]
         client.log_batch(
             run_id,
-            metrics=_new_values(client, run_id, run),
-            params=[Param(str(key), str(value)) for key, value in flat.items()],
+            metrics=self._new_values(run_id, known.data.metrics, run),
+            params=[param for param in params if param.key not in known.data.params],
             tags=[RunTag(key, value) for key, value in run.tags.items()],
         )
-        client.set_terminated(run_id, end_time=_milliseconds(run.started + run.seconds))
+        for path, folder in (run.artifacts or {}).items():
+            client.log_artifact(run_id, str(path), folder)
+        if run.status == "RUNNING":
+            client.update_run(run_id, run.status)
+        else:
+            client.set_terminated(run_id, run.status, started + _milliseconds(run.seconds))
+        client.set_tag(run_id, STATE_TAG, state)
+
+    def _experiment_id(self, name: str, artifacts: str | None) -> str:
+        experiment = self.client.get_experiment_by_name(name)
+        if experiment is None:
+            return self.client.create_experiment(name, artifacts)
+        # A deleted experiment keeps its name and refuses new runs.
+        if experiment.lifecycle_stage == "deleted":
+            self.client.restore_experiment(experiment.experiment_id)
+        return str(experiment.experiment_id)
+
+    def _new_values(self, run_id: str, latest: dict[str, float], run: TrackedRun) -> list[Metric]:
+        """MLflow would keep a step twice, such as one that a resumed run repeats."""
+        keys = {_key(key) for key, _, _ in run.curves} & set(latest)
+        logged = {(k, m.step) for k in keys for m in self.client.get_metric_history(run_id, k)}
+        new = [point for point in run.curves if (_key(point[0]), point[1]) not in logged]
+        new += [point for point in run.finals if latest.get(_key(point[0])) != point[2]]
+        now = _milliseconds(time.time())
+        return [Metric(_key(key), value, now, epoch) for key, epoch, value in new]
 
 
-def _experiment_id(client: MlflowClient, name: str, artifacts: Path) -> str:
-    experiment = client.get_experiment_by_name(name)
-    if experiment is None:
-        return client.create_experiment(name, artifacts.as_uri())
-    # A deleted experiment keeps its name and refuses new runs.
-    if experiment.lifecycle_stage == "deleted":
-        client.restore_experiment(experiment.experiment_id)
-    return str(experiment.experiment_id)
+def _follow_a_move(database: Path, experiment: Experiment, artifacts: str) -> None:
+    """MLflow fixes an experiment's artifacts at an absolute path, and has no call to move them."""
+    if (old := experiment.artifact_location) == artifacts:
+        return
+    with closing(sqlite3.connect(database)) as connection, connection:
+        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+            connection.execute(
+                f"UPDATE {table} SET {column} = replace({column}, ?, ?) WHERE experiment_id = ?",
+                (old, artifacts, experiment.experiment_id),
+            )
 
 
-def _create(client: MlflowClient, experiment_id: str, run: TrackedRun) -> str:
-    tags = {STEP_TAG: run.step, METHOD_TAG: run.method}
-    name = f"{run.method}-seed{run.seed}"
-    return str(client.create_run(experiment_id, _milliseconds(run.started), tags, name).info.run_id)
-
-
-def _new_values(client: MlflowClient, run_id: str, run: TrackedRun) -> list[Metric]:
-    history = [
-        metric
-        for key in client.get_run(run_id).data.metrics
-        for metric in client.get_metric_history(run_id, key)
-    ]
-    latest = {(m.key, m.step): m.value for m in sorted(history, key=lambda m: m.timestamp)}
-    now = _milliseconds(time.time())
-    return [
-        Metric(key, value, now, epoch)
-        for key, epoch, value in run.values
-        if latest.get((key, epoch)) != value
-    ]
+def _key(text: str) -> str:
+    return re.sub(r"[^\w./ -]", "_", text)
 
 
 def _milliseconds(seconds: float) -> int:

@@ -20,8 +20,9 @@ def _typed_number(value: Any) -> Any:
         raise ValueError("Input should be a number")
     if not isinstance(value, str):
         return value
+    numerator, slash, denominator = value.partition("/")
     try:
-        return float(Fraction("".join(value.split())))
+        return float(Fraction(numerator) / Fraction(denominator if slash else 1))
     except (ValueError, ArithmeticError):
         raise ValueError("Input should be a number, such as 0.5, 1e-3 or 8/255") from None
 
@@ -43,6 +44,10 @@ Positive = Annotated[float, Field(gt=0), TypedNumber]
 Share = Annotated[float, Field(ge=0, le=1), TypedNumber]
 Distinct = Annotated[tuple[T, ...], AfterValidator(_sorted_once)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+# Names become folders, table cells and MLflow names. The first character keeps them from being
+# read as a formula, an option or the store's folder.
+Name = Annotated[str, Field(pattern=r"^[^\W_][\w .+-]*$", max_length=80)]
 
 # "mixed" is bfloat16 where the hardware has it, and float32 elsewhere.
 Precision = Literal["mixed", "float32"]

@@ -1,12 +1,33 @@
 """The layout of a user's `data_dir`."""
 
+import os
 import re
 from pathlib import Path
 
 from stylebench.errors import StylebenchError
 
+IMAGE_SUFFIXES = (".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+
 # Hugging Face's names, such as `train-00003-of-00005.parquet`; older ones add a hash.
 SHARD = re.compile(r"(?P<split>[A-Za-z]\w*)-\d+-of-(?P<count>\d+)[\w-]*\.parquet")
+
+
+# Each official archive's file, and a folder that it holds.
+ARCHIVES = {
+    "cifar10": ("cifar-10-python.tar.gz", "cifar-10-batches-py"),
+    "cifar100": ("cifar-100-python.tar.gz", "cifar-100-python"),
+    "stl10": ("stl10_binary.tar.gz", "stl10_binary"),
+    "caltech256": ("256_ObjectCategories.tar", "256_ObjectCategories"),
+    "dtd": ("dtd-r1.0.1.tar.gz", "dtd/images"),
+}
+
+
+def find_archive(data_dir: Path, name: str) -> Path | None:
+    """The folder in which it is unpacked, or else its file; in `data_dir` or its subfolder."""
+    (filename, unpacked), folders = ARCHIVES[name], (data_dir / name, data_dir)
+    found = [folder for folder in folders if (folder / unpacked).is_dir()]
+    found += [folder / filename for folder in folders if (folder / filename).is_file()]
+    return found[0] if found else None
 
 
 def parquet_shards(data_dir: Path, dataset: str) -> dict[str, list[Path]]:
@@ -30,3 +51,40 @@ def parquet_shards(data_dir: Path, dataset: str) -> dict[str, list[Path]]:
                 "or data.test_per_class."
             )
     return shards
+
+
+def image_files(folder: Path) -> list[Path]:
+    """Those below `folder`, in order, without hidden files such as macOS's `._x.jpg`."""
+    found = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if is_visible(name)]
+        found += [Path(parent, name) for name in names if is_image(name)]
+    return sorted(found)
+
+
+def is_visible(name: str) -> bool:
+    return not name.startswith((".", "__MACOSX", "@eaDir"))
+
+
+def is_image(name: str) -> bool:
+    return is_visible(name) and name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def class_folders(root: Path) -> dict[str, list[Path]]:
+    """ImageNet's layout: those of `train`, and those of `val`, which is its test split."""
+    found = {}
+    for split, name in {"train": "train", "test": "val"}.items():
+        entries = os.scandir(root / name) if (root / name).is_dir() else ()
+        found[split] = sorted(Path(e.path) for e in entries if e.is_dir() and is_visible(e.name))
+        if not found[split]:
+            raise StylebenchError(
+                f"{root / name} should hold a folder of images for each class, such as "
+                f"{root / name / 'n01440764'}, and has none. Unpack and sort the images there."
+            )
+    names = {split: {folder.name for folder in folders} for split, folders in found.items()}
+    if odd := sorted(names["train"] ^ names["test"]):
+        raise StylebenchError(
+            f"{root / 'train'} and {root / 'val'} should hold the same classes; only one of them "
+            f"has {', '.join(odd[:5])}{', ...' if odd[5:] else ''}."
+        )
+    return found

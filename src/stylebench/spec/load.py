@@ -1,6 +1,7 @@
 """Turns a study file and its overrides into a `Study`, or says which keys are wrong."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -8,33 +9,79 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import YAMLError
 
 from stylebench.errors import StylebenchError
+from stylebench.spec.declarations import MAIN
+from stylebench.spec.experiment import Experiment
 from stylebench.spec.study import Study
 
 
-def load_study(config: Mapping[str, Any], files: Sequence[str | Path]) -> Study:
-    """Check `config`, which Snakemake merged from `files`. The last file names the study."""
+def load_study(files: Sequence[str | Path], overrides: Mapping[str, Any] | None = None) -> Study:
+    """Later files win, and `overrides` over them all. The last file names the study."""
     paths = [Path(file) for file in files]
-    for path in paths:
-        _refuse_repeated_keys(path)
+    given: dict[str, Any] = reduce(merged, [*map(_with_parents, paths), dict(overrides or {})], {})
+    # An experiment's keys at the top of a file hold for every experiment, and win.
+    common = {key: given.pop(key) for key in Experiment.model_fields if key in given}
+    listed = merged(given.get("recipes", {}), given.pop("experiments", {})) or {MAIN: {}}
+    if isinstance(listed, dict):
+        listed = {name: merged(own or {}, common) for name, own in listed.items()}
     try:
-        return Study.model_validate({"name": paths[-1].stem, **config})
+        return Study.model_validate({"name": paths[-1].stem, **given, "experiments": listed})
     except ValidationError as error:
-        problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
-        raise StylebenchError(f"The settings of {paths[-1].name} are refused:{problems}") from None
+        problems = dict.fromkeys(describe(_as_typed(e, common)) for e in error.errors())
+        lines = "".join(f"\n  {problem}" for problem in problems)
+        raise StylebenchError(f"The settings of {paths[-1].name} are refused:{lines}") from None
 
 
-def _refuse_repeated_keys(path: Path) -> None:
+def merged(under: Any, over: Any) -> Any:
+    """Mappings merge key by key; anything else, a list too, is replaced whole."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: merged(under.get(key), value) for key, value in over.items()}
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
     """Snakemake's own reader would keep the last of two equal keys without a word."""
     try:
-        YAML(typ="safe").load(path)
+        content = YAML(typ="safe").load(path)
     except DuplicateKeyError as error:
         line = error.problem_mark.line + 1
         raise StylebenchError(f"{path.name}, line {line}: {error.problem}") from None
+    except (OSError, YAMLError) as error:
+        raise StylebenchError(f"{path} can't be read: {error}") from None
+    if not isinstance(content, dict | None):
+        raise StylebenchError(f"{path} should hold `key: value` pairs.")
+    return content or {}
 
 
-def _describe(problem: ErrorDetails) -> str:
+def _with_parents(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
+    if path.resolve() in children:
+        raise StylebenchError(f"{path} extends itself.")
+    own = read_yaml(path)
+    names = own.pop("extends", None) or []
+    parents = [
+        _with_parents(path.parent / Path(str(name)).expanduser(), (*children, path.resolve()))
+        for name in (names if isinstance(names, list) else [names])
+    ]
+    return reduce(merged, [*parents, own], {})
+
+
+def _as_typed(problem: ErrorDetails, common: dict[str, Any]) -> ErrorDetails:
+    """Locate a problem at the top of the file, if that is where its key was written."""
+    match problem["loc"]:
+        case ("experiments", name, *inside) if name == MAIN or (inside and _holds(common, inside)):
+            return problem | {"loc": tuple(inside)}
+    return problem
+
+
+def _holds(tree: Any, keys: Sequence[str | int]) -> bool:
+    if not keys or not isinstance(tree, dict):
+        return True
+    return keys[0] in tree and _holds(tree[keys[0]], keys[1:])
+
+
+def describe(problem: ErrorDetails) -> str:
     key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
     message = problem["msg"].removeprefix("Value error, ")
     match problem["type"]:
@@ -42,6 +89,8 @@ def _describe(problem: ErrorDetails) -> str:
             message = "No such setting; docs/settings.md lists them"
         case "string_pattern_mismatch":
             message = "A name starts with a letter or digit, and may also hold spaces and _ . + -"
+        case "string_type":
+            message = 'Input should be text; put a number in "quotes"'
         case "model_type" | "dict_type":
             message = "Input should be `key: value` pairs, or {} for none"
         case "tuple_type":

@@ -1,74 +1,89 @@
 """A whole study."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from stylebench.spec.base import Count, Distinct, NonNegative, Settings, UserPath, Whole
-from stylebench.spec.data import EXTENTS, DataSettings
-from stylebench.spec.methods import Method
-from stylebench.spec.style import StyleSettings
-from stylebench.spec.training import ModelSettings, TrainingSettings
+from stylebench.spec.base import Count, Distinct, Name, Positive, Settings, UserPath, Whole
+from stylebench.spec.data import FolderName
+from stylebench.spec.declarations import (
+    MAIN,
+    ClaimSettings,
+    FigureSettings,
+    Measure,
+    TableSettings,
+    Text,
+)
+from stylebench.spec.experiment import BASELINE, Experiment
+from stylebench.spec.metrics import evaluations_by_metric
 
-BASELINE = "baseline"
-
-
-def _on_the_unit_scale(epsilon: float) -> float:
-    if epsilon >= 1:
-        raise ValueError(f"Pixels span 0 to 1: for {epsilon:g} grey levels write {epsilon:g}/255")
-    return epsilon
-
-
-# Names become folders, table cells and MLflow names. The first character keeps them from being
-# read as a formula, an option or the store's folder.
-Name = Annotated[str, Field(pattern=r"^[^\W_][\w .+-]*$", max_length=80)]
-Epsilon = Annotated[NonNegative, AfterValidator(_on_the_unit_scale)]
-
-
-class FgsmSettings(Settings):
-    epsilons: Distinct[Epsilon] = (1 / 255, 2 / 255, 4 / 255)
-
-
-class FusionSettings(Settings):
-    rounds: Distinct[Count] = (1, 3, 10)
-    methods: Distinct[Name] | None = None
+# What a study of one experiment gets without declaring it.
+STANDARD_TABLES = ("main", "top5", "fgsm", "fusion", "fusion-gain")
+STANDARD_CHARTS = ("curves", "fgsm", "fusion")
+STANDARD_SAMPLES = ("data", "augmentations", "decoder", "distances")
 
 
 class Study(Settings):
     name: Name
     data_dir: UserPath = Path("data")
+    folders: dict[FolderName, UserPath] = {}
     threads: Count = 1
+    checkpoint_minutes: Positive = 10
+    partial: bool = False
     seeds: Distinct[Whole] = (0, 1, 2)
-    data: DataSettings
-    model: ModelSettings = ModelSettings()
-    training: TrainingSettings
-    style: StyleSettings = StyleSettings()
-    methods: dict[Name, Method]
-    fgsm: FgsmSettings = FgsmSettings()
-    fusion: FusionSettings = FusionSettings()
+    experiments: Annotated[dict[Name, Experiment], Field(min_length=1)]
+    # Experiments as they were published. Results claim to reproduce only these very settings.
+    recipes: dict[Name, Experiment] = {}
+    tables: dict[Name, TableSettings] = {}
+    figures: dict[Name, FigureSettings] = {}
+    claims: dict[Text, ClaimSettings] = {}
+
+    @property
+    def main(self) -> Experiment | None:
+        """The experiment of a study that has just the one, and so the standard results."""
+        return self.experiments[MAIN] if list(self.experiments) == [MAIN] else None
+
+    def measures(self) -> Iterator[tuple[str, Measure]]:
+        """Those of the tables and claims, each with its key."""
+        for name, table in self.tables.items():
+            yield from ((f"tables.{name}", measure) for measure in table.measures())
+        for name, claim in self.claims.items():
+            yield from ((f"claims.{name}", measure) for measure in claim.measures())
 
     @model_validator(mode="after")
-    def _parts_agree(self) -> Self:
-        if BASELINE not in self.methods:
+    def _suits_the_standard_results(self) -> Self:
+        if not self.main:
+            return self
+        if BASELINE not in self.main.methods:
             raise ValueError(f"methods: add `{BASELINE}: {{}}`, which the others are compared with")
-        if unknown := [name for name in self.fusion.methods or () if name not in self.methods]:
-            raise ValueError(f"fusion.methods: {', '.join(unknown)} is not among `methods`")
+        taken = [f"tables.{name}" for name in STANDARD_TABLES if name in self.tables]
+        taken += [f"figures.{n}" for n in STANDARD_CHARTS + STANDARD_SAMPLES if n in self.figures]
+        if taken:
+            raise ValueError(f"{taken[0]}: a standard result has this name; choose another")
         return self
 
     @model_validator(mode="after")
-    def _fits_the_data(self) -> Self:
-        data, extent = self.data, EXTENTS[self.data.name]
-        limits = {
-            "data.train_per_class": (data.train_per_class, extent.train_per_class),
-            "data.test_per_class": (data.test_per_class, extent.test_per_class),
-            "style.bank.size": (self.style.bank.size, data.train_size),
-            "training.crop_padding": (self.training.crop_padding, extent.side),
-        }
-        for name, method in self.methods.items():
-            if method.cutout:
-                limits[f"methods.{name}.cutout.size"] = (method.cutout.size, extent.side)
-        for key, (asked, most) in limits.items():
-            if asked and asked > most:
-                raise ValueError(f"{key}: {asked} is too large; this data allows at most {most}")
+    def _declarations_name_what_exists(self) -> Self:
+        drawn = [
+            (f"figures.{name}", measure)
+            for name, figure in self.figures.items()
+            for experiment in figure.experiments
+            for measure in figure.measures(experiment).values()
+        ]
+        for name, figure in self.figures.items():
+            for experiment in figure.experiments:
+                _among(f"figures.{name}", "experiment", experiment, list(self.experiments))
+        metrics = {name: list(evaluations_by_metric(e)) for name, e in self.experiments.items()}
+        for key, measure in [*self.measures(), *drawn]:
+            _among(key, "experiment", measure.experiment, list(self.experiments))
+            methods = list(self.experiments[measure.experiment].methods)
+            _among(key, "method", measure.method, methods)
+            _among(key, "metric", measure.metric, metrics[measure.experiment])
         return self
+
+
+def _among(key: str, what: str, name: str, known: list[str]) -> None:
+    if name not in known:
+        raise ValueError(f"{key}: the {what} `{name}` is not one of {', '.join(known)}")

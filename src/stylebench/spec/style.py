@@ -1,8 +1,8 @@
 """Settings of the style network and of what is derived from it."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from stylebench.spec.base import (
     Count,
@@ -13,11 +13,16 @@ from stylebench.spec.base import (
     Share,
     TypedNumber,
     UserPath,
+    Whole,
 )
+from stylebench.spec.data import DatasetName, PictureSet
 
 Architecture = Literal["vgg16", "vgg19"]
 Depth = Literal["relu1_1", "relu2_1", "relu3_1", "relu4_1"]
 DEPTHS: tuple[Depth, ...] = get_args(Depth)
+
+# Below 16 px, relu4_1 has too few positions for a deviation.
+Side = Annotated[int, Field(ge=16), TypedNumber]
 
 
 class EncoderSettings(Settings):
@@ -29,6 +34,7 @@ class EncoderSettings(Settings):
 class DecoderSettings(Settings):
     steps: Count = 1000
     batch_size: Count = 16
+    crop: Side | None = None
     learning_rate: Positive = 1e-3
     learning_rate_decay: NonNegative = 2e-3
     content_weight: NonNegative = 1.0
@@ -37,21 +43,54 @@ class DecoderSettings(Settings):
     self_paired: Share = 0.5
 
 
+class AdainFiles(Settings):
+    """The published `vgg_normalised.pth` and `decoder.pth`."""
+
+    encoder: UserPath
+    decoder: UserPath
+
+
 class DistanceSettings(Settings):
     # The median of the StyleMix authors' CIFAR-100 matrix, the scale that their delta belongs to.
     median: Positive = 0.856
+    precision: Precision = "float32"
 
 
 class BankSettings(Settings):
     size: Count = 100
+    source: Literal["in_data", "out_of_data"] = "in_data"
+    choice: Literal["random", "min_loss", "max_loss"] = "random"
+    per_class: bool = True
+    after: Whole = 0
+
+    @model_validator(mode="after")
+    def _losses_need_labels(self) -> Self:
+        if self.source == "out_of_data" and self.choice != "random":
+            raise ValueError("Out-of-data styles have no label and so no loss: choose `random`")
+        return self
 
 
 class StyleSettings(Settings):
     encoder: EncoderSettings = EncoderSettings()
     depth: Depth = "relu2_1"
-    # Below 16 px, relu4_1 has too few positions for a deviation.
-    size: Annotated[int, Field(ge=16), TypedNumber] | None = None
+    size: Side | None = None
     precision: Precision = "mixed"
+    # Of these two lists, the first set that is at hand is used.
+    images: tuple[Literal[DatasetName, PictureSet], ...] = ()
+    out_of_data: tuple[PictureSet, ...] = ("paintings", "dtd")
     decoder: DecoderSettings = DecoderSettings()
+    adain: AdainFiles | None = None
     distances: DistanceSettings = DistanceSettings()
     bank: BankSettings = BankSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _the_published_network_brings_its_depth(cls, given: Any) -> Any:
+        is_published = isinstance(given, dict) and given.get("adain")
+        return {"depth": "relu4_1"} | given if is_published else given
+
+    @model_validator(mode="after")
+    def _the_published_network_is_fixed(self) -> Self:
+        if self.adain and (self.encoder.architecture, self.depth) != ("vgg19", "relu4_1"):
+            raise ValueError("The `adain` files need encoder.architecture vgg19 and depth relu4_1")
+        return self

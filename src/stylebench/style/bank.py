@@ -1,6 +1,8 @@
-"""STDA-inf's in-data style bank: a fixed set of training images that lend their styles."""
+"""STDA-inf's style bank: a fixed set of images that lend their styles."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import torch
 from numpy.random import Generator
@@ -9,24 +11,45 @@ from torch import Tensor
 from stylebench.core import storage
 from stylebench.core.pixels import to_float
 from stylebench.data.dataset import rank_in_class
+from stylebench.spec.style import BankSettings
 from stylebench.style.adain import Moments
 from stylebench.style.resolution import CHUNK
 from stylebench.style.stylizer import Stylizer
 
 
-def choose_rows(labels: Tensor, size: int, rng: Generator) -> Tensor:
-    """`size` random rows, spread over the classes as evenly as they can be."""
-    shuffled = torch.as_tensor(rng.permutation(len(labels)))
-    return shuffled[rank_in_class(labels[shuffled]).argsort(stable=True)[:size]]
+def choose_rows(
+    labels: Tensor, settings: BankSettings, rng: Generator, losses: Tensor | None = None
+) -> Tensor:
+    """A smaller bank is the start of a larger one, so `after` gives styles that it lacks."""
+    rows = torch.as_tensor(rng.permutation(len(labels)))
+    if losses is not None:
+        rows = rows[losses[rows].argsort(stable=True, descending=settings.choice == "max_loss")]
+    if settings.per_class:  # every class's first, then every class's second, and so on
+        rows = rows[rank_in_class(labels[rows]).argsort(stable=True)]
+    return rows[settings.after : settings.after + settings.size]
 
 
-def load_styles(path: Path, stylizer: Stylizer, device: torch.device) -> Moments:
-    """Encode the bank once; from then on a style costs a look-up."""
-    images = storage.load(path, "bank").tensors["images"]
-    chunks = [stylizer.style_of(to_float(chunk, device)) for chunk in images.split(CHUNK)]
-    return Moments(*map(torch.cat, zip(*chunks, strict=True)))
+class Bank(NamedTuple):
+    """Encoded once; from then on a style costs a look-up."""
 
+    styles: Moments
+    labels: Tensor
 
-def draw_styles(bank: Moments, count: int, rng: Generator) -> Moments:
-    """Uniformly from the whole bank: a label never chooses a style."""
-    return bank.take(torch.as_tensor(rng.integers(len(bank.mean), size=count)))
+    @classmethod
+    def load(cls, paths: Iterable[Path], stylizer: Stylizer, device: torch.device) -> Self:
+        parts = [storage.load(path, "bank").tensors for path in paths]
+        chunks = (chunk for part in parts for chunk in part["images"].split(CHUNK))
+        styles = [stylizer.style_of(to_float(chunk, device)) for chunk in chunks]
+        labels = torch.cat([part["labels"] for part in parts]).to(device)
+        return cls(Moments(*map(torch.cat, zip(*styles, strict=True))), labels)
+
+    def draw(self, count: int, rng: Generator) -> Moments:
+        """Uniformly from the whole bank."""
+        return self.styles.take(torch.as_tensor(rng.integers(len(self.labels), size=count)))
+
+    def draw_from(self, classes: Tensor, rng: Generator) -> Moments:
+        """For each of `classes`, uniformly from the bank's images of that class."""
+        scores = torch.as_tensor(
+            rng.random((len(classes), len(self.labels))), device=classes.device
+        )
+        return self.styles.take(scores.where(classes[:, None] == self.labels, -1).argmax(1))

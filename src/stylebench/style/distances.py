@@ -1,5 +1,6 @@
 """Class style statistics and the distances between them; StyleMix Eq. 14 and 15."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -16,9 +17,10 @@ def style_vectors(encoder: Encoder, images: Tensor) -> Tensor:
     return torch.cat(taps, 2)
 
 
-def class_means(values: Tensor, labels: Tensor, classes: int) -> Tensor:
-    """Eq. 14. An indexed `+=` would count only one image of a label that repeats."""
-    return torch.stack([values[labels == label].mean(0) for label in range(classes)])
+def class_means(values_of: Callable[[Tensor], Tensor], labels: Tensor, classes: int) -> Tensor:
+    """Eq. 14, over every row of a class. Only one class's values are held at a time."""
+    rows = ((labels == label).nonzero()[:, 0] for label in range(classes))
+    return torch.stack([values_of(of_class).mean(0) for of_class in rows])
 
 
 def class_distances(statistics: Tensor) -> Tensor:

@@ -35,7 +35,7 @@ def hub_weights(architecture: Architecture) -> Path:
 
 def pretrained_encoder(architecture: Architecture, path: Path) -> Encoder:
     """`path` holds timm's or torchvision's weights, which both call the layers `features.N`."""
-    weights = _read_weights(path)
+    weights = read_weights(path)
     matches = (re.fullmatch(r"features\.(\d+)\.weight", str(name)) for name in weights)
     layers = sorted(int(match[1]) for match in matches if match)
     if len(layers) != CONVOLUTIONS[architecture]:
@@ -54,15 +54,15 @@ def pretrained_encoder(architecture: Architecture, path: Path) -> Encoder:
     return encoder
 
 
-def _read_weights(path: Path) -> dict[str, Tensor]:
+def read_weights(path: Path) -> dict[str, Tensor]:
     try:
         if path.suffix == ".safetensors":
             return load_file(path)
         return dict(torch.load(path, map_location="cpu", weights_only=True))
     except Exception:  # unpickling a damaged file can raise almost anything
         raise StylebenchError(
-            f"{path} is damaged, or holds more than weights. Put timm's model.safetensors or "
-            "torchvision's .pth file there."
+            f"{path} is damaged, or holds more than weights. Put a whole .safetensors or .pth file "
+            "there."
         ) from None
 
 

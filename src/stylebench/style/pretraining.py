@@ -3,11 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 import torch
+from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
+from stylebench.core import storage
+from stylebench.core.checkpoints import Checkpoints, optimiser_state, restore_optimiser
 from stylebench.core.pixels import to_float
+from stylebench.core.storage import Stored
 from stylebench.core.streams import stream
+from stylebench.data.images import Images, random_crops
 from stylebench.errors import StylebenchError
 from stylebench.spec.style import DecoderSettings
 from stylebench.style.adain import Moments, adain
@@ -15,6 +20,8 @@ from stylebench.style.resolution import at_size
 from stylebench.style.stylizer import Stylizer
 
 REPORT_EVERY = 100
+# AdaIN crops 256 px from 512. Streamed images are cropped from their larger copy.
+LEAST_CROP_AREA, STORED_SIDE = 1 / 4, 352
 
 
 def style_loss(taps: Sequence[Tensor], styles: Sequence[Moments]) -> Tensor:
@@ -49,26 +56,55 @@ def decoder_loss(stylizer: Stylizer, images: Tensor, settings: DecoderSettings) 
 
 
 def pretrain(
-    stylizer: Stylizer, images: Tensor, settings: DecoderSettings
+    stylizer: Stylizer,
+    images: Images,
+    settings: DecoderSettings,
+    checkpoints: Checkpoints,
+    held_out: int = 0,
 ) -> Iterator[tuple[int, float]]:
-    """Train on uint8 `images`; now and then, yield the step and the mean loss since the last."""
-    optimiser = torch.optim.Adam(stylizer.decoder.parameters())
-    losses = []
-    for step in range(settings.steps):
+    """Train on all but the first `held_out` images. Now and then, yield the step and its loss."""
+    decoder = stylizer.decoder
+    device = next(decoder.parameters()).device
+    optimiser = torch.optim.Adam(decoder.parameters())
+    first = 0
+    if stored := checkpoints.restore():
+        decoder.load_state_dict(storage.within("decoder", stored.tensors))
+        restore_optimiser(optimiser, storage.within("optimiser", stored.tensors))
+        first = stored.details["step"]
+    losses: list[Tensor] = []
+
+    def mean_loss() -> float:
+        if not (mean := torch.stack(losses).mean()).isfinite():
+            raise StylebenchError(
+                f"The decoder's loss is not finite by step {step + 1}. "
+                "Lower style.decoder.learning_rate."
+            )
+        return float(mean)
+
+    def state() -> Stored:
+        mean_loss()
+        parts = {"decoder": decoder.state_dict(), "optimiser": optimiser_state(optimiser)}
+        return Stored(storage.joined(parts), {})
+
+    for step in range(first, settings.steps):
         rate = settings.learning_rate / (1 + settings.learning_rate_decay * step)
         optimiser.param_groups[0]["lr"] = rate
-        rows = stream(0, "decoder", step).integers(len(images), size=settings.batch_size)
-        loss = decoder_loss(stylizer, to_float(images[torch.as_tensor(rows)]), settings)
+        batch = _draw_batch(images, held_out, settings, stream(0, "decoder", step))
+        loss = decoder_loss(stylizer, to_float(batch, device), settings)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
         losses.append(loss.detach())
-        if len(losses) == REPORT_EVERY or step + 1 == settings.steps:
-            mean = torch.stack(losses).mean()
-            if not mean.isfinite():
-                raise StylebenchError(
-                    f"The decoder's loss is not finite by step {step + 1}. "
-                    "Lower style.decoder.learning_rate."
-                )
-            yield step + 1, float(mean)
-            losses = []
+        checkpoints.after_step(step + 1, state)
+        if (step + 1) % REPORT_EVERY == 0 or step + 1 == settings.steps:
+            yield step + 1, mean_loss()
+            losses.clear()
+
+
+def _draw_batch(images: Images, held_out: int, settings: DecoderSettings, rng: Generator) -> Tensor:
+    rows = (
+        torch.as_tensor(rng.integers(len(images) - held_out, size=settings.batch_size)) + held_out
+    )
+    if settings.crop is None:
+        return images[rows]
+    return random_crops(images, rows, STORED_SIDE, settings.crop, LEAST_CROP_AREA, rng)

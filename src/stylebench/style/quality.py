@@ -12,6 +12,7 @@ from stylebench.style.adain import Moments, adain
 from stylebench.style.pretraining import style_loss
 from stylebench.style.stylizer import Stylizer
 
+MOST_JUDGED = 64
 LEAST_GAIN_DB = 2.0
 LEAST_CONTENT_KEPT = 0.5
 
@@ -38,6 +39,11 @@ def measure(stylizer: Stylizer, images: Tensor) -> Quality:
         content_kept=float((nearest == rows).float().mean()),
         style_loss_ratio=float(style_loss(transferred, styles) / style_loss(taps, styles)),
     )
+
+
+def judged_count(images: int) -> int:
+    """How many of a set's first images judge a decoder, and so are kept from its training."""
+    return min(MOST_JUDGED, images // 2)
 
 
 def refuse_collapsed(quality: Quality) -> None:

@@ -58,25 +58,32 @@ class Stylizer(nn.Module):
         return self.decode(adain(self.encode(images), styles), images.shape[2:])
 
     def save_decoder(self, path: Path) -> None:
-        storage.save(
-            path,
-            "decoder",
-            self.decoder.state_dict(),
-            encoder=self.encoder.fingerprint(),
-            depth=self.depth,
-            size=self.size,
-            precision=self.precision,
-        )
+        details = {"encoder": self.encoder.fingerprint(), "depth": self.depth}
+        storage.save(path, "decoder", self.decoder.state_dict(), **details)
 
     @classmethod
-    def load(cls, encoder_path: Path, decoder_path: Path, device: torch.device) -> Self:
-        encoder = Encoder.load(encoder_path, device)
+    def from_pair(
+        cls, encoder_path: Path, decoder_path: Path, size: int | None, precision: Precision
+    ) -> Self:
+        encoder = Encoder.load(encoder_path, torch.device("cpu"))
         weights, details = storage.load(decoder_path, "decoder")
         if details["encoder"] != encoder.fingerprint():
             raise StylebenchError(
                 f"{decoder_path} was trained for another encoder than {encoder_path}. "
                 "The step.json beside a decoder names its encoder."
             )
-        stylizer = cls(encoder, details["depth"], details["size"], details["precision"])
+        stylizer = cls(encoder, details["depth"], size, precision)
         stylizer.decoder.load_state_dict(weights)
+        return stylizer.requires_grad_(False)
+
+    def save(self, path: Path) -> None:
+        details = {"depth": self.depth, "size": self.size, "precision": self.precision}
+        architecture = self.encoder.architecture
+        storage.save(path, "stylizer", self.state_dict(), architecture=architecture, **details)
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device) -> Self:
+        weights, details = storage.load(path, "stylizer")
+        stylizer = cls(Encoder(details.pop("architecture")), **details)
+        stylizer.load_state_dict(weights)
         return stylizer.to(device).requires_grad_(False)

@@ -1,73 +1,176 @@
-"""SGD over a data set that stays on the device."""
+"""Trains a classifier, alone or as one of a team, from its start or from a checkpoint."""
 
-import math
-from collections.abc import Iterator, Mapping
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.nn.functional import one_hot
+from torch.nn.parallel import DistributedDataParallel
 
-from stylebench.core.batch import Batch, Objective, Transform
+from stylebench.core import storage
+from stylebench.core.batch import Batch, Objective, Scored, Transform, cross_entropy
+from stylebench.core.checkpoints import Checkpoints, optimiser_state, restore_optimiser
 from stylebench.core.hardware import autocast
 from stylebench.core.pixels import to_float
-from stylebench.core.streams import stream
+from stylebench.core.storage import Stored
+from stylebench.core.streams import seed_dropout, stream
 from stylebench.data.dataset import Split
 from stylebench.errors import StylebenchError
 from stylebench.spec.training import TrainingSettings
+from stylebench.train.batches import Share, shares_of_epoch, steps_in
+from stylebench.train.schedule import learning_rate, phase_of
+
+log = logging.getLogger(__name__)
 
 
-def cross_entropy(model: nn.Module, batch: Batch, rng: Generator) -> Tensor:
-    return functional.cross_entropy(model(batch.images).float(), batch.targets)
+class Point(NamedTuple):
+    """One of a learning curve."""
+
+    epoch: int
+    split: str
+    metric: str
+    value: float
 
 
-def learning_rate(progress: float, settings: TrainingSettings) -> float:
-    """A linear warm-up, then half a cosine down to 0; `progress` runs from 0 to 1."""
-    if progress < settings.warmup:
-        return settings.learning_rate * progress / settings.warmup
-    decayed = (progress - settings.warmup) / (1 - settings.warmup)
-    return settings.learning_rate * (1 + math.cos(math.pi * decayed)) / 2
+def plain(model: nn.Module, batch: Batch, rng: Generator) -> Scored:
+    return cross_entropy(model(batch.images), batch.targets)
 
 
-def train_epochs(
-    model: nn.Module,
-    data: Split,
-    classes: int,
-    transforms: Mapping[str, Transform],
-    settings: TrainingSettings,
-    seed: int,
-    objective: Objective = cross_entropy,
-) -> Iterator[float]:
-    """Train `model` in place, and yield each epoch's mean loss as it ends."""
-    device, size = data.images.device, len(data.labels)
-    optimiser = torch.optim.SGD(
-        model.parameters(),
-        momentum=settings.momentum,
-        nesterov=settings.momentum > 0,
-        weight_decay=settings.weight_decay,
-    )
-    one_hot = torch.eye(classes, device=device)
-    steps_per_epoch = math.ceil(size / settings.batch_size)
-    for epoch in range(settings.epochs):
-        model.train()
-        order = torch.as_tensor(stream(seed, "order", epoch).permutation(size), device=device)
-        total = torch.zeros((), device=device)
-        for step, rows in enumerate(order.split(settings.batch_size), epoch * steps_per_epoch):
-            batch = Batch(to_float(data.images[rows]), one_hot[data.labels[rows]])
-            for name, transform in transforms.items():
-                batch = transform(batch, stream(seed, name, step))
-            with autocast(device, settings.precision):
-                loss = objective(model, batch, stream(seed, "objective", step))
-            # The middle of the step, so that neither the first nor the last has a rate of 0.
-            progress = (step + 0.5) / (settings.epochs * steps_per_epoch)
-            optimiser.param_groups[0]["lr"] = learning_rate(progress, settings)
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            total += loss.detach() * len(rows)
-        # A sum stays non-finite, so one look an epoch finds any step's without stalling a GPU.
-        if not total.isfinite():
+class Task(nn.Module):
+    """All that is trained: the classifier, and any head of the objective's own."""
+
+    def __init__(self, model: nn.Module, objective: Objective = plain) -> None:
+        super().__init__()
+        self.model, self.objective = model, objective
+
+    def forward(self, batch: Batch, rng: Generator) -> Scored:
+        return self.objective(self.model, batch, rng)
+
+
+def build_optimiser(task: nn.Module, settings: TrainingSettings) -> torch.optim.Optimizer:
+    norms = (layer for layer in task.modules() if isinstance(layer, nn.BatchNorm2d))
+    spared = set() if settings.decay_batch_norm else {w for n in norms for w in n.parameters()}
+    groups: list[dict[str, Any]] = [
+        {"params": [w for w in task.parameters() if w not in spared]},
+        {"params": [w for w in task.parameters() if w in spared], "weight_decay": 0},
+    ]
+    decay, momentum = settings.weight_decay, settings.momentum
+    if settings.optimiser == "adam":
+        return torch.optim.Adam(groups, betas=(momentum, 0.999), weight_decay=decay)
+    nesterov = settings.nesterov and momentum > 0
+    return torch.optim.SGD(groups, momentum=momentum, nesterov=nesterov, weight_decay=decay)
+
+
+class Training:
+    """After `run`, `task` has the last epoch's weights and `best` those of the best test epoch."""
+
+    def __init__(
+        self,
+        task: Task,
+        transforms: Mapping[str, Transform],
+        settings: TrainingSettings,
+        classes: int,
+        seed: int,
+        checkpoints: Checkpoints,
+    ) -> None:
+        self.task, self.transforms, self.settings = task, transforms, settings
+        self.classes, self.seed = classes, seed
+        self.checkpoints, self.team = checkpoints, checkpoints.team
+        self.device = next(task.parameters()).device
+        self.optimiser = build_optimiser(task, settings)
+        self.step = 0
+        self.sums = torch.zeros(2, device=self.device)  # this epoch's loss and hits so far
+        self.curves: list[Point] = []
+        self.best: dict[str, Tensor] = {}
+        if stored := checkpoints.restore():
+            self._restore(stored)
+        self.forward = DistributedDataParallel(task) if self.team.size > 1 else task
+
+    def run(
+        self,
+        data: Split,
+        test: Callable[[], dict[str, float]],
+        after_epoch: Callable[[list[Point]], None] = lambda curves: None,
+    ) -> None:
+        """`test` gives each test split's top-1. It draws the curves, and finds the best epoch."""
+        settings, size = self.settings, len(data.labels)
+        ended = self.curves[-1].epoch if self.curves else 0
+        for epoch in range(ended, settings.epochs):
+            start = sum(steps_in(earlier, size, settings) for earlier in range(epoch))
+            steps, phase = steps_in(epoch, size, settings), phase_of(epoch, settings)
+            self.task.train()
+            first = self.step - start
+            for share in shares_of_epoch(data, settings, self.seed, epoch, first, self.team):
+                # The middle of the step, so that neither the first nor the last has a rate of 0.
+                progress = (epoch * steps + self.step - start + 0.5) / (settings.epochs * steps)
+                self._take_step(share, learning_rate(progress, settings, phase))
+                self.checkpoints.after_step(self.step, self._state)
+            self._end_epoch(epoch + 1, size, test)
+            after_epoch(self.curves)
+
+    def _take_step(self, share: Share, rate: float) -> None:
+        def rng(name: str) -> Generator:
+            own = f"{name}/{self.team.rank}" if self.team.rank else name
+            return stream(self.seed, own, self.step)
+
+        targets = one_hot(share.labels.to(self.device), self.classes).float()
+        batch = Batch(to_float(share.images, self.device), targets)
+        for name, transform in self.transforms.items():
+            batch = transform(batch, rng(name))
+        seed_dropout(self.device, rng("dropout"))
+        with autocast(self.device, self.settings.precision):
+            loss, logits, targets = self.forward(batch, rng("objective"))
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
+        self.optimiser.zero_grad()
+        # The team's gradients are averaged; this weight makes that the mean over the whole batch.
+        (loss * (share.weight * self.team.size / share.batch_size)).backward()
+        self.optimiser.step()
+        hits = targets.gather(1, logits.argmax(1, keepdim=True)).mean()
+        self.sums += torch.stack([loss.detach(), hits]) * share.weight
+        self.step += 1
+
+    def _team_sums(self) -> Tensor:
+        # A sum stays non-finite, so a look now and then finds any step's without stalling a GPU.
+        sums = self.team.total(self.sums)
+        if not sums.isfinite().all():
+            epoch = self.curves[-1].epoch + 1 if self.curves else 1
             raise StylebenchError(
-                f"The loss is not finite in epoch {epoch + 1}. Lower training.learning_rate."
+                f"The loss is not finite in epoch {epoch}. Lower training.learning_rate."
             )
-        yield float(total) / size
+        return sums
+
+    def _end_epoch(self, epoch: int, size: int, test: Callable[[], dict[str, float]]) -> None:
+        loss, hits = (total / size for total in self._team_sums().tolist())
+        self.sums.zero_()
+        self.team.follow_the_leader(self.task)
+        scores = test()
+        if all(scores["test"] > point.value for point in self.curves if point.split == "test"):
+            self.best = {k: v.to("cpu", copy=True) for k, v in self.task.model.state_dict().items()}
+        self.curves += [
+            Point(epoch, "train", "loss", loss),
+            Point(epoch, "train", "top1", 100 * hits),
+        ]
+        self.curves += [Point(epoch, split, "top1", top1) for split, top1 in scores.items()]
+        log.info("epoch %d/%d, loss %.3f", epoch, self.settings.epochs, loss)
+
+    def _state(self) -> Stored:
+        parts = {
+            "task": self.task.state_dict(),
+            "optimiser": optimiser_state(self.optimiser),
+            "best": self.best,
+            "epoch": {"sums": self._team_sums()},
+        }
+        return Stored(storage.joined(parts), {"curves": self.curves})
+
+    def _restore(self, stored: Stored) -> None:
+        tensors, details = stored
+        self.task.load_state_dict(storage.within("task", tensors))
+        restore_optimiser(self.optimiser, storage.within("optimiser", tensors))
+        self.best = {key: value.clone() for key, value in storage.within("best", tensors).items()}
+        self.step, self.curves = details["step"], [Point(*point) for point in details["curves"]]
+        if self.team.leads:
+            self.sums += tensors["epoch/sums"].to(self.device)

@@ -1,0 +1,14 @@
+# What `--profile slurm` loads. Your account and partitions go into site.yaml, not here.
+executor: slurm
+configfile: config/paper.yaml
+jobs: 200
+
+# Lets a job that is out of time put itself back in the queue, and survives lost nodes.
+slurm-requeue: true
+# For jobs that are killed or fail. One that is requeued uses up none of these.
+retries: 2
+
+# Works without accounting too. The plugin turns to sacct where squeue forgets jobs too soon.
+slurm-status-command: squeue
+# Shared file systems show a new file late.
+latency-wait: 60

@@ -1,0 +1,49 @@
+"""GridMix (Baek, Bang and Shim, Pattern Recognition 2021), reconstructed from its description.
+
+Each cell of a grid comes from one of two images, and a second head must name each cell's class.
+"""
+
+from typing import Any
+
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stylebench.augment.pairs import draw_partners, mix_targets
+from stylebench.core.batch import Batch, Objective, Resources, Scored, cross_entropy
+from stylebench.models.classifier import Classifier
+from stylebench.spec.methods import GridMixSettings
+
+
+def gridmix(batch: Batch, partners: Tensor, cells: Tensor) -> tuple[Batch, Tensor]:
+    """`cells` (N, 1, G, G) is 1 where the partner shows. Also gives (N, classes, G, G) targets."""
+    mask = functional.interpolate(cells, batch.images.shape[2:], mode="nearest-exact")
+    images = batch.images.lerp(batch.images[partners], mask)
+    targets = batch.targets[:, :, None, None]
+    mixed = Batch(images, mix_targets(batch, partners, mask.mean((2, 3))))
+    return mixed, targets.lerp(targets[partners], cells)
+
+
+class GridMix(nn.Module):
+    def __init__(self, settings: GridMixSettings, resources: Resources) -> None:
+        super().__init__()
+        self.settings = settings
+        self.cell_head = nn.Sequential(
+            nn.AdaptiveAvgPool2d(settings.grid), nn.Conv2d(resources.channels, resources.classes, 1)
+        )
+
+    def forward(self, model: Classifier, batch: Batch, rng: Generator) -> Scored:
+        settings = self.settings
+        share = rng.beta(settings.alpha, settings.alpha) if rng.random() < settings.p else 0
+        drawn = rng.random((len(batch.images), 1, settings.grid, settings.grid)) < share
+        cells = torch.as_tensor(drawn).to(batch.images)
+        mixed, cell_targets = gridmix(batch, draw_partners(batch, rng), cells)
+        features = model.stages(model.standardise(mixed.images))
+        whole = cross_entropy(model.head(features), mixed.targets)
+        by_cell = cross_entropy(self.cell_head(features), cell_targets)
+        return whole._replace(loss=whole.loss + settings.cell_weight * by_cell.loss)
+
+
+def build(given: dict[str, Any], resources: Resources) -> Objective:
+    return GridMix(GridMixSettings(**given), resources)

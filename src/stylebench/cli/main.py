@@ -1,0 +1,27 @@
+"""Looks after the runs that `snakemake` makes. Start it in the folder that holds `results/`."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+
+from stylebench.cli import keep, plan, prune, track
+from stylebench.errors import StylebenchError
+
+
+def main(words: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("stylebench", description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (plan, track, keep, prune):
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words)
+    logging.basicConfig(format="%(message)s")
+    try:
+        arguments.run(arguments)
+    except StylebenchError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,95 @@
+"""Checkpoints of a long training: on a timer, and when it is told to stop."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from stylebench.core import storage
+from stylebench.core.storage import Stored
+from stylebench.core.team import ALONE, Team
+from stylebench.errors import Interrupted
+from stylebench.files import CHECKPOINTS
+
+log = logging.getLogger(__name__)
+
+
+class Checkpoints:
+    """Keeps the newest two in `folder`, so that a damaged one costs one interval."""
+
+    def __init__(
+        self,
+        folder: Path,
+        interval: float = math.inf,
+        deadline: float = math.inf,
+        team: Team = ALONE,
+    ) -> None:
+        """`interval` is in seconds. At the Unix time `deadline`, it stops as if it were asked."""
+        self.folder, self.interval, self.deadline, self.team = folder, interval, deadline, team
+        self.stop_asked = False
+        self.earlier_seconds = 0.0  # what the restored checkpoint took to make
+        self._began = self._saved = time.monotonic()
+        self._kept: Path | None = None
+
+    @property
+    def seconds(self) -> float:
+        """Time spent on the work so far, over all its slices."""
+        return self.earlier_seconds + time.monotonic() - self._began
+
+    def restore(self) -> Stored | None:
+        for path in reversed(self._files()):
+            try:
+                stored = storage.load(path, "checkpoint")
+            except storage.Unreadable:
+                log.warning("%s is damaged, so the training goes back to before it", path.name)
+                continue
+            self._kept, self.earlier_seconds = path, stored.details["seconds"]
+            log.info("resuming after step %d", stored.details["step"])
+            return stored
+        return None
+
+    def after_step(self, step: int, state: Callable[[], Stored]) -> None:
+        """Every process of the team calls this; one that is told to stop stops them all."""
+        is_late = self.stop_asked or time.time() >= self.deadline
+        flags = torch.tensor([is_late, time.monotonic() - self._saved >= self.interval])
+        stop, due = self.team.total(flags.int()).tolist()
+        if stop or due:
+            tensors, details = state()
+            if self.team.leads:
+                self._save(step, Stored(tensors, details))
+            self._saved = time.monotonic()
+        if stop:
+            raise Interrupted(f"Stopped at a checkpoint after step {step}; it resumes from there.")
+
+    def discard(self, but: tuple[Path | None, ...] = ()) -> None:
+        for path in self._files():
+            if path not in but:
+                path.unlink()
+
+    def _save(self, step: int, state: Stored) -> None:
+        path = self.folder / CHECKPOINTS.replace("*", f"{step:09d}")
+        details = state.details | {"step": step, "seconds": self.seconds}
+        storage.save(path, "checkpoint", state.tensors, **details)
+        self.discard(but=(self._kept, path))
+        self._kept = path
+
+    def _files(self) -> list[Path]:
+        return sorted(self.folder.glob(CHECKPOINTS))
+
+
+def optimiser_state(optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
+    return storage.joined({str(i): own for i, own in optimiser.state_dict()["state"].items()})
+
+
+def restore_optimiser(optimiser: torch.optim.Optimizer, tensors: Mapping[str, Tensor]) -> None:
+    weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+    for key, value in tensors.items():
+        index, name = key.split("/")
+        weight = weights[int(index)]
+        # In the weight's own memory layout, which decides the last bits of an update.
+        layout = torch.empty_like(weight if value.shape == weight.shape else value)
+        optimiser.state[weight][name] = layout.copy_(value)

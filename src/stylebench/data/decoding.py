@@ -1,0 +1,54 @@
+"""Image files as RGB."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+
+from stylebench.errors import StylebenchError
+
+T = TypeVar("T")
+
+BILINEAR = Image.Resampling.BILINEAR
+FILES_AT_A_TIME = 1024
+
+
+def open_rgb(path: Path) -> Image.Image:
+    """By its content, whatever its suffix: ImageNet holds a PNG named `.JPEG`."""
+    try:
+        with Image.open(path) as file:
+            image: Image.Image = file
+            if image.mode.startswith("I;16"):  # `convert` would clip these at 255
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            if image.has_transparency_data:
+                white = Image.new("RGBA", image.size, "white")
+                image = Image.alpha_composite(white, image.convert("RGBA"))
+            return image.convert("RGB")
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise StylebenchError(
+            f"{path} is damaged or is no image ({error}). Replace it or remove it."
+        ) from None
+
+
+def centre_square(image: Image.Image, side: int) -> Image.Image:
+    return ImageOps.fit(ImageOps.exif_transpose(image), (side, side), BILINEAR)
+
+
+def each_image(paths: Sequence[Path], convert: Callable[[Image.Image], T]) -> Iterator[T]:
+    """In order, on the job's threads."""
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        for start in range(0, len(paths), FILES_AT_A_TIME):
+            some = paths[start : start + FILES_AT_A_TIME]
+            yield from pool.map(lambda path: convert(open_rgb(path)), some)
+
+
+def stacked(
+    paths: Sequence[Path], side: int, fit: Callable[[Image.Image, int], Image.Image]
+) -> np.ndarray:
+    """(N, side, side, 3)."""
+    images = each_image(paths, lambda image: np.asarray(fit(image, side)))
+    return np.fromiter(images, np.dtype((np.uint8, (side, side, 3))), len(paths))

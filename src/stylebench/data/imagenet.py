@@ -1,0 +1,33 @@
+"""ImageNet (Deng et al., 2009), from the user's class folders."""
+
+from pathlib import Path
+
+import torch
+
+from stylebench.core.streams import stream
+from stylebench.data.dataset import Dataset, Split, first_per_class
+from stylebench.data.packed import VIEW_RESIZE, PackedImages
+from stylebench.errors import StylebenchError
+from stylebench.spec.data import DataSettings
+from stylebench.spec.files import class_folders, image_files
+
+STORED_SIDES = {"train": (160, 352), "test": (VIEW_RESIZE,)}
+
+
+def pack(root: Path, settings: DataSettings, destination: Path) -> Dataset:
+    folders = class_folders(root)
+    counts = {"train": settings.train_per_class, "test": settings.test_per_class}
+    splits = {}
+    for name, count in counts.items():
+        by_class = [image_files(folder) for folder in folders[name]]
+        if not all(by_class):
+            raise StylebenchError(f"{folders[name][by_class.index([])]} holds no image.")
+        paths = [path for files in by_class for path in files]
+        labels = torch.repeat_interleave(torch.tensor([len(files) for files in by_class]))
+        rows = torch.as_tensor(stream(0, "imagenet").permutation(len(paths)))
+        if count:
+            rows = rows[first_per_class(labels[rows], count)]
+        chosen = [paths[row] for row in rows.tolist()]
+        images = PackedImages.write(chosen, destination, name, STORED_SIDES[name])
+        splits[name] = Split(images, labels[rows])
+    return Dataset([folder.name for folder in folders["train"]], splits.pop("train"), splits)

@@ -1,0 +1,78 @@
+"""Images that are too many for memory: resized once, kept as JPEGs end to end, and streamed."""
+
+import io
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torchvision.transforms.v2 import functional
+
+from stylebench.data.decoding import each_image
+from stylebench.files import replacing
+
+JPEG_QUALITY = 95
+# The plain view of an image, which is the one that tests use.
+VIEW_RESIZE, VIEW_CROP = 256, 224
+
+
+class Pack(NamedTuple):
+    path: Path
+    starts: Tensor  # (N + 1,) byte offsets
+
+    @staticmethod
+    def place(folder: Path, split: str, side: int) -> Path:
+        return folder / f"{split}-{side}.jpegs"
+
+    def image(self, row: int) -> Tensor:
+        start, stop = self.starts[row : row + 2].tolist()
+        content = np.fromfile(self.path, np.uint8, stop - start, offset=start)
+        image: Tensor = functional.pil_to_tensor(Image.open(io.BytesIO(content.data)))
+        return image
+
+
+@dataclass(frozen=True)
+class PackedImages:
+    """Indexed like a tensor, it decodes just those images, in their plain view."""
+
+    packs: Mapping[int, Pack]  # by short side
+
+    def __len__(self) -> int:
+        return len(self.packs[max(self.packs)].starts) - 1
+
+    def __getitem__(self, rows: Tensor | slice) -> Tensor:
+        chosen = range(len(self))[rows] if isinstance(rows, slice) else rows.tolist()
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return torch.stack(list(pool.map(self._view, chosen)))
+
+    def _view(self, row: int) -> Tensor:
+        image = functional.resize(self.packs[max(self.packs)].image(row), [VIEW_RESIZE])
+        view: Tensor = functional.center_crop(image, [VIEW_CROP])
+        return view
+
+    @classmethod
+    def write(cls, paths: Sequence[Path], folder: Path, split: str, sides: Sequence[int]) -> Self:
+        """Each file is decoded once for all `sides`. The aspect is kept."""
+        places = [Pack.place(folder, split, side) for side in sides]
+        starts = [[0] for _ in sides]
+        with ExitStack() as stack:
+            partials = [stack.enter_context(replacing(place)) for place in places]
+            files = [stack.enter_context(partial.open("wb")) for partial in partials]
+            for jpegs in each_image(paths, lambda image: [_jpeg(image, side) for side in sides]):
+                for file, own, jpeg in zip(files, starts, jpegs, strict=True):
+                    own.append(own[-1] + file.write(jpeg))
+        packs = map(Pack, places, map(torch.tensor, starts))
+        return cls(dict(zip(sides, packs, strict=True)))
+
+
+def _jpeg(image: Image.Image, side: int) -> bytes:
+    resized = functional.resize(image, [side])
+    resized.info.clear()
+    resized.save(file := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
+    return file.getvalue()

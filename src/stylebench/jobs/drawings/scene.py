@@ -1,0 +1,54 @@
+"""What a declared figure is drawn from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from stylebench.core.pixels import to_float
+from stylebench.data.dataset import Dataset
+from stylebench.plan.layout import result_of
+from stylebench.plan.steps import Drawn, Plan
+from stylebench.spec.declarations import Measure
+from stylebench.style.distances import load_distances
+from stylebench.style.stylizer import Stylizer
+
+CELL_INCHES = 1.1
+
+
+@dataclass(frozen=True)
+class Scene:
+    plan: Plan
+    drawn: Drawn
+    runs: dict[str, Measure]
+
+    def file(self, name: str) -> Path:
+        return result_of(self.drawn.named[name])
+
+    @cached_property
+    def data(self) -> Dataset:
+        return Dataset.load(self.file("data"))
+
+    @cached_property
+    def stylizer(self) -> Stylizer:
+        return Stylizer.load(self.file("stylizer"), torch.device("cpu"))
+
+    @cached_property
+    def distances(self) -> Tensor:
+        return load_distances(self.file("distances"))
+
+    def spread_classes(self, count: int) -> list[int]:
+        """Evenly spaced, so that no figure's examples are picked for how they come out."""
+        classes = len(self.data.classes)
+        return [index * classes // count for index in range(count)]
+
+    def examples(self, classes: list[int]) -> Tensor:
+        """The first test image of each."""
+        images, labels = self.data.tests["test"]
+        return to_float(images[torch.stack([(labels == c).nonzero()[0, 0] for c in classes])])
+
+    def by_distance(self, label: int) -> list[int]:
+        """The other classes, nearest first."""
+        return [other for other in self.distances[label].argsort().tolist() if other != label]

@@ -1,0 +1,25 @@
+"""Writes every declared cell, and every claim with its verdict."""
+
+import pandas as pd
+
+from stylebench.jobs.reports.comparison import fill_cell, judge_claim
+from stylebench.jobs.reports.scores import Scores
+from stylebench.plan import outputs
+from stylebench.plan.steps import Plan
+
+CELL_COLUMNS = "table row column seeds mean ci95 authors_protocol published status"
+CLAIM_COLUMNS = "claim source measure against seeds difference ci95 verdict scope"
+
+
+def run(plan: Plan) -> None:
+    scores, study = Scores(plan), plan.study
+    cells = [
+        fill_cell(scores, n, cell) for n, table in study.tables.items() for cell in table.cells()
+    ]
+    claims = [judge_claim(scores, text, claim) for text, claim in study.claims.items()]
+    frames = [
+        pd.DataFrame(cells, columns=CELL_COLUMNS.split()),
+        pd.DataFrame(claims, columns=CLAIM_COLUMNS.split()),
+    ]
+    for frame, path in zip(frames, outputs.cells(plan), strict=True):
+        frame.to_csv(path, index=False, float_format="%.6g")

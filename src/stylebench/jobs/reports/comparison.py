@@ -1,0 +1,108 @@
+"""Fills declared cells and claims, and says how far each can be held against its paper."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from stylebench.jobs.reports.scores import Epoch, Scores
+from stylebench.jobs.reports.wording import outside_styles, why_unfinished
+from stylebench.plan.recipes import departures
+from stylebench.plan.record import Record, has_record
+from stylebench.plan.steps import Plan
+from stylebench.report.judgement import Estimate, agreement, verdict
+from stylebench.spec.declarations import Cell, ClaimSettings, Measure
+from stylebench.spec.metrics import TIMES
+
+NAMED_DEPARTURES = 3
+NO_RECIPE = "no published recipe"
+
+
+def gap_in(plan: Plan, measures: Sequence[Measure]) -> str:
+    """Why some or all seeds of `measures` have no value; empty if all have."""
+    for measure in measures:
+        if measure.experiment in plan.missing:
+            return f"missing input: {plan.missing[measure.experiment]}"
+    return why_unfinished(plan, plan.steps_for(measures))
+
+
+def not_as_published(plan: Plan, measures: Sequence[Measure]) -> str:
+    """Why `measures` are not the papers' experiments; empty if they are."""
+    keys: set[str] = set()
+    for measure in measures:
+        uses_style = any(s.kind == "stylizer" for s in plan.lineage(plan.steps_for([measure])))
+        found = departures(plan.study, measure, uses_style)
+        if found is None:
+            return NO_RECIPE
+        keys.update(found)
+    if keys:
+        parts = keys if len(keys) <= NAMED_DEPARTURES else {key.split(".")[0] for key in keys}
+        return f"reduced or altered study ({', '.join(sorted(parts))})"
+    for measure in measures:
+        extent = plan.study.experiments[measure.experiment].data.extent
+        for data in {plan.steps[run.train].inputs["data"] for run in plan.runs_of(measure)}:
+            found_images = Record.load(data).findings if has_record(data) else extent._asdict()
+            if (found_images["train"], found_images["test"]) != (extent.train, extent.test):
+                return f"reduced or altered study ({found_images['train']:,} training images)"
+    sources = set(outside_styles(plan, plan.lineage(plan.steps_for(measures)))) - {"paintings"}
+    return f"styles from {' and '.join(sorted(sources))}, not paintings" if sources else ""
+
+
+def fill_cell(scores: Scores, table: str, cell: Cell) -> dict[str, Any]:
+    plan = scores.plan
+
+    def values(epoch: Epoch) -> "pd.Series[float]":
+        own = scores.by_seed(cell.measure, epoch)
+        if plan.study.tables[table].errors:
+            own = 100 - own
+        if cell.minus:
+            other = scores.by_seed(cell.minus, epoch)
+            own = (own - (100 - other if plan.study.tables[table].errors else other)).dropna()
+        return own
+
+    has_recipe = all(measure.experiment in plan.study.recipes for measure in cell.measures)
+    ours = Estimate.of(values("last"))
+    theirs = Estimate.of(values("best") if has_recipe else pd.Series(dtype=float))
+    return {
+        "table": table,
+        "row": cell.row,
+        "column": cell.column,
+        "seeds": ours.seeds,
+        "mean": ours.mean,
+        "ci95": ours.ci95,
+        "authors_protocol": theirs.mean,
+        "published": cell.published or "",
+        "status": gap_in(plan, cell.measures) or _status(plan, cell, theirs),
+    }
+
+
+def _status(plan: Plan, cell: Cell, theirs: Estimate) -> str:
+    if cell.published is None:
+        return "not published"
+    timed = "times belong to their hardware" if cell.measure.metric in TIMES else ""
+    if why := not_as_published(plan, cell.measures) or cell.incomparable or timed:
+        return f"not comparable: {why}"
+    return agreement(theirs, cell.published)
+
+
+def judge_claim(scores: Scores, text: str, claim: ClaimSettings) -> dict[str, Any]:
+    plan, (own, *rivals) = scores.plan, claim.measures()
+    leads = [Estimate.of((scores.by_seed(own) - scores.by_seed(r)).dropna()) for r in rivals]
+    outcome, deciding = verdict(leads)
+    gap, altered = gap_in(plan, claim.measures()), not_as_published(plan, claim.measures())
+    rival = rivals[deciding]
+    return {
+        "claim": text,
+        "source": claim.source,
+        "measure": _name(own),
+        "against": _name(rival),
+        "seeds": leads[deciding].seeds,
+        "difference": leads[deciding].mean,
+        "ci95": leads[deciding].ci95,
+        "verdict": outcome,
+        "scope": gap or altered or "published recipe",
+    }
+
+
+def _name(measure: Measure) -> str:
+    return "/".join(measure if measure.split != "test" else measure[:3])

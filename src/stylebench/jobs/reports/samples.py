@@ -1,0 +1,96 @@
+"""Draws what the classifiers are shown: the data, each augmentation, and the decoder's work."""
+
+from dataclasses import replace
+
+import pandas as pd
+import torch
+from matplotlib.figure import Figure
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from stylebench.augment.pipeline import build_parts
+from stylebench.core.batch import Batch, Resources
+from stylebench.core.hardware import best_device
+from stylebench.core.pixels import to_float
+from stylebench.core.streams import stream
+from stylebench.data.dataset import Dataset, Split
+from stylebench.plan import outputs
+from stylebench.plan.layout import result_of
+from stylebench.plan.steps import Plan
+from stylebench.report.charts import DPI, distance_matrix
+from stylebench.report.pictures import Row, image_grid
+from stylebench.spec.declarations import MAIN
+from stylebench.style.distances import load_distances
+from stylebench.style.stylizer import Stylizer
+
+COLUMNS = 10
+DATA_ROWS = 3
+STYLE_ROWS = 4
+MOST_CLASSES = 100
+
+
+def run(plan: Plan) -> None:
+    assert plan.samples
+    files = {kind: result_of(step) for kind, step in plan.samples.named.items()}
+    data, device = Dataset.load(files["data"]), best_device()
+    resources = Resources(device, data.colour_moments()[0], files, len(data.classes), channels=0)
+    stylizer = Stylizer.load(files["stylizer"], device)
+    distances = load_distances(files["distances"])[:MOST_CLASSES, :MOST_CLASSES].numpy()
+    classes = data.classes[:MOST_CLASSES]
+    figures = {
+        "data": _data(data),
+        "augmentations": _augmentations(plan, data, resources),
+        "decoder": _decoder(
+            stylizer, to_float(_across_classes(data.tests["test"]).images[:], device)
+        ),
+        "distances": distance_matrix(pd.DataFrame(distances, classes, classes)),
+    }
+    for name, figure in figures.items():
+        figure.savefig(outputs.figure(plan, name), dpi=DPI)
+
+
+def _across_classes(split: Split, rank: int = 0) -> Split:
+    """The image of that rank in each of the first classes."""
+    rows = [(split.labels == label).nonzero()[:, 0] for label in split.labels.unique()[:COLUMNS]]
+    return split.take(torch.stack([of_class[rank % len(of_class)] for of_class in rows]))
+
+
+def _data(data: Dataset) -> Figure:
+    rows: list[Row] = [
+        ("" if rank else name, list(to_float(_across_classes(split, rank).images[:])))
+        for name, split in data.splits.items()
+        for rank in range(DATA_ROWS)
+    ]
+    return image_grid(rows, "The splits; each column is one class")
+
+
+def _augmentations(plan: Plan, data: Dataset, resources: Resources) -> Figure:
+    images, labels = _across_classes(data.train).to(resources.device)
+    batch = Batch(to_float(images[:]), one_hot(labels, len(data.classes)).float())
+    rows: list[Row] = []
+    for name, method in plan.study.experiments[MAIN].methods.items():
+        if method.objectives and not method.transforms:
+            continue
+        always = {kind: given.model_dump() | {"p": 1} for kind, given in method.transforms.items()}
+        bank = {"bank": resources.files[f"bank of {name}"]} if method.stda else {}
+        transforms = build_parts(always, replace(resources, files={**resources.files, **bank}))
+        cells = []
+        # Ratios and boxes are drawn once a batch, so each column comes from a draw of its own.
+        for column in range(len(images)):
+            augmented = batch
+            for kind, transform in transforms.items():
+                augmented = transform(augmented, stream(0, kind, column))
+            cells.append(augmented.images[column])
+        rows.append((name, cells))
+    return image_grid(rows, "Each method's transforms at probability 1, without crop and flip")
+
+
+def _decoder(stylizer: Stylizer, images: Tensor) -> Figure:
+    features = stylizer.encode(images)
+    rows: list[Row] = [
+        ("content", [None, *images]),
+        ("reconstruction", [None, *stylizer.decode(features, images.shape[2:])]),
+    ]
+    for style in images[:: max(1, len(images) // STYLE_ROWS)][:STYLE_ROWS]:
+        rows.append(("in this style", [style, *stylizer(images, stylizer.style_of(style[None]))]))
+    return image_grid(rows, f"The {stylizer.depth} decoder on test images")

@@ -1,0 +1,147 @@
+"""The one writer to MLflow. It reads the run folders, so jobs never meet the server."""
+
+import logging
+import math
+from collections.abc import Callable
+from typing import Any
+
+from filelock import FileLock
+
+from stylebench.errors import StylebenchError
+from stylebench.jobs.reports.scores import Scores, curves_of
+from stylebench.plan import destination
+from stylebench.plan.failures import failure_in
+from stylebench.plan.fingerprints import digest, file_digest
+from stylebench.plan.kept import Kept
+from stylebench.plan.layout import LOG, folder_of
+from stylebench.plan.record import Record, has_record, is_finished
+from stylebench.plan.steps import Plan, Run
+from stylebench.report.tracking import TrackedRun, Tracker
+
+SECONDS_BETWEEN_SYNCS, SECONDS_AFTER_A_FAILURE = 15, 120
+
+log = logging.getLogger(__name__)
+
+
+def run(plan: Plan) -> None:
+    """A server that is down fails nothing. With an empty receipt, the next start retries."""
+    receipt = destination.receipt_of(plan.study.name)
+    try:
+        sync(plan)
+        receipt.write_text(destination.receipt_text())
+    except StylebenchError as error:
+        if not destination.server():
+            raise
+        log.warning("%s", error)
+        receipt.write_text("")
+
+
+def watch(plans: Callable[[], list[Plan]], wait: Callable[[float], bool]) -> None:
+    """Sync now and then. `wait` sleeps for at most so many seconds, and says whether to end."""
+    is_last = False
+    while True:
+        try:
+            for plan in plans():
+                sync(plan)
+        except StylebenchError as error:
+            log.warning("%s", error)
+            if is_last or wait(SECONDS_AFTER_A_FAILURE):
+                return
+            continue
+        if is_last:
+            return
+        is_last = wait(SECONDS_BETWEEN_SYNCS)
+
+
+def sync(plan: Plan) -> None:
+    database, server = destination.DATABASE, destination.server()
+    database.parent.mkdir(parents=True, exist_ok=True)
+    # Two writers would each create a run, and two that create a database at once can break it.
+    with FileLock(database.with_suffix(".lock")):
+        try:
+            tracker, scores = Tracker(server, database, plan.study.name), Scores(plan)
+            for one in plan.runs:
+                _sync_run(tracker, scores, one)
+            _sync_results(tracker, plan)
+        except Exception as error:  # those of MLflow, its HTTP client and its database drivers
+            message = (
+                f"MLflow at {server or database} is not up to date: {str(error)[:300]} "
+                "Nothing is lost; `stylebench track` syncs it later."
+            )
+            raise StylebenchError(destination.without_credentials(message)) from None
+
+
+def _sync_run(tracker: Tracker, scores: Scores, one: Run) -> None:
+    plan = scores.plan
+    if (record := Record.latest(one.train)) is None:
+        return
+    failed = failure_in(folder_of(one.train) / LOG)
+    status = "FINISHED" if has_record(one.train) else "FAILED" if failed else "RUNNING"
+    curves = [(f"curve/{p['split']}/{p['metric']}", p["epoch"], p["value"]) for p in curves_of(one)]
+    finished = [step for step in one.steps.values() if is_finished(plan.steps[step])]
+    experiment = plan.study.experiments[one.experiment]
+    # A run that is deleted and made again is a new one; one that resumes keeps its start.
+    identity = digest([one.experiment, one.method, one.train, record.started.isoformat()])
+    state = digest([status, len(curves), finished, experiment.fusion.rounds, plan.report_code])
+    if tracker.has(identity, state):
+        return
+    epochs = experiment.training.epochs
+    name = f"{one.method}-seed{one.seed}"
+    tracked = TrackedRun(
+        name=name if plan.study.main else f"{one.experiment}-{name}",
+        status=status,
+        started=record.started.timestamp(),
+        seconds=record.seconds,
+        settings=_settings(plan, one),
+        tags=_tags(plan, record),
+        curves=curves,
+        finals=[
+            (f"{r['split']}/{r['metric']}", epochs, r["value"]) for r in scores.accuracies(one)
+        ],
+    )
+    tracker.sync(identity, state, tracked)
+
+
+def _settings(plan: Plan, one: Run) -> dict[str, Any]:
+    settings = {
+        "experiment": one.experiment,
+        "method": one.method,
+        **plan.steps[one.train].settings,
+    }
+    settings["parts"] = dict(settings["parts"])
+    # The settings of the steps that it was made from, such as the decoder's, are its own as well.
+    inputs = {name: plan.steps[step] for name, step in plan.steps[one.train].inputs.items()}
+    if "stylizer" in inputs:
+        parts = inputs["stylizer"].inputs
+        inputs |= {name: plan.steps[parts[name]] for name in ("encoder", "decoder")}
+    for name, step in inputs.items():
+        given = dict(step.settings)
+        settings[name] = {**given.pop(name, {}), **given}
+    return settings
+
+
+def _tags(plan: Plan, record: Record) -> dict[str, str]:
+    data = plan.steps[record.step.inputs["data"]]
+    tags = {
+        "stylebench.step": record.step.id,
+        "mlflow.source.git.commit": record.commit,
+        "hardware": f"{record.processes} x {record.hardware}",
+        "data_fingerprint": data.id.partition("/")[2],
+        **record.libraries,
+    }
+    reasons = [d.reason for d in Kept.load().declarations if record.step.id in d.steps.values()]
+    return tags | ({"kept_after_code_change": "; ".join(reasons)} if reasons else {})
+
+
+def _sync_results(tracker: Tracker, plan: Plan) -> None:
+    """The study's tables and figures are the artifacts of one more run."""
+    # Older ones are another plan's, or came with the checkout.
+    planned = plan.reported.stat().st_mtime if plan.reported.is_file() else math.inf
+    files = sorted(
+        p for p in plan.results.rglob("*") if p.is_file() and p.stat().st_mtime >= planned
+    )
+    state = digest({path.as_posix(): file_digest(path) for path in files})
+    if files and not tracker.has("results", state):
+        folders = {p: None if p.parent == plan.results else p.parent.name for p in files}
+        results = TrackedRun("results", "FINISHED", planned, 0, {}, {}, artifacts=folders)
+        tracker.sync("results", state, results)

@@ -1,0 +1,95 @@
+"""Words for captions: at what scale results were measured, and what they were made from."""
+
+from collections.abc import Iterable
+
+from stylebench.plan.failures import failure_in
+from stylebench.plan.kept import Kept
+from stylebench.plan.layout import LOG, folder_of
+from stylebench.plan.record import Record, has_record, is_finished
+from stylebench.plan.steps import Plan, Step
+from stylebench.spec.data import EXTENTS
+from stylebench.spec.experiment import Experiment
+
+# The papers' shortest schedule.
+FULL_EPOCHS = 100
+
+
+def scale_of(plan: Plan, names: Iterable[str]) -> str:
+    """One sentence for each of the experiments `names`, less those that would repeat."""
+    sentences = (_scale(plan, name) for name in names if name not in plan.missing)
+    return " ".join(dict.fromkeys(sentences))
+
+
+def _scale(plan: Plan, name: str) -> str:
+    experiment = plan.study.experiments[name]
+    model, style, extent = experiment.model, experiment.style, experiment.data.extent
+    trainings = [run.train for run in plan.runs if run.experiment == name]
+    data = [plan.steps[train].inputs["data"] for train in trainings[:1]]
+    images = Record.load(data[0]).findings if data and has_record(data[0]) else extent._asdict()
+    hardware = sorted({Record.load(train).hardware for train in trainings if has_record(train)})
+    network = model.name + (f" of width {model.width}" if model.width else "")
+    network += f" with {model.blocks} block(s) a stage" if model.blocks else ""
+    return (
+        f"{'Reduced study' if _is_reduced(experiment) else 'Scale'}: {experiment.data.name}, "
+        f"{images['train']:,} training and {images['test']:,} test images, {network}, "
+        f"{experiment.training.epochs}-epoch schedule, {style.encoder.architecture} stylizer at "
+        f"{style.depth} and {style.size or extent.side} px"
+        + (f", on {' and '.join(hardware)}." if hardware else ".")
+    )
+
+
+def _is_reduced(experiment: Experiment) -> bool:
+    data, model = experiment.data, experiment.model
+    small_data = data.name == "digits" or data.extent != EXTENTS[data.name]
+    small_network = model.name == "convnet" or bool(model.width or model.blocks)
+    return small_data or small_network or experiment.training.epochs < FULL_EPOCHS
+
+
+def outside_styles(plan: Plan, steps: Iterable[Step]) -> dict[str, list[int]]:
+    """The sets that lent out-of-data styles to `steps`, each with the sizes of its banks."""
+    sizes: dict[str, set[int]] = {}
+    for step in steps:
+        if step.kind == "bank" and step.settings["bank"]["source"] == "out_of_data":
+            source = plan.steps[step.inputs["data"]].label
+            sizes.setdefault(source, set()).add(step.settings["bank"]["size"])
+    return {source: sorted(own) for source, own in sizes.items()}
+
+
+def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
+    """The choices that were made for the user, and what the user declared."""
+    steps, sentences = plan.lineage(step_ids), []
+    for step in steps:
+        if step.kind == "adain":
+            sentences.append("The style network is the published AdaIN one.")
+        elif step.kind == "decoder":
+            sentences.append(f"The decoder was trained on {plan.steps[step.inputs['data']].label}.")
+    for source, sizes in outside_styles(plan, steps).items():
+        sentences.append(f"Out-of-data banks of {', '.join(map(str, sizes))} are from {source}.")
+    ids = {step.id for step in steps}
+    for kept in Kept.load().declarations:
+        if count := len(ids & set(kept.steps.values())):
+            sentences.append(
+                f"{count} step(s) predate a code change that was declared harmless on {kept.day}: "
+                f"{kept.reason.rstrip('.')}."
+            )
+    return " ".join(dict.fromkeys(sentences))
+
+
+def why_unfinished(plan: Plan, step_ids: Iterable[str]) -> str:
+    """Empty when all are finished."""
+    left = [step for step in step_ids if not is_finished(plan.steps[step])]
+    for step in plan.lineage(left):
+        if not is_finished(step) and (message := failure_in(log := folder_of(step.id) / LOG)):
+            return f"failed: {message.splitlines()[0]} Log: {log.as_posix()}"
+    return "not finished" if left else ""
+
+
+def standard_caption(plan: Plan) -> str:
+    """For the standard results of a study of one experiment."""
+    own = [step for run in plan.runs for step in run.steps.values()]
+    left = [
+        f"{r.method} seed {r.seed}" for r in plan.runs if why_unfinished(plan, r.steps.values())
+    ]
+    gaps = f"Not finished, and left out in whole or in part: {', '.join(left)}." if left else ""
+    sentences = [scale_of(plan, plan.study.experiments), sources_of(plan, own), gaps]
+    return " ".join(filter(None, sentences))

@@ -1,0 +1,22 @@
+"""Stores a classifier's answers under FGSM, as (epsilons, N) for each `<epoch>/<split>`."""
+
+import torch
+
+from stylebench.core import storage
+from stylebench.data.dataset import Dataset
+from stylebench.evaluate.attacks import classes_under_fgsm
+from stylebench.jobs.steps.classifiers import classifier_of
+from stylebench.jobs.steps.job import Findings, Job
+
+
+def run(job: Job) -> Findings:
+    tests = Dataset.load(job.inputs["data"]).tests
+    predicted = {}
+    for epoch, epsilons in job.settings["epsilons"].items():
+        model = classifier_of(job, epoch)
+        predicted[epoch] = {
+            name: torch.stack([classes_under_fgsm(model, split, epsilon) for epsilon in epsilons])
+            for name, split in tests.items()
+        }
+    storage.save(job.output, "fgsm", storage.joined(predicted))
+    return {}

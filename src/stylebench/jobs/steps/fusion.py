@@ -1,0 +1,26 @@
+"""Stores the logits of the stylised copies, as (rounds, N, classes) for each `<epoch>/<split>`."""
+
+import torch
+
+from stylebench.core import storage
+from stylebench.core.pixels import resample
+from stylebench.evaluate.predict import predict
+from stylebench.jobs.steps.classifiers import classifier_of
+from stylebench.jobs.steps.job import Findings, Job
+
+
+def run(job: Job) -> Findings:
+    index = job.inputs["stylised"]
+    details = storage.load(index, "stylised").details
+    logits = {}
+    for epoch in job.settings["epochs"]:
+        model = classifier_of(job, epoch)
+        for split, shards in details["shards"].items():
+            parts = []
+            for shard in shards:
+                rounds = storage.load(index.with_name(shard), "copies").tensors["copies"]
+                copies = (resample(images, details["shape"]) for images in rounds)
+                parts.append(torch.stack([predict(model, images) for images in copies]))
+            logits[f"{epoch}/{split}"] = torch.cat(parts, 1)
+    storage.save(job.output, "fusion", logits)
+    return {}

@@ -1,0 +1,38 @@
+"""Times the base test, and a whole test with one round of fusion (STDA-inf, Table 6)."""
+
+import time
+
+from torch import Tensor
+
+from stylebench.core.pixels import to_float, to_uint8
+from stylebench.core.streams import stream
+from stylebench.data.dataset import Dataset
+from stylebench.data.images import chunks
+from stylebench.evaluate.predict import CHUNK, predict
+from stylebench.jobs.steps.classifiers import classifier_of
+from stylebench.jobs.steps.job import Findings, Job
+from stylebench.style.bank import Bank
+from stylebench.style.stylizer import Stylizer
+
+
+def run(job: Job) -> Findings:
+    model, stylizer = classifier_of(job), Stylizer.load(job.inputs["stylizer"], job.device)
+    bank, rng = Bank.load([job.inputs["bank"]], stylizer, job.device), stream(0, "timing")
+    images = Dataset.load(job.inputs["data"]).tests["test"].images
+
+    # `predict` brings its answer to the host, so a GPU has finished when these return.
+    def test(chunk: Tensor) -> None:
+        predict(model, chunk)
+
+    def fusion(chunk: Tensor) -> None:
+        test(chunk)
+        test(to_uint8(stylizer(to_float(chunk, job.device), bank.draw(len(chunk), rng))))
+
+    fusion(images[:CHUNK])  # a warm-up
+    findings = {}
+    for name, work in {"test_seconds": test, "fusion_seconds": fusion}.items():
+        began = time.perf_counter()
+        for chunk in chunks(images, CHUNK):
+            work(chunk)
+        findings[name] = time.perf_counter() - began
+    return findings

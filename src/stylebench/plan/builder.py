@@ -1,0 +1,98 @@
+"""Collects the steps of a plan, and names each by what makes it."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from stylebench.plan.cost import BASE_MEMORY_GB
+from stylebench.plan.fingerprints import code_digest, digest
+from stylebench.plan.sources import Missing, Source, find_source
+from stylebench.plan.steps import Request, Step
+from stylebench.spec.data import EXTENTS, PICTURE_COUNTS, DataSettings
+from stylebench.spec.study import Study
+
+PACKING_CPUS = 16
+
+
+class Builder:
+    def __init__(self, study: Study, stand_in: Callable[[Step], str]) -> None:
+        """`stand_in` gives the id under which a step's result is kept."""
+        self.study, self.stand_in = study, stand_in
+        self.steps: dict[str, Step] = {}
+        self._sources: dict[str, Source] = {}
+        self._code: dict[tuple[str, ...], str] = {}
+
+    def add(
+        self,
+        kind: str,
+        label: str,
+        inputs: dict[str, str],
+        *,
+        plugins: Iterable[str] = (),
+        places: dict[str, Path] | None = None,
+        request: Request | None = None,
+        **settings: Any,
+    ) -> str:
+        """`plugins` are the modules that the job imports by name."""
+        modules = (f"stylebench.jobs.steps.{kind}", *plugins)
+        if modules not in self._code:
+            self._code[modules] = code_digest(modules)
+        code, settings = self._code[modules], to_jsonable_python(settings)
+        step = Step(
+            id=f"{kind}/{label}-{digest([settings, inputs, code])}",
+            kind=kind,
+            label=label,
+            settings=settings,
+            inputs=inputs,
+            modules=list(modules),
+            code=code,
+            places=places or {},
+            request=request,
+        )
+        step.id = self.stand_in(step)
+        self.steps[step.id] = step
+        return step.id
+
+    def source(self, name: str) -> Source:
+        if name not in self._sources:
+            self._sources[name] = find_source(name, self.study)
+        return self._sources[name]
+
+    def first_at_hand(self, names: Iterable[str], images: int, setting: str) -> str:
+        """The first of the image sets `names` that is there and is large enough."""
+        problems = []
+        for name in names:
+            try:
+                if (count := self.source(name).images) >= images:
+                    return name
+                problems.append(f"{name} has {count} images, and {images} are needed.")
+            except Missing as missing:
+                problems.append(str(missing))
+        raise Missing(" ".join([f"{setting} offers no images.", *problems]))
+
+    def data(self, settings: DataSettings) -> str:
+        name, source = settings.name, self.source(settings.name)
+        given: dict[str, Any] = {"source": source.fingerprint, "data": settings}
+        given["places"] = {"source": source.place}
+        if not settings.streamed:
+            return self.add("data", name, {}, plugins=[f"stylebench.data.{name}"], **given)
+        request = Request(gpus=0, cpus=PACKING_CPUS, memory_gb=2 * BASE_MEMORY_GB, gflop=0)
+        return self.add("packed", name, {}, request=request, **given)
+
+    def images(self, name: str) -> str:
+        """The whole of a data set or of a picture set."""
+        if name in EXTENTS:
+            return self.data(DataSettings.model_validate({"name": name}))
+        source = self.source(name)
+        reader = name if name in PICTURE_COUNTS else "pictures"
+        return self.add(
+            "data",
+            name,
+            {},
+            plugins=[f"stylebench.data.{reader}"],
+            places={"source": source.place},
+            source=source.fingerprint,
+            data={"name": reader},
+        )

@@ -1,0 +1,67 @@
+"""Estimates of each heavy step's arithmetic and memory. A multiply-add counts as two operations."""
+
+from stylebench.spec.data import DataSettings
+from stylebench.spec.experiment import Experiment
+from stylebench.spec.methods import Method
+from stylebench.spec.style import Depth, StyleSettings
+from stylebench.spec.training import NETWORKS, ModelSettings
+
+# One forward pass at 32 px, at the network's own size. The tests count these on the real layers.
+NETWORK_GFLOP = {"convnet": 0.015, "pyramidnet200": 9.04, "wrn28-4": 1.69, "wrn28-10": 10.49}
+RESNET_GFLOP = {"imagenet": 0.167, "stl": 0.654, "cifar": 2.60}
+# VGG-19 as far as each depth, or its decoder, at 224 px.
+VGG_GFLOP: dict[Depth, float] = {"relu1_1": 0.17, "relu2_1": 5.7, "relu3_1": 11.3, "relu4_1": 24.2}
+
+# A backward pass costs two forward ones.
+TRAINING_PASSES = 3
+# Beyond the plain step, in forward passes of the classifier and of the VGG.
+EXTRA_PASSES = {"augmix": 6, "puzzlemix": 2}
+VGG_PASSES = {"stda": 2, "stylemix": 2, "stylecutmix": 3, "stylecutmix_auto": 3}
+
+# Python, torch and CUDA's libraries.
+BASE_MEMORY_GB = 6
+
+
+def network_gflop(model: ModelSettings, side: int) -> float:
+    """A timm network is taken for a ResNet-50."""
+    at_32 = NETWORK_GFLOP.get(model.name) or RESNET_GFLOP[model.stem or "imagenet"]
+    if own := NETWORKS.get(model.name):
+        width, blocks = model.size
+        at_32 *= (width / own.width) ** 2 * blocks / own.blocks
+    return at_32 * (side / 32) ** 2
+
+
+def vgg_gflop(depth: Depth, side: int) -> float:
+    return VGG_GFLOP[depth] * (side / 224) ** 2
+
+
+def decoder_gflop(style: StyleSettings, side: int) -> float:
+    """Two encodings and a decoding, and the backward passes through the last two."""
+    decoder = style.decoder
+    return 7 * decoder.steps * decoder.batch_size * vgg_gflop(style.depth, side)
+
+
+def training_gflop(experiment: Experiment, method: Method) -> float:
+    extent, training, style = experiment.data.extent, experiment.training, experiment.style
+    parts = method.parts.items()
+    passes = TRAINING_PASSES + sum(EXTRA_PASSES.get(name, 0) for name, _ in parts)
+    vgg_passes = sum(VGG_PASSES.get(name, 0) * settings.p for name, settings in parts)
+    phases = sorted((p.until, p.crop) for p in (training.phases or {}).values())
+    an_image, start = 0.0, 0.0
+    for until, side in phases or [(1, extent.side)]:
+        stylising = vgg_passes * vgg_gflop(style.depth, style.size or side)
+        an_image += (until - start) * (passes * network_gflop(experiment.model, side) + stylising)
+        start = until
+    return training.epochs * (extent.train * an_image + evaluation_gflop(experiment))
+
+
+def evaluation_gflop(experiment: Experiment) -> float:
+    extent = experiment.data.extent
+    return extent.test * network_gflop(experiment.model, extent.side)
+
+
+def memory_gb(data: DataSettings) -> float:
+    """The images twice over, or the buffers of the processes that stream them."""
+    extent = data.extent
+    images = (extent.train + extent.test) * 3 * extent.side**2 / 1e9
+    return BASE_MEMORY_GB + (10 if data.streamed else 2 * images)

@@ -1,0 +1,25 @@
+"""Where the store keeps things."""
+
+from pathlib import Path
+
+RESULTS = Path("results")
+STORE = RESULTS / "_store"
+
+# In a step's folder. The record is written last: the step is finished only when it is there.
+RECORD = "step.json"
+BEGUN = "begun.json"
+# Snakemake's output. It deletes outputs as it sees fit, so this one holds nothing.
+DONE = "done"
+LOG = "log.txt"
+LOCK = "lock"
+CURVES = "curves.csv"
+BEST_EPOCH = "best.safetensors"
+
+
+def folder_of(step_id: str) -> Path:
+    return STORE / step_id
+
+
+def result_of(step_id: str) -> Path:
+    kind = step_id.partition("/")[0]
+    return folder_of(step_id) / f"{kind}.safetensors"

@@ -1,0 +1,126 @@
+"""The steps of an experiment's runs. Each gets its own slice of the settings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from stylebench.errors import StylebenchError
+from stylebench.plan import cost
+from stylebench.plan.builder import Builder
+from stylebench.plan.style_chain import StyleChain
+from stylebench.spec.experiment import BASELINE, Experiment
+from stylebench.spec.metrics import STYLED
+from stylebench.spec.style import BankSettings
+
+
+class RunChain:
+    def __init__(self, builder: Builder, experiment: Experiment, published: bool) -> None:
+        self.builder, self.experiment = builder, experiment
+        self.style = StyleChain(builder, experiment)
+        self.data = self.style.data
+        # A published recipe is also measured the authors' way, at its best test epoch.
+        self.epochs = ["last", "best"] if published else ["last"]
+
+    def bank(self, settings: BankSettings, seed: int) -> str:
+        experiment, builder = self.experiment, self.builder
+        if settings.source == "in_data":
+            inputs, side = {"data": self.data}, None
+        else:
+            sets, needed = experiment.style.out_of_data, settings.after + settings.size
+            name = builder.first_at_hand(sets, needed, "style.out_of_data")
+            inputs, side = {"data": builder.images(name)}, experiment.data.extent.side
+        if settings.choice != "random":
+            extent = experiment.data.extent
+            baseline = self.train(BASELINE, seed)
+            inputs["losses"] = self._of_run("losses", baseline, extent.train / extent.test)
+        label = f"{builder.steps[inputs['data']].label}-{settings.choice}{settings.size}-seed{seed}"
+        return builder.add("bank", label, inputs, bank=settings, side=side, seed=seed)
+
+    def train(self, name: str, seed: int) -> str:
+        experiment, method = self.experiment, self.experiment.methods[name]
+        inputs = {"data": self.data}
+        for kind in method.needs:
+            is_bank = kind == "bank"
+            inputs[kind] = (
+                self.bank(experiment.bank_of(name), seed) if is_bank else getattr(self.style, kind)
+            )
+        # Named by content, not by the user's name for it: renaming a method retrains nothing.
+        recipe = "+".join(method.parts) or "baseline"
+        network = "".join(c if c.isalnum() else "_" for c in experiment.model.name)
+        parts = [[part, s.model_dump(exclude={"bank"})] for part, s in method.parts.items()]
+        return self.builder.add(
+            "train",
+            f"{experiment.data.name}-{network}-{recipe}-seed{seed}",
+            inputs,
+            plugins=[experiment.model.module, *(f"stylebench.augment.{p}" for p in method.parts)],
+            request=self.style.request(cost.training_gflop(experiment, method), experiment.gpus),
+            model=experiment.model,
+            training=experiment.training,
+            parts=parts,
+            objective=next(iter(method.objectives), None),
+            seed=seed,
+        )
+
+    def evaluation(self, name: str, method: str, seed: int, train: str) -> str:
+        experiment, epochs = self.experiment, self.epochs
+        rounds, bank = max(experiment.fusion.rounds), experiment.bank_of(method)
+        match name:
+            case "clean":
+                return self._of_run("clean", train, len(epochs), epochs=epochs)
+            case "fgsm":
+                scales = {"last": 1, "best": experiment.fgsm.authors_scale}
+                sizes = {e: [scales[e] * eps for eps in experiment.fgsm.epsilons] for e in epochs}
+                passes = 3 * len(experiment.fgsm.epsilons) * len(epochs)
+                return self._of_run("fgsm", train, passes, epsilons=sizes)
+            case "tta":
+                views = experiment.training.model_dump(include={"crop_padding", "flip"})
+                given = {"epochs": epochs, "rounds": rounds, "seed": seed, **views}
+                return self._of_run("tta", train, rounds * len(epochs), **given)
+            case "timing":
+                inputs = {"stylizer": self.style.stylizer, "bank": self.bank(bank, seed)}
+                return self._of_run("timing", train, 3, inputs)
+            case "fusion":
+                copies = self._stylised([bank], rounds, seed)
+            case "fusion_by_class":
+                if not experiment.has_every_class(bank):
+                    raise StylebenchError(f"{name}: the bank of `{method}` lacks some classes.")
+                copies = self._stylised([bank], rounds, seed, by_class=True)
+            case _:
+                rounds = 1
+                copies = self._stylised(experiment.styled_tests[name.removeprefix(STYLED)], 1, seed)
+        return self._of_run(
+            "fusion", train, rounds * len(epochs), {"stylised": copies}, epochs=epochs
+        )
+
+    def _of_run(
+        self,
+        kind: str,
+        train: str,
+        passes: float,
+        inputs: dict[str, str] | None = None,
+        **settings: Any,
+    ) -> str:
+        """`passes` is its cost, in forward passes over the test set."""
+        return self.builder.add(
+            kind,
+            self.builder.steps[train].label,
+            {"data": self.data, "train": train, **(inputs or {})},
+            request=self.style.request(passes * cost.evaluation_gflop(self.experiment)),
+            **settings,
+        )
+
+    def _stylised(
+        self, banks: Sequence[BankSettings], rounds: int, seed: int, by_class: bool = False
+    ) -> str:
+        data = self.experiment.data
+        inputs = {"data": self.data, "stylizer": self.style.stylizer}
+        inputs |= {f"bank{index}": self.bank(bank, seed) for index, bank in enumerate(banks)}
+        a_pass = data.extent.test * cost.vgg_gflop(self.experiment.style.depth, self.style.side)
+        return self.builder.add(
+            "stylised",
+            f"{data.name}-seed{seed}",
+            inputs,
+            request=self.style.request((1 + rounds) * a_pass),
+            rounds=rounds,
+            by_class=by_class,
+            seed=seed,
+        )

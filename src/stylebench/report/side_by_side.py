@@ -1,0 +1,52 @@
+"""Lays out a declared table: under each of our numbers, the authors' protocol and the paper's."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from stylebench.report.tables import estimate_text
+
+FilledCell = Mapping[str, Any]  # a row of cells.csv
+
+LEGEND = (
+    '"Ours" is the last epoch: the mean over seeds ± half its 95% t interval. "Authors\' protocol" '
+    'is the same runs measured as the paper did. "Published" is the paper\'s number, not ours.'
+)
+VERDICTS = ("agrees", "differs")
+
+
+def lay_out(
+    cells: Sequence[FilledCell], columns: Sequence[str], style: str
+) -> tuple[pd.DataFrame, str]:
+    """The grid, and the notes that its marks refer to. What holds for every cell needs no mark."""
+    statuses = list(dict.fromkeys(cell["status"] for cell in cells))
+    notes = [status for status in statuses if status not in VERDICTS]
+    marks = {} if len(statuses) == 1 else {note: f"({n})" for n, note in enumerate(notes, 1)}
+    lines = []
+    for label in dict.fromkeys(cell["row"] for cell in cells):
+        texts = {c["column"]: _texts(c, style, marks) for c in cells if c["row"] == label}
+        for index, source in enumerate(("ours", "authors' protocol", "published")):
+            values = [texts[column][index] if column in texts else "" for column in columns]
+            if any(values):
+                lines.append(["" if index else label, source, *values])
+    seeds = sorted({cell["seeds"] for cell in cells})
+    words = [f"Seeds: {' to '.join(map(str, sorted({seeds[0], seeds[-1]})))}."]
+    words += [f"{marks.get(note, 'Every cell:')} {note.rstrip('.')}." for note in notes]
+    return pd.DataFrame(lines, columns=["", " ", *columns]), " ".join(words)
+
+
+def in_words(cell: FilledCell, style: str) -> str:
+    ours, _, published = _texts(cell, style, {})
+    return f"{cell['row']}: ours {ours}" + (f", published {published}." if published else ".")
+
+
+def _texts(cell: FilledCell, style: str, marks: Mapping[str, str]) -> tuple[str, str, str]:
+    ours = estimate_text(cell["mean"], cell["ci95"], style) or "no result"
+    verdict = f" ({cell['status']})" if cell["status"] in VERDICTS else ""
+    return (
+        f"{ours} {marks.get(cell['status'], '')}".strip(),
+        estimate_text(cell["authors_protocol"], math.nan, style),
+        cell["published"] + verdict,
+    )

@@ -1,0 +1,144 @@
+"""What several test modules share, besides fixtures."""
+
+import io
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import torch
+from PIL import Image
+
+from stylebench.jobs.execute import execute_step
+from stylebench.plan.graph import plan_study
+from stylebench.plan.record import is_finished
+from stylebench.spec.load import load_study
+
+ROOT = Path(__file__).parents[1]
+CONFIG = ROOT / "config"
+TINY = ROOT / "tests" / "tiny.yaml"
+CPU = torch.device("cpu")
+NOTHING = "Nothing to be done"
+
+
+def planned(file=CONFIG / "demo.yaml", **overrides):
+    return plan_study(load_study([file], overrides))
+
+
+def make_steps(plan, step_ids=None):
+    """In this process and folder, which saves each job's imports."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
+    for step in plan.lineage(plan.steps if step_ids is None else step_ids):
+        if not is_finished(step):
+            execute_step(plan, step)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+def copy_project(folder):
+    """A checkout whose code a test may edit; `snakemake` and `python` then run that code."""
+    for name in ("src", "workflow", "profiles", "slurm", "config"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.egg-info"))
+    shutil.copy(ROOT / "Snakefile", folder)
+    return folder
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new, 1), encoding="utf-8")
+
+
+def environment(folder, **more):
+    """Bit-for-bit repeats are promised on the CPU; and a user's own server is not for tests."""
+    own = {"CUDA_VISIBLE_DEVICES": "", "MLFLOW_TRACKING_URI": "", "no_proxy": "127.0.0.1"}
+    return os.environ | own | {"PYTHONPATH": str(folder / "src")} | more
+
+
+def python(folder, *arguments, fails=False, **more):
+    done = subprocess.run(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=environment(folder, **more),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+    assert bool(done.returncode) == fails, done.stdout
+    return done.stdout
+
+
+def snakemake(folder, *arguments, study=TINY, **options):
+    """The folder's own Snakefile if it has one, else the checkout's."""
+    snakefile = folder / "Snakefile" if (folder / "Snakefile").exists() else ROOT / "Snakefile"
+    command = ["-m", "snakemake", "--snakefile", snakefile, "--cores", "2"]
+    return python(folder, *command, *(["--configfile", study] * bool(study)), *arguments, **options)
+
+
+def stylebench(folder, *arguments, **options):
+    return python(
+        folder, "-c", "from stylebench.cli.main import main; main()", *arguments, **options
+    )
+
+
+def finished(folder, kind="*"):
+    """When each step of the store was finished."""
+    records = folder.glob(f"results/_store/{kind}/*/step.json")
+    return {path.parent.relative_to(folder): path.stat().st_mtime for path in records}
+
+
+def wait_for(condition, seconds=120):
+    give_up = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < give_up, "what the test waited for never came"
+        time.sleep(0.005)
+    return outcome
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def assert_same_weights(one, other):
+    assert one.keys() == other.keys()
+    assert [name for name in one if not torch.equal(one[name], other[name])] == []
+
+
+def write_imagenet(root, train=3, val=2):
+    """Class `n0<k>` is noise around the grey level 50 + 100 k, in ImageNet's odd formats too."""
+    rng = np.random.default_rng(0)
+    for label, (split, count) in product((0, 1), {"train": train, "val": val}.items()):
+        (folder := root / split / f"n0{label}").mkdir(parents=True)
+        for index in range(count):
+            mode, form = [("RGB", "JPEG"), ("CMYK", "JPEG"), ("L", "JPEG"), ("RGB", "PNG")][
+                index % 4
+            ]
+            pixels = rng.integers(-9, 10, (40, 60 - 10 * (index % 4), 3)) + 50 + 100 * label
+            Image.fromarray(pixels.astype("uint8")).convert(mode).save(
+                folder / f"{index}.JPEG", form
+            )
+    return root
+
+
+def write_shard(path, images, labels, names):
+    """CIFAR-100 as Hugging Face stores it."""
+
+    def png(image):
+        Image.fromarray(image).save(file := io.BytesIO(), "PNG")
+        return {"bytes": file.getvalue(), "path": None}
+
+    features = {"img": {"_type": "Image"}, "fine_label": {"names": names, "_type": "ClassLabel"}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    columns = {"img": list(map(png, images)), "fine_label": labels}
+    pq.write_table(pa.table(columns, metadata=metadata), path)

@@ -1,0 +1,46 @@
+"""The paper study's every table and figure, at the miniature's scale: `make test-miniature`."""
+
+import pandas as pd
+import pytest
+from PIL import Image
+from support import CONFIG, NOTHING, snakemake
+
+pytestmark = pytest.mark.miniature
+
+MINIATURE = CONFIG / "miniature.yaml"
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("miniature")
+    snakemake(folder, "--cores", "all", study=MINIATURE)
+    return folder / "results" / "miniature"
+
+
+def test_every_table_and_figure_is_made(results):
+    assert [len(list(results.glob(f"tables/*.{form}"))) for form in ("csv", "md", "tex")] == [
+        14
+    ] * 3
+    figures = list(results.glob("figures/*.png"))
+    assert len(figures) == 12
+    for figure in figures:
+        with Image.open(figure) as image:
+            assert len(set(image.convert("L").tobytes())) > 100
+
+
+def test_every_cell_is_measured_and_none_claims_a_reproduction(results):
+    cells = pd.read_csv(results / "cells.csv")
+    assert ",".join(cells) == "table,row,column,seeds,mean,ci95,authors_protocol,published,status"
+    assert len(cells.dropna(subset=["mean", "authors_protocol", "published"])) == len(cells) == 235
+    assert cells["status"].str.startswith("not comparable: reduced").all()
+
+
+def test_every_claim_has_a_difference_and_one_seed_decides_none(results):
+    claims = pd.read_csv(results / "claims.csv")
+    assert claims["difference"].notna().all()
+    assert set(claims["verdict"]) == {"undecided"}
+    assert claims["against"].str.contains("tta_top1_m15").any()
+
+
+def test_a_second_start_has_nothing_to_do(results):
+    assert NOTHING in snakemake(results.parents[1], study=MINIATURE)

@@ -1,0 +1,65 @@
+"""What each step would ask of Slurm."""
+
+import math
+
+import pytest
+from support import CONFIG, planned, write_imagenet
+
+from stylebench.errors import StylebenchError
+from stylebench.plan import slurm
+from stylebench.plan.steps import Request
+from stylebench.spec.site import Site
+
+# An hour of one GPU at 10 TFLOP/s.
+AN_HOUR = Request(gpus=1, cpus=1, memory_gb=8, gflop=36e6)
+
+
+@pytest.fixture(autouse=True)
+def _partitions(monkeypatch):
+    slurm.partition_minutes.cache_clear()
+    monkeypatch.setattr(slurm, "ask", lambda *_: "main* 2-00:00:00\nshort 30:00\nopen infinite\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("0:59", 59), ("1:02:03", 3723), ("2-00:00:01", 172_801), ("UNLIMITED", math.inf)],
+)
+def test_slurms_durations(text, seconds):
+    assert slurm.seconds_in(text) == seconds
+
+
+@pytest.mark.parametrize(
+    ("site", "attempt", "expected"),
+    [
+        ({}, 1, {"runtime": 135, "gpu": 1, "cpus_per_task": 4, "mem_mb": 8000}),
+        ({}, 2, {"runtime": 270, "mem_mb": 12_000}),
+        ({"tflops": 20}, 1, {"runtime": 75}),
+        ({"tflops": 0.01}, 1, {"runtime": 2880}),
+        ({"gpu_partition": "open,short"}, 1, {"runtime": 30, "slurm_partition": "open,short"}),
+        ({"max_minutes": 60, "max_cpus": 2}, 1, {"runtime": 60, "cpus_per_task": 2}),
+        ({"gpus": False, "cpu_partition": "open"}, 1, {"gpu": 0, "slurm_partition": "open"}),
+        ({"account": 1234}, 1, {"slurm_account": "1234"}),
+    ],
+    ids=str,
+)
+def test_a_request_follows_the_steps_size_and_the_site(site, attempt, expected):
+    asked = slurm.resources_for(AN_HOUR, Site(**site), attempt)
+    assert {key: asked[key] for key in expected} == expected
+
+
+def test_the_paper_studys_requests(here):
+    write_imagenet(here / "data/imagenet")
+    plan = planned(CONFIG / "paper.yaml", seeds=[0])
+    asked = {(run.experiment, run.method): plan.steps[run.train].request for run in plan.runs}
+    # 300 epochs of 50,000 images at 27.1 GFLOP; StyleCutMix adds 73 to every second batch.
+    assert asked["cifar100", "baseline"].gflop == pytest.approx(15e6 * 27.1, rel=0.08)
+    extra = asked["cifar100", "stylecutmix"].gflop - asked["cifar100", "baseline"].gflop
+    assert extra == pytest.approx(15e6 * 73 / 2, rel=0.01)
+    assert (asked["imagenet", "auto"].gpus, asked["imagenet", "auto"].cpus) == (4, 32)
+
+
+def test_a_misspelt_site_setting_is_refused_by_its_key(here):
+    (here / "slurm").mkdir()
+    (here / "slurm/site.yaml").write_text("acount: lab")
+    with pytest.raises(StylebenchError, match="acount: No such setting"):
+        Site.load()

@@ -1,0 +1,238 @@
+"""After each kind of change, the jobs that the real DAG holds."""
+
+import re
+import shutil
+import subprocess
+from contextlib import chdir
+
+import pytest
+from support import (
+    NOTHING,
+    copy_project,
+    edit,
+    finished,
+    make_steps,
+    planned,
+    snakemake,
+    stylebench,
+    write_shard,
+)
+
+from stylebench.data import digits
+
+STUDY = """\
+seeds: [0]
+data: {name: cifar100}
+model: {width: 4}
+training: {epochs: 1}
+style:
+  encoder: {architecture: vgg16}
+  depth: relu1_1
+  decoder: {steps: 200, batch_size: 4, learning_rate: 1e-2}
+  bank: {size: 3}
+methods:
+  baseline: {}
+  mixup: {mixup: {alpha: 1}}
+  cutmix: {cutmix: {}}
+  stda: {stda: {}}
+fgsm: {epsilons: [1/255]}
+fusion: {rounds: [1], methods: [baseline]}
+"""
+FILE = "config/mine.yaml"
+METHODS = ["baseline", "cutmix", "mixup", "stda"]
+REPORTS = ["charts", "metrics", "readme", "samples", "tables", "track"]
+
+
+def write_images(path, seed):
+    images = digits.read(path).train.images[120 * seed :][:120].permute(0, 2, 3, 1).numpy()
+    write_shard(path, images, [0, 1, 2] * 40, ["a", "b", "c"])
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = copy_project(tmp_path_factory.mktemp("built"))
+    (folder / FILE).write_text(STUDY)
+    for seed, split in enumerate(("train", "test")):
+        write_images(folder / f"data/{split}.parquet", seed)
+    with chdir(folder):
+        make_steps(planned(FILE))
+    snakemake(folder, study=FILE)
+    return folder
+
+
+@pytest.fixture
+def project(built, tmp_path):
+    return shutil.copytree(built, tmp_path / "moved")
+
+
+def due(project):
+    """The labels of the steps that are due, by rule; and the reports that are."""
+    output = snakemake(project, "--dry-run", study=FILE)
+    steps = {}
+    for rule, label in re.findall(r"^Job \d+: (\w+): (.+)-[0-9a-f]{12}$", output, re.MULTILINE):
+        steps.setdefault(rule, []).append(re.sub(r"cifar100-?(convnet-)?|-seed0", "", label))
+    reports = [report for report in REPORTS if re.search(rf"^{report} +1$", output, re.MULTILINE)]
+    assert bool(steps or reports) == (NOTHING not in output), output
+    return {rule: sorted(labels) for rule, labels in steps.items()}, reports
+
+
+def runs(*names):
+    return {rule: list(names) for rule in ("train", "evaluate_clean", "evaluate_fgsm")}
+
+
+def change_code(project, module):
+    with (project / "src/stylebench" / module).open("a") as file:
+        file.write("\nCHANGED = True\n")
+
+
+def test_nothing_in_a_moved_folder_without_snakemakes_notes(project):
+    shutil.rmtree(project / ".snakemake")
+    assert due(project) == ({}, [])
+
+
+def test_nothing_after_comments_docstrings_and_touched_files(project):
+    edit(project / "src/stylebench/train/loop.py", '"""', '# A comment.\n"""Reworded. ')
+    edit(project / "src/stylebench/report/tables.py", '"""', '"""Reworded. ')
+    edit(project / "workflow/rules/common.smk", " -m stylebench", " -u -m stylebench")
+    edit(project / FILE, "seeds", "# A comment.\nseeds")
+    for folder in ("src", "data", "workflow"):
+        for path in (project / folder).rglob("*"):
+            path.touch()
+    assert due(project) == ({}, [])
+
+
+def test_no_step_after_every_result_is_touched_in_reverse_order(project):
+    for folder in sorted(finished(project), key=finished(project).get, reverse=True):
+        for path in (project / folder).iterdir():
+            path.touch()
+    assert due(project)[0] == {}
+
+
+def test_no_step_after_a_git_checkout_there_and_back(project):
+    def git(*words):
+        identity = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+        subprocess.run(["git", *identity, *words], cwd=project, check=True, capture_output=True)
+
+    git("init", "--initial-branch=here")
+    git("add", "src/stylebench/train/loop.py", "data")
+    git("commit", "--message=Here")
+    git("checkout", "-b", "there")
+    change_code(project, "train/loop.py")
+    write_images(project / "data/train.parquet", 9)
+    git("commit", "--all", "--message=There")
+    assert due(project)[0]["train"] == METHODS
+    git("checkout", "here")
+    assert due(project)[0] == {}
+
+
+@pytest.mark.parametrize("module", ["report/tables.py", "report/charts.py"])
+def test_table_or_plot_code(project, module):
+    change_code(project, module)
+    assert due(project) == ({}, REPORTS)
+
+
+def test_a_new_seed(project):
+    edit(project / FILE, "seeds: [0]", "seeds: [0, 1]")
+    steps, _ = due(project)
+    assert steps["train"] == [f"{method}-seed1" for method in METHODS]
+    assert all(label.endswith("seed1") for labels in steps.values() for label in labels)
+
+
+def test_a_new_method(project):
+    edit(project / FILE, "\nmethods:", "\nmethods:\n  cutout: {cutout: {}}")
+    assert due(project) == (runs("cutout"), REPORTS)
+
+
+def test_a_new_table(project):
+    table = "{title: T, columns: {fused: {metric: fusion_top1_m1}}, rows: {S: {method: stda}}}"
+    edit(project / FILE, "seeds", f"tables: {{mine: {table}}}\nseeds")
+    assert due(project)[0] == {"evaluate_fusion": ["stda"]}
+
+
+def test_one_methods_setting(project):
+    edit(project / FILE, "alpha: 1", "alpha: 2")
+    assert due(project) == (runs("mixup"), REPORTS)
+    assert "train is due (changed: mixup.alpha): mixup\n" in stylebench(project, "plan", FILE)
+
+
+def test_one_methods_code(project):
+    change_code(project, "augment/cutmix.py")
+    assert due(project) == (runs("cutmix"), REPORTS)
+    said = stylebench(project, "plan", FILE)
+    assert "train is due (changed: the code of stylebench.augment.cutmix): cutmix\n" in said
+    assert "3 of 4 runs done" in said
+    assert "measured on this study's 3 finished trainings" in " ".join(said.split())
+
+
+def test_the_epsilon_list(project):
+    edit(project / FILE, "[1/255]", "[1/255, 8/255]")
+    assert due(project) == ({"evaluate_fgsm": METHODS}, REPORTS)
+
+
+def test_more_fusion_rounds(project):
+    edit(project / FILE, "rounds: [1]", "rounds: [1, 5]")
+    assert due(project)[0] == {"stylise_test_images": ["seed0"], "evaluate_fusion": ["baseline"]}
+
+
+def test_the_decoders_settings(project):
+    edit(project / FILE, "steps: 200", "steps: 201")
+    network = {rule: ["vgg16-relu1_1"] for rule in ("pretrain_decoder", "assemble_stylizer")}
+    fusion = {"stylise_test_images": ["seed0"], "evaluate_fusion": ["baseline"]}
+    assert due(project)[0] == runs("stda") | network | fusion
+    assert "train is due (changed: decoder.steps): stda\n" in stylebench(project, "plan", FILE)
+
+
+def test_the_trainers_code(project):
+    change_code(project, "train/loop.py")
+    assert due(project)[0] == runs(*METHODS) | {"evaluate_fusion": ["baseline"]}
+
+
+def test_the_images(project):
+    write_images(project / "data/train.parquet", 9)
+    assert sum(map(len, due(project)[0].values())) == len(finished(project))
+    assert "changed: the files of cifar100" in stylebench(project, "plan", FILE)
+
+
+def test_a_deleted_run_takes_its_evaluations_with_it(project):
+    shutil.rmtree(next(project.glob("results/_store/train/*-mixup-*")))
+    assert due(project)[0] == runs("mixup")
+
+
+def test_a_setting_changed_run_and_changed_back_then_pruned(project):
+    before = finished(project)
+    edit(project / FILE, "alpha: 1", "alpha: 2")
+    with chdir(project):
+        make_steps(planned(FILE))
+    edit(project / FILE, "alpha: 2", "alpha: 1")
+    assert due(project)[0] == {}
+    others = finished(project).keys() - before.keys()
+    assert len(others) == 3
+
+    listed = stylebench(project, "prune")
+    assert {line.split()[-1] for line in listed.splitlines()[:-1]} == set(map(str, others))
+    assert len(finished(project)) == len(before) + 3
+    stylebench(project, "prune", "--delete")
+    assert finished(project) == before
+
+
+def test_pruning_spares_the_runs_behind_the_present_tables(project):
+    before = finished(project)
+    change_code(project, "train/loop.py")
+    due(project)
+    stylebench(project, "prune", "--delete")
+    assert finished(project) == before
+
+
+def test_a_change_declared_harmless_keeps_the_runs_and_is_shown_with_them(project):
+    before = finished(project)
+    change_code(project, "core/pixels.py")
+    edit(project / FILE, "alpha: 1", "alpha: 2")
+    stylebench(project, "keep", FILE, "--reason", "Only a constant was added")
+    assert due(project)[0] == runs("mixup")
+    edit(project / FILE, "alpha: 2", "alpha: 1")
+    stylebench(project, "keep", FILE, "--reason", "Only a constant was added")
+    snakemake(project, "--", "results/mine/tables/main.md", study=FILE)
+    assert finished(project) == before
+    assert "Only a constant was added." in (project / "results/mine/tables/main.md").read_text()
+    edit(project / "src/stylebench/core/pixels.py", "CHANGED = True", "CHANGED = 2")
+    assert due(project)[0]["train"] == METHODS
