@@ -2,6 +2,8 @@
 executor: slurm
 configfile: config/paper.yaml
 jobs: 200
+# The submit host is shared.
+local-cores: 2
 
 # Lets a job that is out of time put itself back in the queue, and survives lost nodes.
 slurm-requeue: true

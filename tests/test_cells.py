@@ -11,6 +11,7 @@ from support import planned
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset, Split
 from stylebench.jobs.reports import cells, scores, table
+from stylebench.jobs.reports.comparison import _other_decoder
 from stylebench.plan.layout import folder_of, result_of
 from stylebench.plan.record import Record
 from stylebench.report.judgement import Estimate, agreement, verdict
@@ -138,6 +139,19 @@ def test_a_failed_seed_is_marked_and_the_rest_is_shown(build):
     assert filled.loc["Mixup", "status"].startswith("failed: The loss is not finite. Log: results/")
     assert filled.loc["Baseline", "status"] == "agrees"
     assert claims.loc["Mixup wins", "seeds"] == 2
+
+
+@pytest.mark.usefixtures("build")
+def test_a_decoder_that_never_saw_imagenet_is_named_with_the_verdict():
+    measure = {"experiment": "small", "method": "mixup", "metric": "fusion_top1_m1"}
+    plan = planned(
+        "study.yaml", claims={"Fusion": {"measure": measure, "beats": [{"metric": "top1"}]}}
+    )
+    assert (
+        _other_decoder(plan, plan.study.claims["Fusion"].measures())
+        == "; decoder trained on digits"
+    )
+    assert _other_decoder(plan, plan.study.claims["Mixup wins"].measures()) == ""
 
 
 @pytest.mark.usefixtures("build")

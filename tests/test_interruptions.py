@@ -25,7 +25,7 @@ from stylebench.plan.record import Record, has_record
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(["stylebench.jobs.steps.train", "torch._dynamo", "support"])
 
-SHORT = {"seeds": [0], "style": {"decoder": {"steps": 100}}}
+SHORT = {"seeds": [0]}
 CASES = {
     "classifier": {
         "training": {"epochs": 4},
@@ -54,7 +54,7 @@ def job(folder, plan, step, largest_file):
     multiprocessing.set_start_method("fork", force=True)  # for its data workers, as in a real job
     if largest_file:
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
-    sys.argv = ["job", str(plan), step, str(folder_of(step) / "log.txt")]
+    sys.argv = ["job", str(plan), step]
     sys.exit(main())
 
 
@@ -165,7 +165,7 @@ def test_sigterm_makes_a_checkpoint_before_the_timer_does(case):
     assert len(case.checkpoints()) == 1
     assert "Stopped at a checkpoint" in case.log()
     case.interrupt(signal.SIGTERM)
-    assert "Stopped at a checkpoint" in case.log()
+    assert case.log().count("Stopped at a checkpoint") == 2
     case.finish()
 
 

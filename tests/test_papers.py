@@ -18,6 +18,7 @@ from stylebench.plan.graph import plan_study
 from stylebench.spec.load import load_study
 from stylebench.style.stylizer import Stylizer
 from stylebench.style.vgg import Encoder
+from stylebench.train.loop import Point
 from stylebench.train.schedule import learning_rate, phase_of
 
 PAPER = CONFIG / "paper.yaml"
@@ -103,12 +104,15 @@ def test_a_recipe_builds_its_real_network_and_takes_a_step(full_plan, experiment
     job = Job(step.settings | {"parts": always}, inputs, Path(), CPU, {}, StopsAfterAStep(Path()))
 
     training, images = prepare(job, Dataset(["class"] * classes, two, {"test": two}))
+    if settings.training.phases:  # the last phase has the full-size crops
+        training.step, training.curves = 99, [Point(99, "train", "loss", 0)]
     head = training.task.model.head[-1]
     before = head.weight.clone()
     with pytest.raises(Interrupted):
         training.run(images, dict)
     assert 0 < training.sums[0] < torch.inf
     assert head.weight.isfinite().all()
+    assert head.weight.grad.any()
     assert not torch.equal(head.weight, before)
 
 

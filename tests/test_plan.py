@@ -35,7 +35,6 @@ def retrained(before, after):
         ({"training": {"epochs": 9}}, ALL_METHODS),
         ({"data": {"train_per_class": 50}}, ALL_METHODS),
     ],
-    ids=str,
 )
 def test_a_setting_retrains_only_what_reads_it(change, methods):
     assert retrained(plan(), plan(**change)) == methods
@@ -49,7 +48,6 @@ def test_a_setting_retrains_only_what_reads_it(change, methods):
         ({"fusion": {"rounds": [2, 5]}}, set()),
         ({"seeds": [2]}, set()),
     ],
-    ids=str,
 )
 def test_evaluation_settings_redo_only_that_evaluation(change, kinds):
     known = plan().steps
@@ -68,7 +66,6 @@ def test_evaluation_settings_redo_only_that_evaluation(change, kinds):
         ("train/loop.py", "X = 1\n", ALL_METHODS),
         ("data/digits.py", "X = 1\n", ALL_METHODS),
     ],
-    ids=str,
 )
 def test_code_retrains_only_what_uses_it(tmp_path, monkeypatch, file, addition, methods):
     before = plan()
@@ -98,7 +95,10 @@ def test_local_weights_count_by_their_content(tmp_path):
     assert retrained(with_weights("a"), with_weights("c")) == STYLE_METHODS
 
 
-def test_imagenet_counts_by_its_files_and_not_by_their_place_or_age(here):
+@pytest.mark.parametrize("most_listed", [200, 0])
+def test_imagenet_counts_by_its_files_and_not_by_their_place_or_age(here, monkeypatch, most_listed):
+    monkeypatch.setattr("stylebench.plan.sources.MOST_FOLDERS_LISTED", most_listed)
+
     def packed(folder):
         steps = plan(CONFIG / "paper.yaml", seeds=[0], folders={"imagenet": folder}).steps
         return [step for step in steps if step.startswith("packed/")]
@@ -106,7 +106,15 @@ def test_imagenet_counts_by_its_files_and_not_by_their_place_or_age(here):
     first = packed(write_imagenet(here / "a"))
     assert packed(write_imagenet(here / "b")) == first
     (here / "a/val/n00/0.JPEG").write_bytes((here / "a/val/n00/1.JPEG").read_bytes())
-    assert packed(here / "a") != first
+    assert packed(here / "a") != first or not most_listed
+    (here / "b/val/n00/0.JPEG").unlink()
+    assert packed(here / "b") != first
+
+
+def test_a_link_to_a_disk_that_is_away_is_not_taken_for_having_no_imagenet(here):
+    (here / "imagenet").symlink_to("away")
+    with pytest.raises(StylebenchError, match="is a link to away, which is not there"):
+        plan(CONFIG / "paper.yaml", data_dir=here)
 
 
 def test_a_bank_chosen_by_loss_waits_for_the_baseline_of_its_own_seed():

@@ -38,6 +38,7 @@ def test_slurms_durations(text, seconds):
         ({"gpu_partition": "open,short"}, 1, {"runtime": 30, "slurm_partition": "open,short"}),
         ({"max_minutes": 60, "max_cpus": 2}, 1, {"runtime": 60, "cpus_per_task": 2}),
         ({"gpus": False, "cpu_partition": "open"}, 1, {"gpu": 0, "slurm_partition": "open"}),
+        ({"constraint": "a100|h100"}, 1, {"constraint": "a100|h100"}),
         ({"account": 1234}, 1, {"slurm_account": "1234"}),
     ],
     ids=str,

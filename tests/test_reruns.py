@@ -236,3 +236,44 @@ def test_a_change_declared_harmless_keeps_the_runs_and_is_shown_with_them(projec
     assert "Only a constant was added." in (project / "results/mine/tables/main.md").read_text()
     edit(project / "src/stylebench/core/pixels.py", "CHANGED = True", "CHANGED = 2")
     assert due(project)[0]["train"] == METHODS
+
+
+def test_keeping_never_reaches_back_past_the_last_start(project):
+    edit(
+        project / "src/stylebench/augment/mixup.py", "def mixup(", "A_REAL_FIX = 1\n\n\ndef mixup("
+    )
+    snakemake(
+        project, "--", "results/mine/figures/data.png", study=FILE
+    )  # a start that trains none
+    change_code(project, "train/loop.py")
+    said = stylebench(project, "keep", FILE, "--reason", "Harmless")
+    assert "Their code differs in: stylebench.train.loop.\n" in said
+    assert due(project)[0] == runs("mixup")
+
+
+def test_a_networks_definition(project):
+    edit(project / "src/stylebench/spec/training.py", '"convnet", 16', '"convnet", 32')
+    assert due(project)[0]["train"] == METHODS
+
+
+def test_an_old_report_that_git_brings_back(project):
+    (project / "results/mine/tables/main.md").write_text("an earlier table")
+    for name in ("mine/README.md", "_mlflow/mine.synced"):
+        (project / "results" / name).touch()
+    assert due(project) == ({}, REPORTS)
+
+
+def test_pruning_spares_what_was_made_from_files_that_are_away(project):
+    before = finished(project)
+    shutil.rmtree(project / "data")
+    shutil.rmtree(project / "results/_store/studies")
+    assert f"{len(before)} more are spared" in stylebench(project, "prune", "--delete")
+    assert finished(project) == before
+
+
+def test_a_run_that_was_redone_for_another_target(project):
+    shutil.rmtree(next(project.glob("results/_store/train/*-mixup-*")))
+    with chdir(project):
+        make_steps(planned(FILE))
+    steps, reports = due(project)
+    assert (steps, "tables" in reports) == ({}, True)

@@ -86,12 +86,17 @@ def test_a_partition_that_slurm_lacks_is_named(project, path):
 def test_heavy_steps_ask_slurm_for_what_they_need_and_the_rest_run_here(project, path):
     (project / "slurm/site.yaml").write_text("account: lab\ngpu_partition: gpu\ncpus_per_gpu: 3")
     study = ["--configfile", TINY, "--config", "seeds=[0]", "gpus=2", "fusion={methods: [NA]}"]
-    output = python(project, *COMMAND, *IMPATIENT, *study, PATH=path)
+    address = f"http://someone:s3cr3t@127.0.0.1:{free_port()}"
+    output = python(project, *COMMAND, *IMPATIENT, *study, PATH=path, MLFLOW_TRACKING_URI=address)
+    stored = list(Path(path.partition(":")[0]).parent.glob("state/**/environment"))
+    assert stored
+    assert not any(b"s3cr3t" in file.read_bytes() for file in stored)
     assert (project / "results/tiny/tables/main.md").read_text("utf-8") in output
 
     jobs = jobs_of(project, path)
     rules = [re.match(r"rule_(\w+?)(_wildcards|$)", job["Comment"])[1] for job in jobs]
     style = ["pretrain_decoder", "class_distances", "stylise_test_images", "evaluate_fusion"]
+    style += ["assemble_stylizer"]
     assert sorted(rules) == sorted([*style, *["train", "evaluate_clean", "evaluate_fgsm"] * 2])
     for rule, job in zip(rules, jobs, strict=True):
         gpus = 2 if rule == "train" else 1

@@ -3,7 +3,9 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
+import psutil
 import pytest
 import torch
 from support import (
@@ -20,6 +22,7 @@ from torch.testing import assert_close
 
 from stylebench.core import storage
 from stylebench.core.team import Team
+from stylebench.errors import StylebenchError
 from stylebench.plan.gpus import claimed_gpus, visible_gpus
 from stylebench.plan.layout import folder_of, result_of
 from stylebench.plan.record import Record
@@ -43,12 +46,17 @@ def test_two_processes_take_the_steps_of_one_and_test_each_image_once(tmp_path):
         assert_close(found, alone)
 
 
-def test_a_job_on_two_processes_resumes_after_sigterm_to_the_same_weights(here):
-    given = {"methods": {"it": {"cutmix": {}, "gridmix": {}}}, "training": {"epochs": 12}}
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+
+
+def test_a_job_on_two_processes_resumes_after_sigterm_and_sigkill_to_the_same_weights(here):
+    given = {"methods": {"it": {"cutmix": {}, "gridmix": {}}}, "training": {"epochs": 16}}
     plan = planned(TINY, gpus=2, seeds=[0], **given)
     step = plan.runs[-1].train
     make_steps(plan, plan.steps[step].inputs.values())
-    job = ["-m", "stylebench.jobs", plan.save(plan.snapshot), step, folder_of(step) / "log.txt"]
+    job = ["-m", "stylebench.jobs", plan.save(plan.snapshot), step]
     python(here, *job)
     assert Record.load(step).processes == 2
     expected = folder_of(step).rename("expected") / result_of(step).name
@@ -57,6 +65,14 @@ def test_a_job_on_two_processes_resumes_after_sigterm_to_the_same_weights(here):
         wait_for((folder_of(step) / "curves.csv").exists)
         process.terminate()
     assert "Stopped at a checkpoint" in (folder_of(step) / "log.txt").read_text()
+
+    (folder_of(step) / "curves.csv").unlink()
+    with subprocess.Popen([sys.executable, *job], env=environment(here)) as process:
+        wait_for((folder_of(step) / "curves.csv").exists)
+        team = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+    wait_for(lambda: not any(map(is_alive, team)))
+    assert not result_of(step).exists()
     assert "resuming after step" in python(here, *job)
     weights = (storage.load(path, "classifier").tensors for path in (result_of(step), expected))
     assert_same_weights(*weights)
@@ -90,3 +106,11 @@ def test_a_job_waits_for_gpus_that_no_other_holds():
 def test_only_the_gpus_that_the_user_left_visible_are_used(named, gpus, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", named)
     assert visible_gpus() == gpus
+
+
+@pytest.mark.usefixtures("three_gpus")
+def test_a_slurm_job_never_trains_on_the_cpu_while_it_holds_a_gpu(monkeypatch):
+    monkeypatch.setenv("SLURM_JOB_ID", "1")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(StylebenchError, match="a GPU that torch can't use"):
+        make_steps(planned(TINY))

@@ -15,6 +15,7 @@ from support import NOTHING, TINY, environment, free_port, snakemake, stylebench
 
 from stylebench.errors import StylebenchError
 from stylebench.jobs.reports import track
+from stylebench.plan.kept import Declaration, Kept
 from stylebench.plan.layout import folder_of
 from stylebench.plan.steps import Plan
 from stylebench.report.tracking import MlflowClient
@@ -142,3 +143,19 @@ def test_a_server_that_never_answers_is_asked_once(plan, monkeypatch):
         silent.accept()[0].close()
         with pytest.raises(BlockingIOError):
             silent.accept()
+
+
+def test_a_long_password_is_kept_out_of_a_message_that_is_cut_short(plan, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:{SECRET * 40}@127.0.0.1:{free_port()}")
+    with pytest.raises(StylebenchError) as refusal:
+        track.sync(plan)
+    assert SECRET not in str(refusal.value)
+
+
+def test_a_later_declaration_reaches_the_runs_that_were_made_from_its_steps(plan):
+    track.sync(plan)
+    steps = {"a new name": plan.samples.named["distances"]}
+    Kept(declarations=[Declaration(day="2021-01-01", reason="A rename", steps=steps)]).save()
+    track.sync(plan)
+    tags = {name: run.data.tags.get("kept_after_code_change") for name, run in tracked()[1].items()}
+    assert (tags["NA-seed0"], tags["baseline-seed0"]) == ("A rename", None)

@@ -84,7 +84,7 @@ tables:
       In max-loss: {method: in_max_loss_100, published: 81.74 59.51 15.14 6.35}
 
   stda-6:
-    title: "STDA-inf Table 6: time on STL-10. Training times after the first are additions to it; the last test has one round of fusion. The paper used Tesla P100s."
+    title: "STDA-inf Table 6: time on STL-10. Training times after the first are additions to it; the last test has one round of fusion. The paper trained on two Tesla P100s."
     columns:
       Base: {experiment: stl10_plain, method: baseline}
       With traditional: {experiment: stl10, method: baseline}

@@ -147,7 +147,7 @@ claims:
     source: stylemix-3
     measure: *auto
     beats: [{method: stylecutmix}]
-  Auto-γ is the best method on CIFAR-100:
+  Auto-γ is the best method on CIFAR-100, leaving GridMix aside:
     source: stylemix-3
     measure: *auto
     beats:
@@ -159,7 +159,6 @@ claims:
       - {method: cutmix}
       - {method: stylemix}
       - {method: stylecutmix}
-      - {experiment: cifar100_wrn28-4, method: gridmix}
       - {experiment: cifar100_wrn28-10, method: puzzlemix}
   StyleMix beats the baseline on CIFAR-100:
     source: stylemix-3

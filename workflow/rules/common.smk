@@ -6,7 +6,7 @@ from stylebench.errors import StylebenchError
 from stylebench.plan import destination, outputs
 from stylebench.plan.gpus import visible_gpus
 from stylebench.plan.graph import plan_study
-from stylebench.plan.layout import DONE, LOG, STORE
+from stylebench.plan.layout import DONE, STORE
 from stylebench.plan.markers import marker_of, settle_markers
 from stylebench.plan.slurm import resources_for
 from stylebench.plan.steps import Plan
@@ -43,7 +43,7 @@ JOB += " --threads {threads}" + " --slurm" * workflow.remote_exec
 
 
 def step_output(kind):
-    return touch(STORE / f"{{kind,{kind}}}" / "{name}" / DONE)
+    return STORE / f"{{kind,{kind}}}" / "{name}" / DONE
 
 
 def step_id(wildcards):

@@ -3,14 +3,13 @@ localrules:
     prepare_data,
 
 
-# The rules of all other small steps are this one with another output.
+# The rules of all other small steps are this one with another output. A step declares no log, since
+# Snakemake would delete that before each attempt.
 rule prepare_data:
     input:
         step_inputs,
     output:
         step_output("data"),
-    log:
-        STORE / "{kind}" / "{name}" / LOG,
     threads: STUDY.threads
     params:
         target=step_id,
@@ -26,8 +25,6 @@ rule pack_images:
         step_inputs,
     output:
         step_output("packed"),
-    log:
-        STORE / "{kind}" / "{name}" / LOG,
     threads: lambda wildcards: request_of(wildcards).cpus
     resources:
         local_gpus=local_gpus,
@@ -35,6 +32,7 @@ rule pack_images:
         cpus_per_task=asked_of_slurm("cpus_per_task"),
         mem_mb=asked_of_slurm("mem_mb"),
         runtime=asked_of_slurm("runtime"),
+        constraint=asked_of_slurm("constraint"),
         nodes=asked_of_slurm("nodes"),
         slurm_partition=asked_of_slurm("slurm_partition"),
         slurm_account=asked_of_slurm("slurm_account"),

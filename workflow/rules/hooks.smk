@@ -3,13 +3,21 @@ import time
 from contextlib import suppress
 
 from stylebench.plan.failures import failure_report
+from stylebench.plan.markers import note_reports
 from stylebench.plan.slurm import partition_minutes
 
 STARTED = time.time()
 WATCHERS = []
 
 
-def stop_watching():
+def prepare_for_slurm():
+    for partition in (SITE.gpu_partition, SITE.cpu_partition):
+        partition_minutes(partition)  # refuses an unknown one
+    os.environ["PATH"] = f"{workflow.basedir}/workflow/bin:{os.environ['PATH']}"
+
+
+def wind_up():
+    note_reports(PLAN)
     for watcher in WATCHERS:
         with suppress(subprocess.TimeoutExpired):
             watcher.communicate(timeout=10)
@@ -17,22 +25,22 @@ def stop_watching():
 
 onstart:
     try:
-        for partition in (SITE.gpu_partition, SITE.cpu_partition) * on_slurm():
-            partition_minutes(partition)
+        if on_slurm():
+            prepare_for_slurm()
     except StylebenchError as error:
         sys.exit(str(error))
-    PLAN.save(PLAN.last_started)
+    PLAN.note_start()
     command = [PYTHON, "-m", "stylebench.jobs.watcher", PLAN_FILE]
     WATCHERS.append(subprocess.Popen(command, stdin=subprocess.PIPE))
 
 
 onsuccess:
-    stop_watching()
+    wind_up()
     if README.exists() and README.stat().st_mtime >= STARTED:
         PLAN.save(PLAN.last_finished)
     print(outputs.closing_words(PLAN, planned=PLAN.reported.stat().st_mtime))
 
 
 onerror:
-    stop_watching()
+    wind_up()
     print(failure_report(PLAN, LOGS, since=STARTED), file=sys.stderr)

@@ -1,7 +1,6 @@
 localrules:
     normalise_encoder,
     convert_adain,
-    assemble_stylizer,
     choose_bank,
 
 
@@ -24,7 +23,7 @@ use rule prepare_data as convert_adain with:
     priority: 1
 
 
-use rule prepare_data as assemble_stylizer with:
+use rule pack_images as assemble_stylizer with:
     output:
         step_output("stylizer"),
     priority: 1

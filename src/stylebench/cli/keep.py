@@ -7,9 +7,9 @@ from datetime import date
 from stylebench.cli.study_arguments import add_study, study_from
 from stylebench.errors import StylebenchError
 from stylebench.plan.graph import plan_study
-from stylebench.plan.history import History
+from stylebench.plan.history import changed_modules, steps_before_the_change
 from stylebench.plan.kept import Declaration, Kept
-from stylebench.plan.record import has_record
+from stylebench.plan.record import Record, has_record
 from stylebench.plan.steps import Step
 
 
@@ -21,17 +21,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     if not (reason := " ".join(arguments.reason.split())):
         raise StylebenchError("--reason is empty. Say why the change is harmless.")
-    kept, history, found = Kept.load(), History(), {}
-    declared = kept.stand_ins
+    study, kept = study_from(arguments), Kept.load()
+    before, declared = steps_before_the_change(plan_study(study)), kept.stand_ins
+    found: dict[str, str] = {}
+    modules: set[str] = set()
 
     def stand_in(step: Step) -> str:
         if step.id in declared or has_record(step.id):
             return declared.get(step.id, step.id)
-        if earlier := history.stand_in(step):
-            found[step.id] = earlier
-        return earlier or step.id
+        for earlier in before:
+            alike = (earlier.kind, earlier.settings, earlier.inputs)
+            if alike != (step.kind, step.settings, step.inputs) or earlier.id == step.id:
+                continue
+            if record := Record.latest(earlier.id):
+                found[step.id] = earlier.id
+                modules.update(changed_modules(step, record))
+        return found.get(step.id, step.id)
 
-    plan_study(study_from(arguments), stand_in)
+    plan_study(study, stand_in)
     if not found:
         print("Nothing to keep: no step is due for a change of code alone.")
         return
@@ -39,3 +46,4 @@ def run(arguments: Namespace) -> None:
     kept.save()
     kinds = Counter(step.partition("/")[0] for step in found)
     print(f"Kept {', '.join(f'{count} {kind}' for kind, count in kinds.items())} step(s).")
+    print(f"Their code differs in: {', '.join(sorted(modules))}.")

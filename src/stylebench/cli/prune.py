@@ -4,14 +4,16 @@ import json
 import shutil
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from stylebench.plan.graph import plan_study
 from stylebench.plan.layout import LOCK, STORE, folder_of
-from stylebench.plan.record import stored_steps
-from stylebench.plan.sources import Missing
+from stylebench.plan.record import Record, stored_steps
+from stylebench.plan.sources import BUILT_IN, OFFICIAL, Missing
+from stylebench.plan.steps import Step
 from stylebench.spec.load import load_study
 
 
@@ -32,16 +34,38 @@ def _referred_to(files: list[Path]) -> set[str]:
     return steps
 
 
+def _of_absent_files(stored: dict[str, Step]) -> set[str]:
+    """While a user's files are away, no study names what was made from them; it may again."""
+
+    @cache
+    def is_cut_off(step_id: str) -> bool:
+        if (step := stored.get(step_id)) is None or step.settings.get("source") in (
+            BUILT_IN,
+            OFFICIAL,
+        ):
+            return False
+        is_there = all(place.exists() for place in step.places.values())
+        return not is_there or any(map(is_cut_off, step.inputs.values()))
+
+    return set(filter(is_cut_off, stored))
+
+
 def run(arguments: Namespace) -> None:
-    needed, count, total = _referred_to(arguments.studies), 0, 0
-    for step in sorted(set(stored_steps()) - needed):
-        folder = folder_of(step)
+    stored = {step: record.step for step in stored_steps() if (record := Record.latest(step))}
+    unused = stored.keys() - _referred_to(arguments.studies)
+    spared, count, total = unused & _of_absent_files(stored), 0, 0
+    for folder in map(folder_of, sorted(unused - spared)):
         # One that a job holds is running.
-        with suppress(Timeout), FileLock(folder / LOCK, blocking=False):
-            size = sum(path.stat().st_size for path in folder.iterdir())
-            print(f"{size / 1e6:10,.1f} MB  {folder}")
-            count, total = count + 1, total + size
+        with suppress(Timeout):
+            with FileLock(folder / LOCK, blocking=False):
+                size = sum(path.stat().st_size for path in folder.iterdir())
+                print(f"{size / 1e6:10,.1f} MB  {folder}")
+                count, total = count + 1, total + size
+                if arguments.delete:  # NFS can't remove a folder while its lock is open
+                    folder = folder.rename(folder.with_name(f"{folder.name}.deleted"))
             if arguments.delete:
                 shutil.rmtree(folder)
     outcome = "were deleted" if arguments.delete else "belong to no study; --delete removes them"
     print(f"{count} step(s), {total / 1e6:,.1f} MB, {outcome}.")
+    if spared:
+        print(f"{len(spared)} more are spared, since the files that they were made from are away.")

@@ -19,5 +19,7 @@ def resample(images: Tensor, shape: Sequence[int]) -> Tensor:
     """Resize as an image viewer would: bilinear, with antialiasing."""
     if images.shape[2:] == tuple(shape):
         return images
+    if not (images.is_cpu or images.is_floating_point()):  # only the CPU resizes 8-bit pixels
+        return to_uint8(resample(to_float(images), shape))
     resized: Tensor = interpolate(images, tuple(shape), mode="bilinear", antialias=True)
     return resized

@@ -49,6 +49,6 @@ def each_image(paths: Sequence[Path], convert: Callable[[Image.Image], T]) -> It
 def stacked(
     paths: Sequence[Path], side: int, fit: Callable[[Image.Image, int], Image.Image]
 ) -> np.ndarray:
-    """(N, side, side, 3)."""
-    images = each_image(paths, lambda image: np.asarray(fit(image, side)))
-    return np.fromiter(images, np.dtype((np.uint8, (side, side, 3))), len(paths))
+    """(N, side, side, 3), laid out by colour as it is stored, so that saving makes no copy."""
+    images = each_image(paths, lambda image: np.moveaxis(np.asarray(fit(image, side)), 2, 0))
+    return np.moveaxis(np.fromiter(images, np.dtype((np.uint8, (3, side, side))), len(paths)), 1, 3)

@@ -7,9 +7,9 @@ import torch
 from stylebench.core.streams import stream
 from stylebench.data.dataset import Dataset, Split, first_per_class
 from stylebench.data.packed import VIEW_RESIZE, PackedImages
+from stylebench.data_dir import class_folders, image_files
 from stylebench.errors import StylebenchError
 from stylebench.spec.data import DataSettings
-from stylebench.spec.files import class_folders, image_files
 
 STORED_SIDES = {"train": (160, 352), "test": (VIEW_RESIZE,)}
 

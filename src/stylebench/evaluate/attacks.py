@@ -7,7 +7,9 @@ from torch import Tensor, nn
 from stylebench.core.pixels import to_float
 from stylebench.data.dataset import Split
 from stylebench.data.images import chunks
-from stylebench.evaluate.predict import CHUNK
+
+# PyramidNet-200 keeps 150 MB an image for the backward pass.
+CHUNK = 32
 
 
 def fgsm(model: nn.Module, images: Tensor, labels: Tensor, epsilon: float) -> Tensor:

@@ -1,4 +1,4 @@
-"""What every rule calls: `python -m stylebench.jobs PLAN TARGET LOG`."""
+"""What every rule calls: `python -m stylebench.jobs PLAN TARGET [LOG]`."""
 
 import gc
 import sys

@@ -1,6 +1,7 @@
 """Runs one step of a plan, and records that it did."""
 
 import math
+import os
 import shutil
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from stylebench.core.team import Team
 from stylebench.errors import StylebenchError
 from stylebench.jobs.steps.job import Job
 from stylebench.plan.fingerprints import SOURCE_ROOT, digest, module_digests
+from stylebench.plan.gpus import visible_gpus
 from stylebench.plan.layout import BEGUN, folder_of, result_of
 from stylebench.plan.record import Record, stamp_of
 from stylebench.plan.steps import Plan, Step
@@ -30,6 +32,11 @@ def execute_step(plan: Plan, step: Step, threads: int = 1, deadline: float = mat
         raise StylebenchError(
             "The code of this step changed while the workflow ran, so its result would be kept "
             "under the old code's name. Start snakemake again."
+        )
+    if "SLURM_JOB_ID" in os.environ and visible_gpus() and not torch.cuda.is_available():
+        raise StylebenchError(
+            "Slurm gave this job a GPU that torch can't use. Check that the node's driver suits "
+            f"torch {torch.__version__}."
         )
     # The order of floating-point sums follows this, so it is not left to the free cores.
     torch.set_num_threads(threads)

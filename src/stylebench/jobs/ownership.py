@@ -6,13 +6,14 @@ Nothing here loads torch before the GPUs are chosen.
 import logging
 import math
 import os
+import platform
 import signal
 import subprocess
 import sys
 import time
 from contextlib import nullcontext
 from importlib import import_module
-from pathlib import Path
+from threading import Thread
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
@@ -20,9 +21,9 @@ from filelock import FileLock, Timeout
 from stylebench.errors import StylebenchError
 from stylebench.files import CHECKPOINTS, PARTIAL
 from stylebench.plan import slurm
-from stylebench.plan.failures import failure_in
+from stylebench.plan.failures import ATTEMPT, failure_in
 from stylebench.plan.gpus import claimed_gpus
-from stylebench.plan.layout import LOCK, folder_of
+from stylebench.plan.layout import LOCK, LOG, folder_of
 from stylebench.plan.record import is_finished
 from stylebench.plan.steps import Plan, Step
 
@@ -39,7 +40,7 @@ class Allowance(NamedTuple):
     slurm: bool
 
 
-def own_step(plan: Plan, step: Step, allowance: Allowance, log_file: Path) -> None:
+def own_step(plan: Plan, step: Step, allowance: Allowance) -> None:
     folder = folder_of(step.id)
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
@@ -49,21 +50,23 @@ def own_step(plan: Plan, step: Step, allowance: Allowance, log_file: Path) -> No
         log.info("another job is making this step; waiting for its result")
         lock.acquire()
     try:
-        if not is_finished(step):
-            log_file.write_text("")
-            for leftover in folder.glob(f"*{PARTIAL}"):
-                leftover.unlink()
-            _run_one_slice(plan, step, allowance, log_file)
+        if is_finished(step):
+            log.info("already finished; to redo a step, delete its folder")
+            return
+        for leftover in folder.glob(f"*{PARTIAL}"):
+            leftover.unlink()
+        log.debug("%s%s on %s", ATTEMPT, time.ctime(), platform.node())
+        _run_one_slice(plan, step, allowance)
     finally:
         lock.release()
 
 
-def _run_one_slice(plan: Plan, step: Step, allowance: Allowance, log_file: Path) -> None:
+def _run_one_slice(plan: Plan, step: Step, allowance: Allowance) -> None:
     left = slurm.seconds_left() if allowance.slurm else math.inf
     deadline = time.time() + left - min(SECONDS_TO_SAVE, left / 4)
     before = set(folder_of(step.id).glob(CHECKPOINTS))
     try:
-        _run(plan, step, allowance, deadline, log_file)
+        _run(plan, step, allowance, deadline)
     except StylebenchError:
         # Without progress it fails instead, and Snakemake's few retries are all that follow.
         if time.time() < deadline or set(folder_of(step.id).glob(CHECKPOINTS)) <= before:
@@ -75,7 +78,7 @@ def _run_one_slice(plan: Plan, step: Step, allowance: Allowance, log_file: Path)
         raise
 
 
-def _run(plan: Plan, step: Step, allowance: Allowance, deadline: float, log_file: Path) -> None:
+def _run(plan: Plan, step: Step, allowance: Allowance, deadline: float) -> None:
     wanted = step.request.gpus if step.request else 0
     with nullcontext(None) if allowance.slurm else claimed_gpus(wanted) as gpus:
         if gpus is not None:
@@ -87,16 +90,29 @@ def _run(plan: Plan, step: Step, allowance: Allowance, deadline: float, log_file
         if processes == 1:
             import_module("stylebench.jobs.execute").execute_step(plan, step, threads, deadline)
             return
-        member = [plan.snapshot, step.id, log_file, f"--threads={threads}"]
+        member = [plan.snapshot, step.id, f"--threads={threads}"]
         _torchrun(processes, [*map(str, member), f"--member-until={deadline}"])
     if not is_finished(step):
-        raise StylebenchError(failure_in(log_file) or "A process of the team was ended.")
+        raise StylebenchError(
+            failure_in(folder_of(step.id) / LOG) or "A process of the team was ended."
+        )
 
 
 def _torchrun(processes: int, arguments: list[str]) -> None:
     options = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
     command = [sys.executable, "-m", "torch.distributed.run", *options, "-m", "stylebench.jobs"]
-    with subprocess.Popen([*command, *arguments]) as agent:
+    with subprocess.Popen([*command, *arguments], stdin=subprocess.PIPE) as agent:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: agent.terminate())
         agent.wait()
+
+
+def join_team(plan: Plan, step: Step, threads: int, deadline: float) -> None:
+    """As one of torchrun's processes. They have sessions of their own, and would outlive a kill."""
+
+    def end_with_the_owner() -> None:
+        os.read(0, 1)  # the owner holds the pipe's other end
+        os._exit(1)
+
+    Thread(target=end_with_the_owner, daemon=True).start()
+    import_module("stylebench.jobs.execute").execute_step(plan, step, threads, deadline)

@@ -7,14 +7,16 @@ from stylebench.plan.record import is_finished
 from stylebench.plan.steps import Plan
 
 FAILED = "FAILED: "
+# A step's log holds all its attempts, each under this.
+ATTEMPT = "Attempt of "
 UNEXPLAINED = "The job ended without a message: it was killed, or the disk is full."
 PARTIAL_RESULTS = "To build the tables from the finished runs, add: --config partial=true"
 
 
 def failure_in(log: Path) -> str:
-    """The first, since one process of a team takes the others with it."""
+    """The last attempt's first, since one process of a team takes the others with it."""
     text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
-    return [*text.split(FAILED), ""][1].strip()
+    return [*text.rpartition(ATTEMPT)[2].split(FAILED), ""][1].strip()
 
 
 def failure_report(plan: Plan, report_logs: Path, since: float) -> str:

@@ -1,6 +1,8 @@
 """Holds a plan's steps against those in the store: why one is due, and which could stand in."""
 
+import json
 from functools import cached_property
+from pathlib import Path
 
 from stylebench.plan.failures import failure_in
 from stylebench.plan.fingerprints import module_digests
@@ -18,6 +20,20 @@ def _keyed(step: Step) -> dict[str, object]:
     return settings | dict(settings.pop("parts", ()))
 
 
+def changed_modules(step: Step, earlier: Record) -> list[str]:
+    return differences(module_digests(step.modules), earlier.modules)
+
+
+def steps_before_the_change(plan: Plan) -> list[Step]:
+    """Those of the study's last start with other code. Older ones may predate a real fix."""
+    now = {tuple(step.modules): step.code for step in plan.steps.values()}
+    for snapshot in reversed(plan.starts.read_text().split() if plan.starts.is_file() else []):
+        steps = [Step(**step) for step in json.loads(Path(snapshot).read_bytes())["steps"].values()]
+        if any(now.get(tuple(step.modules), step.code) != step.code for step in steps):
+            return steps
+    return []
+
+
 class History:
     @cached_property
     def _records(self) -> dict[str, Record]:
@@ -29,16 +45,10 @@ class History:
         alike = (r for r in found if r.step.label == step.label and r.step.id != step.id)
         return sorted(alike, key=lambda record: record.started, reverse=True)
 
-    def stand_in(self, step: Step) -> str | None:
-        """A step that differs from `step` in its code alone: a finished one, else a begun one."""
-        same = (step.settings, step.inputs)
-        ids = [r.step.id for r in self._alike(step) if (r.step.settings, r.step.inputs) == same]
-        return next(filter(has_record, ids), ids[0] if ids else None)
-
     def why_due(self, plan: Plan, step: Step) -> str:
         if step.id in self._records and not is_finished(step):
             if failure_in(folder_of(step.id) / LOG):
-                return "failed"
+                return "failed or stopped"
             return "its run was deleted" if has_record(step.id) else "running or interrupted"
         # The plan's other steps are this one's siblings, and not its earlier selves.
         earlier = [record for record in self._alike(step) if record.step.id not in plan.steps]
@@ -52,8 +62,7 @@ class History:
         keys = differences(_keyed(step), _keyed(earlier.step))
         changes = [f"the files of {step.label}" if key == "source" else key for key in keys]
         if step.code != earlier.step.code:
-            modules = differences(module_digests(step.modules), earlier.modules)
-            changes += [f"the code of {module}" for module in modules]
+            changes += [f"the code of {module}" for module in changed_modules(step, earlier)]
         for name, source in step.inputs.items():
             if source != (before := earlier.step.inputs.get(name, "")):
                 changes += self._changes(plan, plan.steps[source], self._records.get(before))

@@ -8,7 +8,7 @@ STORE = RESULTS / "_store"
 # In a step's folder. The record is written last: the step is finished only when it is there.
 RECORD = "step.json"
 BEGUN = "begun.json"
-# Snakemake's output. It deletes outputs as it sees fit, so this one holds nothing.
+# Snakemake's output. It deletes outputs as it sees fit, so this one holds no result.
 DONE = "done"
 LOG = "log.txt"
 LOCK = "lock"

@@ -10,6 +10,7 @@ from stylebench.plan.style_chain import StyleChain
 from stylebench.spec.experiment import BASELINE, Experiment
 from stylebench.spec.metrics import STYLED
 from stylebench.spec.style import BankSettings
+from stylebench.spec.training import NETWORKS
 
 
 class RunChain:
@@ -54,6 +55,7 @@ class RunChain:
             plugins=[experiment.model.module, *(f"stylebench.augment.{p}" for p in method.parts)],
             request=self.style.request(cost.training_gflop(experiment, method), experiment.gpus),
             model=experiment.model,
+            network=NETWORKS.get(experiment.model.name),
             training=experiment.training,
             parts=parts,
             objective=next(iter(method.objectives), None),

@@ -60,6 +60,7 @@ def resources_for(request: Request, site: Site, attempt: int) -> dict[str, int |
         "mem_mb": round(1000 * request.memory_gb * (1 + attempt) / 2),
         "runtime": int(min(minutes, site.max_minutes or math.inf, partition_minutes(partition))),
         "slurm_partition": partition or "",
+        "constraint": (gpus and site.constraint) or "",
         "slurm_account": site.account or "",
     }
 

@@ -2,15 +2,16 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from stylebench.data_dir import class_folders, image_files, is_image, parquet_shards
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
 from stylebench.plan.fingerprints import digest, file_digest
 from stylebench.plan.layout import STORE
 from stylebench.spec.data import EXTENTS, PICTURE_COUNTS
-from stylebench.spec.files import class_folders, image_files, is_image, parquet_shards
 from stylebench.spec.study import Study
 
 BUILT_IN, OFFICIAL = "built in", "official archive"
@@ -19,6 +20,9 @@ LAYOUTS = {
     "paintings": "image files",
     "photos": "image files",
 }
+# Listing all 2,000 at every start would take minutes on a shared file system. Beyond this many, a
+# folder is listed again only once a file has been added to it, removed or renamed.
+MOST_FOLDERS_LISTED = 200
 
 
 class Missing(StylebenchError):
@@ -39,6 +43,8 @@ def find_source(name: str, study: Study) -> Source:
     folder = named or study.data_dir / name
     if named and not named.is_dir():
         raise StylebenchError(f"folders.{name}: there is no folder {named}.")
+    if folder.is_symlink() and not folder.exists():
+        raise StylebenchError(f"{folder} is a link to {folder.readlink()}, which is not there.")
     if name == "imagenet" and folder.is_dir():
         return Source(folder, _listing_fingerprint(folder), count)
     if files := image_files(folder):
@@ -68,18 +74,7 @@ def weights_fingerprint(path: Path, setting: str) -> str:
 
 
 def _content_fingerprint(files: list[Path], root: Path) -> str:
-    """A file is read again only if it has been written to since the last time."""
-    cache = STORE / "listings" / f"{digest(str(root.resolve()))}.json"
-    known = json.loads(cache.read_bytes()) if cache.is_file() else {}
-    current = {}
-    for path in files:
-        name, status = path.relative_to(root).as_posix(), path.stat()
-        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-        stamp_before, content = known.get(name, (None, None))
-        current[name] = [stamp, content if stamp == stamp_before else file_digest(path)]
-    if current != known:
-        write_text(cache, json.dumps(current))
-    return digest([content for _, content in current.values()])
+    return digest(_remembered(root, files, file_digest))
 
 
 def _listing_fingerprint(root: Path) -> str:
@@ -89,4 +84,22 @@ def _listing_fingerprint(root: Path) -> str:
         entries = (entry for entry in os.scandir(folder) if is_image(entry.name))
         return digest([folder.name, sorted((e.name, e.stat().st_size) for e in entries)])
 
-    return digest([list(map(listing, folders)) for folders in class_folders(root).values()])
+    folders = [folder for of_split in class_folders(root).values() for folder in of_split]
+    if len(folders) <= MOST_FOLDERS_LISTED:
+        return digest(list(map(listing, folders)))
+    return digest(_remembered(root, folders, listing))
+
+
+def _remembered(root: Path, paths: list[Path], compute: Callable[[Path], str]) -> list[str]:
+    """`compute` of each path, done again only for one that has changed since the last time."""
+    cache = STORE / "listings" / f"{digest(str(root.resolve()))}.json"
+    known = json.loads(cache.read_bytes()) if cache.is_file() else {}
+    current: dict[str, list[Any]] = {}
+    for path in paths:
+        name, status = path.relative_to(root).as_posix(), path.stat()
+        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        stamp_before, value = known.get(name, (None, None))
+        current[name] = [stamp, value if stamp == stamp_before else compute(path)]
+    if current != known:
+        write_text(cache, json.dumps(current))
+    return [value for _, value in current.values()]

@@ -99,6 +99,16 @@ class Plan(BaseModel):
         return self.reported.with_name("started.json")
 
     @property
+    def starts(self) -> Path:
+        """Lists the snapshot of each start."""
+        return self.reported.with_name("starts.txt")
+
+    def note_start(self) -> None:
+        self.save(self.last_started)
+        with self.starts.open("a") as file:
+            print(self.snapshot.as_posix(), file=file)
+
+    @property
     def last_finished(self) -> Path:
         return self.reported.with_name("finished.json")
 

@@ -1,7 +1,6 @@
 """The steps of an experiment's style network. Each is planned only when something asks for it."""
 
 from functools import cached_property
-from typing import Any
 
 from stylebench.plan import cost
 from stylebench.plan.builder import Builder
@@ -81,8 +80,14 @@ class StyleChain:
     @cached_property
     def stylizer(self) -> str:
         inputs = {"data": self.data, "encoder": self.encoder, "decoder": self.decoder}
-        given: dict[str, Any] = {"size": self.style.size, "precision": self.style.precision}
-        return self.builder.add("stylizer", f"{self.label}-{self.style.depth}", inputs, **given)
+        return self.builder.add(
+            "stylizer",
+            f"{self.label}-{self.style.depth}",
+            inputs,
+            request=self.request(gflop=0),
+            size=self.style.size,
+            precision=self.style.precision,
+        )
 
     @cached_property
     def distances(self) -> str:

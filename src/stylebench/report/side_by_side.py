@@ -22,7 +22,7 @@ def lay_out(
 ) -> tuple[pd.DataFrame, str]:
     """The grid, and the notes that its marks refer to. What holds for every cell needs no mark."""
     statuses = list(dict.fromkeys(cell["status"] for cell in cells))
-    notes = [status for status in statuses if status not in VERDICTS]
+    notes = [status for status in statuses if not status.startswith(VERDICTS)]
     marks = {} if len(statuses) == 1 else {note: f"({n})" for n, note in enumerate(notes, 1)}
     lines = []
     for label in dict.fromkeys(cell["row"] for cell in cells):
@@ -44,7 +44,7 @@ def in_words(cell: FilledCell, style: str) -> str:
 
 def _texts(cell: FilledCell, style: str, marks: Mapping[str, str]) -> tuple[str, str, str]:
     ours = estimate_text(cell["mean"], cell["ci95"], style) or "no result"
-    verdict = f" ({cell['status']})" if cell["status"] in VERDICTS else ""
+    verdict = "".join(f" ({word})" for word in VERDICTS if cell["status"].startswith(word))
     return (
         f"{ours} {marks.get(cell['status'], '')}".strip(),
         estimate_text(cell["authors_protocol"], math.nan, style),

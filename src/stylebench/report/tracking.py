@@ -24,6 +24,10 @@ os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Metric, Param, Run, RunTag
+from mlflow.store.db import utils as database_utils
+
+# For a database that is down, its ten attempts take 100 s.
+database_utils.MAX_RETRY_COUNT = 1
 
 IDENTITY_TAG = "stylebench.identity"
 # Of all that was synced. It is set last, so a sync that was cut short is done again.

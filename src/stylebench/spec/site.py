@@ -21,6 +21,7 @@ class Site(Settings):
     account: SlurmName | None = None
     gpu_partition: SlurmName | None = None
     cpu_partition: SlurmName | None = None
+    constraint: str | None = None
     gpus: bool = True
     cpus_per_gpu: Count = 4
     max_cpus: Count | None = None

@@ -31,6 +31,8 @@ def at_size(images: Tensor, size: int | None) -> Tensor:
     return resize(images, working_shape(images.shape[2:], size))
 
 
-def chunks_at_size(images: Images, size: int | None, device: torch.device) -> Iterator[Tensor]:
+def chunks_at_size(
+    images: Images, size: int | None, device: torch.device, count: int = CHUNK
+) -> Iterator[Tensor]:
     """Stored uint8 images as the encoder takes them, a few at a time."""
-    return (at_size(to_float(chunk, device), size) for chunk in chunks(images, CHUNK))
+    return (at_size(to_float(chunk, device), size) for chunk in chunks(images, count))

@@ -48,6 +48,12 @@ def not_as_published(plan: Plan, measures: Sequence[Measure]) -> str:
     return f"styles from {' and '.join(sorted(sources))}, not paintings" if sources else ""
 
 
+def _other_decoder(plan: Plan, measures: Sequence[Measure]) -> str:
+    decoders = (step for step in plan.lineage(plan.steps_for(measures)) if step.kind == "decoder")
+    sources = {plan.steps[step.inputs["data"]].label for step in decoders} - {"imagenet"}
+    return "".join(f"; decoder trained on {source}" for source in sorted(sources))
+
+
 def fill_cell(scores: Scores, table: str, cell: Cell) -> dict[str, Any]:
     plan = scores.plan
 
@@ -82,7 +88,7 @@ def _status(plan: Plan, cell: Cell, theirs: Estimate) -> str:
     timed = "times belong to their hardware" if cell.measure.metric in TIMES else ""
     if why := not_as_published(plan, cell.measures) or cell.incomparable or timed:
         return f"not comparable: {why}"
-    return agreement(theirs, cell.published)
+    return agreement(theirs, cell.published) + _other_decoder(plan, cell.measures)
 
 
 def judge_claim(scores: Scores, text: str, claim: ClaimSettings) -> dict[str, Any]:
@@ -100,7 +106,7 @@ def judge_claim(scores: Scores, text: str, claim: ClaimSettings) -> dict[str, An
         "difference": leads[deciding].mean,
         "ci95": leads[deciding].ci95,
         "verdict": outcome,
-        "scope": gap or altered or "published recipe",
+        "scope": gap or altered or "published recipe" + _other_decoder(plan, claim.measures()),
     }
 
 

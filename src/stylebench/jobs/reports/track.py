@@ -64,11 +64,13 @@ def sync(plan: Plan) -> None:
                 _sync_run(tracker, scores, one)
             _sync_results(tracker, plan)
         except Exception as error:  # those of MLflow, its HTTP client and its database drivers
-            message = (
-                f"MLflow at {server or database} is not up to date: {str(error)[:300]} "
-                "Nothing is lost; `stylebench track` syncs it later."
+            where, why = (
+                destination.without_credentials(str(x)) for x in (server or database, error)
             )
-            raise StylebenchError(destination.without_credentials(message)) from None
+            raise StylebenchError(
+                f"MLflow at {where} is not up to date: {why[:300]} "
+                "Nothing is lost; `stylebench track` syncs it later."
+            ) from None
 
 
 def _sync_run(tracker: Tracker, scores: Scores, one: Run) -> None:
@@ -82,7 +84,10 @@ def _sync_run(tracker: Tracker, scores: Scores, one: Run) -> None:
     experiment = plan.study.experiments[one.experiment]
     # A run that is deleted and made again is a new one; one that resumes keeps its start.
     identity = digest([one.experiment, one.method, one.train, record.started.isoformat()])
-    state = digest([status, len(curves), finished, experiment.fusion.rounds, plan.report_code])
+    tags = _tags(plan, one, record)
+    state = digest(
+        [status, len(curves), finished, tags, experiment.fusion.rounds, plan.report_code]
+    )
     if tracker.has(identity, state):
         return
     epochs = experiment.training.epochs
@@ -93,7 +98,7 @@ def _sync_run(tracker: Tracker, scores: Scores, one: Run) -> None:
         started=record.started.timestamp(),
         seconds=record.seconds,
         settings=_settings(plan, one),
-        tags=_tags(plan, record),
+        tags=tags,
         curves=curves,
         finals=[
             (f"{r['split']}/{r['metric']}", epochs, r["value"]) for r in scores.accuracies(one)
@@ -120,7 +125,7 @@ def _settings(plan: Plan, one: Run) -> dict[str, Any]:
     return settings
 
 
-def _tags(plan: Plan, record: Record) -> dict[str, str]:
+def _tags(plan: Plan, one: Run, record: Record) -> dict[str, str]:
     data = plan.steps[record.step.inputs["data"]]
     tags = {
         "stylebench.step": record.step.id,
@@ -129,7 +134,8 @@ def _tags(plan: Plan, record: Record) -> dict[str, str]:
         "data_fingerprint": data.id.partition("/")[2],
         **record.libraries,
     }
-    reasons = [d.reason for d in Kept.load().declarations if record.step.id in d.steps.values()]
+    own = {step.id for step in plan.lineage(one.steps.values())}
+    reasons = [d.reason for d in Kept.load().declarations if own & set(d.steps.values())]
     return tags | ({"kept_after_code_change": "; ".join(reasons)} if reasons else {})
 
 
