@@ -21,8 +21,6 @@ from stylebench.style.resolution import chunks_at_size
 
 SIZE = 224
 CALIBRATION_IMAGES = 500
-# At 224 px on a CPU, larger chunks fall out of the cache.
-CHUNK = 2
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data_dir", type=Path)
@@ -44,7 +42,7 @@ ranks, totals = rank_in_class(train.labels), torch.zeros(100, 2, 960)
 for count in range(1, int(ranks.max()) + 2):
     images, labels = train.take(ranks == count - 1)
     with autocast(device, "mixed"):
-        chunks = (c for few in images.split(CHUNK) for c in chunks_at_size(few, SIZE, device))
+        chunks = chunks_at_size(images, SIZE, device)
         totals[labels] += torch.cat([style_vectors(encoder, chunk).cpu() for chunk in chunks])
     correlation = spearmanr(class_distances(totals / count)[pairs], theirs).statistic
     minutes = (time.monotonic() - started) / 60

@@ -49,4 +49,5 @@ fgsm:
 
 fusion:
   rounds: [1, 3, 10]
+  precision: float32
   methods: [baseline, stylecutmix_auto, stda, stda_cutmix]

@@ -18,17 +18,21 @@ from stylebench.augment.stylemix import feature_weights, stylemix
 from stylebench.core import storage
 from stylebench.core.batch import Batch
 from stylebench.core.crop_flip import CropFlip, crop_flip
+from stylebench.style.stylizer import Stylizer
 
 SWAP = torch.tensor([1, 0])
 
 
-class Pixels:
+class Pixels(Stylizer):
     """A stylizer whose features are the pixels, so that its results can be worked out."""
+
+    def __init__(self):
+        pass
 
     def encode(self, images):
         return images
 
-    def decode(self, features, shape):
+    def decode(self, features, shape, windows=None):
         return features
 
 
@@ -52,7 +56,7 @@ def unlike_pair(height=6, width=8):
 
 
 def test_mixup_blends_pixels_and_labels_alike():
-    images, targets = mixup(black_and_white(2, 2), SWAP, 0.25)
+    images, targets, _ = mixup(black_and_white(2, 2), SWAP, 0.25)
     assert images[:, 0, 0, 0].tolist() == [0.25, 0.75]
     assert targets.tolist() == [[0.75, 0.25], [0.25, 0.75]]
 
@@ -70,7 +74,7 @@ def test_mixup_blends_pixels_and_labels_alike():
 )
 def test_a_quarter_box_is_labelled_by_what_is_left_after_clipping(centre, shape, box, share):
     assert Box.around(*centre, 0.25, *shape) == box
-    images, targets = cutmix(black_and_white(*shape), SWAP, Box(*box))
+    images, targets, _ = cutmix(black_and_white(*shape), SWAP, Box(*box))
     assert images[0].mean().item() == pytest.approx(share)
     assert targets[0].tolist() == pytest.approx([1 - share, share])
 
@@ -80,7 +84,7 @@ def test_a_quarter_box_is_labelled_by_what_is_left_after_clipping(centre, shape,
 def test_label_weights_equal_pixel_shares_for_drawn_boxes(name, given, shape, resources):
     transform = build_parts({name: {"p": 1, **given}}, resources)[name]
     for seed in range(25):
-        images, targets = transform(black_and_white(*shape), np.random.default_rng(seed))
+        images, targets, _ = transform(black_and_white(*shape), np.random.default_rng(seed))
         assert_close(targets[:, 1], images.mean((1, 2, 3)))
 
 
@@ -93,7 +97,7 @@ def test_stylecutmix_at_gamma_1_is_cutmix(stylizer):
 
 def test_stylecutmix_follows_eq_11_as_printed():
     batch, r_s, gamma = unlike_pair(), 0.3, torch.tensor([0.25, 0.5])
-    images, targets = stylecutmix(batch, SWAP, Pixels(), Box(0, 3, 2, 6), r_s, gamma, r=0.7)
+    images, targets, _ = stylecutmix(batch, SWAP, Pixels(), Box(0, 3, 2, 6), r_s, gamma, r=0.7)
     r_c = torch.zeros(6, 8)
     r_c[:3, 2:6] = 1
     t = r_c.clamp(max=r_s)
@@ -115,7 +119,7 @@ def test_eq_4s_four_weights():
 def test_stylemix_gives_each_weight_to_its_own_feature_map():
     batch = unlike_pair()
     x2, x1 = batch.images
-    images, targets = stylemix(batch, SWAP, Pixels(), r_c=0.7, r_s=0.5, t=0.3, r=0.7)
+    images, targets, _ = stylemix(batch, SWAP, Pixels(), r_c=0.7, r_s=0.5, t=0.3, r=0.7)
     assert_close(images[0], 0.3 * x1 + 0.1 * x2 + 0.4 * restyled(x1, x2) + 0.2 * restyled(x2, x1))
     assert targets[0].tolist() == pytest.approx([0.36, 0.64])  # 0.7 x 0.7 + 0.3 x 0.5 for y1
 
@@ -180,7 +184,7 @@ class Scripted:
 def test_settings_and_draws_reach_their_equations(name, given, betas, alphas, weight, resources):
     transform = build_parts({name: {"p": 1, "alpha": 3, **given}}, resources)[name]
     rng = Scripted(*betas)
-    _, targets = transform(Batch(torch.rand(2, 3, 16, 16), torch.eye(5)[:2]), rng)
+    _, targets, _ = transform(Batch(torch.rand(2, 3, 16, 16), torch.eye(5)[:2]), rng)
     assert targets[0, 1].item() == pytest.approx(weight, abs=1e-5)
     assert rng.alphas == alphas
 
@@ -194,7 +198,7 @@ def test_cutout_squares_hang_over_the_edge():
 def test_cutout_fills_a_square_of_each_image_with_the_mean_colour(resources):
     cutout = build_parts({"cutout": {"size": 4}}, resources)["cutout"]
     batch = Batch(torch.zeros(8, 3, 16, 16), torch.eye(8))
-    images, targets = cutout(batch, np.random.default_rng(0))
+    images, targets, _ = cutout(batch, np.random.default_rng(0))
     assert_close(images.amax((2, 3)), torch.tensor([0.25, 0.5, 0.75]).expand(8, 3))
     assert (images[:, 0] > 0).sum((1, 2)).max() == 16
     assert len(images.unique(dim=0)) > 1
@@ -217,7 +221,7 @@ def test_crop_and_flip_can_be_switched_off():
 def test_stda_gives_each_image_one_bank_style_and_keeps_its_label(resources, stylizer):
     stda = build_parts({"stda": {"p": 1}}, resources)["stda"]
     batch = Batch(torch.rand(12, 3, 16, 16), torch.eye(12))
-    images, targets = stda(batch, np.random.default_rng(0))
+    images, targets, _ = stda(batch, np.random.default_rng(0))
     bank = storage.load(resources.files["bank"], "bank").tensors["images"] / 255
     options = torch.stack([stylizer(batch.images, stylizer.style_of(one[None])) for one in bank])
     error, style = (options - images).abs().amax((2, 3, 4)).min(0)
@@ -237,6 +241,6 @@ def test_same_class_stda_takes_the_style_of_the_images_own_class(resources, styl
 
 def test_a_trimmed_crop_reaches_every_corner_and_adds_no_border():
     image = torch.arange(1.0, 10).view(1, 1, 3, 3).repeat(60, 1, 1, 1)
-    crops, _ = CropFlip(0, False, trim=1)(Batch(image, torch.empty(0)), np.random.default_rng(0))
+    crops, *_ = CropFlip(0, False, trim=1)(Batch(image, torch.empty(0)), np.random.default_rng(0))
     windows = [[1, 2, 4, 5], [2, 3, 5, 6], [4, 5, 7, 8], [5, 6, 8, 9]]
     assert crops.flatten(1).unique(dim=0).tolist() == windows

@@ -43,8 +43,8 @@ def random_batch(count, height=16, width=16):
 def test_gives_a_valid_batch_and_leaves_its_input_alone(method, shape):
     for seed in range(3):
         batch = random_batch(*shape)
-        before = [tensor.clone() for tensor in batch]
-        images, targets = method(batch, seed)
+        before = [tensor.clone() for tensor in batch[:2]]
+        images, targets, _ = method(batch, seed)
         assert all(map(torch.equal, batch, before))
         assert (images.shape, targets.shape) == (batch.images.shape, batch.targets.shape)
         assert images.dtype == targets.dtype == torch.float32
@@ -57,7 +57,7 @@ def test_gives_a_valid_batch_and_leaves_its_input_alone(method, shape):
 def test_randomness_comes_from_the_given_stream_alone(method):
     batch = random_batch(6)
     first, again, other = method(batch, 1), method(batch, 1), method(batch, 2)
-    assert all(map(torch.equal, first, again))
+    assert all(map(torch.equal, first[:2], again))
     assert not torch.equal(first.images, other.images)
 
 
@@ -99,7 +99,7 @@ def score(name, batch, seed, resources, p=1):
 def test_an_objective_trains_every_weight_and_leaves_its_input_alone(name, count, p, resources):
     for seed in range(3):
         batch = random_batch(count, 32, 32)
-        before = [tensor.clone() for tensor in batch]
+        before = [tensor.clone() for tensor in batch[:2]]
         model, (loss, logits, targets) = score(name, batch, seed, resources, p)
         assert all(weight.grad is None for weight in model.parameters())
         loss.backward()

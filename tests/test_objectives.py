@@ -73,7 +73,7 @@ def test_augmix_takes_the_cross_entropy_of_the_clean_view_and_12_divergences(res
 
 def test_gridmix_labels_the_image_by_area_and_each_cell_by_its_source():
     cells = torch.tensor([[1.0, 0], [0, 0]]).repeat(2, 1, 1, 1)
-    (images, targets), cell_targets = gridmix(black_and_white(4), SWAP, cells)
+    (images, targets, _), cell_targets = gridmix(black_and_white(4), SWAP, cells)
     assert images[0, 0].tolist() == [[1, 1, 0, 0], [1, 1, 0, 0], [0] * 4, [0] * 4]
     assert targets.tolist() == [[0.75, 0.25], [0.25, 0.75]]
     assert cell_targets.argmax(1).tolist() == [[[1, 0], [0, 0]], [[0, 1], [1, 1]]]

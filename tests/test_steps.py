@@ -83,14 +83,14 @@ def test_round_k_takes_class_k_mod_5_and_fusion_stores_the_logits_of_those_copie
     copies = storage.load(Path("test-0000.safetensors"), "copies").tensors["copies"]
     expected = in_each_style(data.tests["test"].images)[[0, 1, 2, 3, 4, 0, 1]]
     assert_close(copies.int(), expected.int(), atol=1, rtol=0)
-    run("fusion", {"train": "model", "stylised": "stylised"}, epochs=["last"])
+    run("fusion", {"train": "model", "stylised": "stylised"}, epochs=["last"], precision="float32")
     logits = storage.load(Path("fusion"), "fusion").tensors["last/test"]
     assert_close(logits, torch.stack([predict(model, images) for images in copies]))
 
 
 def test_the_control_flips_each_image_anew_in_each_round(data, model):
     given = {"epochs": ["last"], "rounds": 4, "seed": 0, "crop_padding": 0, "flip": True}
-    run("tta", {"data": "data", "train": "model"}, **given)
+    run("tta", {"data": "data", "train": "model"}, precision="float32", **given)
     logits, images = (
         storage.load(Path("tta"), "fusion").tensors["last/test"],
         data.tests["test"].images,

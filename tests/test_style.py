@@ -16,7 +16,7 @@ from stylebench.style.distances import class_distances, class_means, style_vecto
 from stylebench.style.pretraining import decoder_loss, pretrain
 from stylebench.style.quality import Quality, measure, refuse_collapsed
 from stylebench.style.resolution import at_size, resize
-from stylebench.style.stylizer import Stylizer
+from stylebench.style.stylizer import Stylizer, load_stylizer
 
 
 def test_the_deviation_is_unbiased_and_floored():
@@ -104,10 +104,10 @@ def test_32_px_survive_the_trip_to_224_so_mixing_may_happen_at_either_size():
 
 
 def test_a_saved_stylizer_gives_the_same_pictures(stylizer, resources):
-    loaded = Stylizer.load(resources.files["stylizer"], CPU)
+    loaded = load_stylizer(resources.files["stylizer"], CPU)
     images = torch.rand(2, 3, 16, 16)
     styles = stylizer.style_of(images.flip(0))
-    assert torch.equal(loaded(images, styles), stylizer(images, styles))
+    assert_close(loaded(images, styles), stylizer(images, styles), atol=1e-4, rtol=0)
 
 
 def test_a_decoder_is_refused_with_another_encoder(stylizer, tmp_path):

@@ -29,6 +29,12 @@ use rule pack_images as assemble_stylizer with:
     priority: 1
 
 
+use rule pack_images as distil_stylizer with:
+    output:
+        step_output("student"),
+    priority: 1
+
+
 use rule pack_images as class_distances with:
     output:
         step_output("distances"),

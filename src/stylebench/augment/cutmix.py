@@ -5,13 +5,14 @@ from typing import Any
 from numpy.random import Generator
 from torch import Tensor
 
-from stylebench.augment.pairs import Box, draw_partners, mix_targets
+from stylebench.augment.pairs import Box, draw_partners, mix_targets, of_partners
 from stylebench.core.batch import Batch, Resources, Transform
 from stylebench.spec.methods import CutMixSettings
 
 
 def cutmix(batch: Batch, partners: Tensor, box: Box) -> Batch:
-    images = box.paste(batch.images[partners], batch.images)
+    images = batch.images.clone()
+    images[box.region] = of_partners(batch.images[box.region], partners)
     return Batch(images, mix_targets(batch, partners, box.share_of(images)))
 
 

@@ -30,6 +30,6 @@ def build(given: dict[str, Any], resources: Resources) -> Transform:
         )
         chosen = torch.as_tensor(rng.random((count, 1, 1, 1)) < settings.p, device=fill.device)
         covered = chosen & squares(centres, settings.size, height, width)
-        return batch._replace(images=batch.images.where(~covered, fill))
+        return Batch(batch.images.where(~covered, fill), batch.targets)
 
     return transform

@@ -2,16 +2,18 @@
 
 from typing import Any
 
+import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from stylebench.augment.pairs import draw_partners, mix_targets
+from stylebench.augment.pairs import draw_partners, mix_targets, of_partners
 from stylebench.core.batch import Batch, Resources, Transform
 from stylebench.spec.methods import MixupSettings
 
 
 def mixup(batch: Batch, partners: Tensor, weight: float) -> Batch:
-    images = batch.images.lerp(batch.images[partners], weight)
+    others = of_partners(batch.images, partners)
+    images = torch.lerp(batch.images, others, weight, out=others)
     return Batch(images, mix_targets(batch, partners, weight))
 
 

@@ -4,17 +4,23 @@ In their equations x2 is an image of the batch, and x1 is its partner, `images[p
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import Self
 
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.core.batch import Batch
+from stylebench.core.window import Window
 
 
 def draw_partners(batch: Batch, rng: Generator) -> Tensor:
     return torch.as_tensor(rng.permutation(len(batch.images)), device=batch.images.device)
+
+
+def of_partners(images: Tensor, partners: Tensor) -> Tensor:
+    """`images[partners]`, copied row by row in the channels-last layout that batches have."""
+    return images.permute(0, 2, 3, 1).index_select(0, partners).permute(0, 3, 1, 2)
 
 
 def mix_targets(batch: Batch, partners: Tensor, weight: float | Tensor) -> Tensor:
@@ -22,12 +28,7 @@ def mix_targets(batch: Batch, partners: Tensor, weight: float | Tensor) -> Tenso
     return weight * batch.targets[partners] + (1 - weight) * batch.targets
 
 
-class Box(NamedTuple):
-    top: int
-    bottom: int
-    left: int
-    right: int
-
+class Box(Window):
     @classmethod
     def around(cls, y: int, x: int, area: float, height: int, width: int) -> Self:
         """StyleMix Eq. 10: the image's shape at the share `area`, clipped at its edges."""
@@ -48,10 +49,9 @@ class Box(NamedTuple):
     def share_of(self, images: Tensor) -> float:
         """Lambda: the area after clipping, which is what the label must follow."""
         height, width = images.shape[2:]
-        return (self.bottom - self.top) * (self.right - self.left) / (height * width)
+        return self.area / (height * width)
 
     def paste(self, inside: Tensor, outside: Tensor) -> Tensor:
-        region = (..., slice(self.top, self.bottom), slice(self.left, self.right))
         pasted = outside.clone()
-        pasted[region] = inside[region]
+        pasted[self.region] = inside[self.region]
         return pasted

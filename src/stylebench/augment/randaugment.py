@@ -15,6 +15,6 @@ def build(given: dict[str, Any], resources: Resources) -> Transform:
     policy = RandAugment(settings.operations, settings.magnitude)
 
     def transform(batch: Batch, rng: Generator) -> Batch:
-        return batch._replace(images=per_image(policy, batch.images, settings.p, rng))
+        return Batch(per_image(policy, batch.images, settings.p, rng), batch.targets)
 
     return transform

@@ -9,13 +9,13 @@ from numpy.random import Generator
 from stylebench.core.batch import Batch, Resources, Transform
 from stylebench.spec.methods import StdaSettings
 from stylebench.style.bank import Bank
-from stylebench.style.stylizer import Stylizer
+from stylebench.style.stylizer import load_stylizer
 
 
 def build(given: dict[str, Any], resources: Resources) -> Transform:
     settings = StdaSettings(**given)
     files, device = resources.files, resources.device
-    stylizer = Stylizer.load(files["stylizer"], device)
+    stylizer = load_stylizer(files["stylizer"], device)
     bank = Bank.load([files["bank"]], stylizer, device)
 
     def transform(batch: Batch, rng: Generator) -> Batch:
@@ -28,7 +28,9 @@ def build(given: dict[str, Any], resources: Resources) -> Transform:
         else:
             styles = bank.draw(len(rows), rng)
         images = batch.images.clone()
-        images[rows] = stylizer(images[rows], styles)
-        return batch._replace(images=images)
+        images[rows] = stylizer(
+            images[rows], styles, None if batch.rows is None else batch.rows[rows]
+        )
+        return Batch(images, batch.targets)
 
     return transform

@@ -9,8 +9,8 @@ from torch import Tensor
 from stylebench.augment.pairs import Box, draw_partners, mix_targets
 from stylebench.core.batch import Batch, Resources, Transform
 from stylebench.spec.methods import StyleCutMixSettings, StyleCutSettings
-from stylebench.style.adain import Moments, adain
-from stylebench.style.stylizer import Stylizer
+from stylebench.style.stylizer import load_stylizer
+from stylebench.style.transfer import Transfer
 
 # (batch, partners, rng) -> (N,): how much of its own style each part keeps.
 GammaRule = Callable[[Batch, Tensor, Generator], Tensor]
@@ -19,18 +19,20 @@ GammaRule = Callable[[Batch, Tensor, Generator], Tensor]
 def stylecutmix(
     batch: Batch,
     partners: Tensor,
-    stylizer: Stylizer,
+    stylizer: Transfer,
     box: Box,
     r_s: float,
     gamma: Tensor,
     r: float,
 ) -> Batch:
     x1, x2, shape = batch.images[partners], batch.images, batch.images.shape[2:]
-    f22 = stylizer.encode(x2)
-    style2 = Moments.of(f22)
-    f12, f21 = adain(f22[partners], style2), adain(f22, style2.take(partners))  # Eq. 2
-    g12 = stylizer.decode(f12, shape).lerp(x1, gamma[:, None, None, None])  # Eq. 8
-    g21 = stylizer.decode(f21, shape).lerp(x2, gamma[:, None, None, None])  # Eq. 9
+    two = stylizer.content_of(x2, batch.rows)
+    one, kept = two.take(partners), gamma[:, None, None, None]
+    # Eq. 2, 8 and 9. Eq. 11 reads g12 only inside the box, and g21 only outside it.
+    g12 = stylizer.decode(stylizer.restyle(one, two.moments), shape, [box]).lerp(x1, kept)
+    g21 = stylizer.decode(stylizer.restyle(two, one.moments), shape, box.outside(*shape)).lerp(
+        x2, kept
+    )
     # Eq. 11, where T is r_s inside the box and 0 outside it.
     images = box.paste(inside=g12.lerp(x1, r_s), outside=x2.lerp(g21, r_s))
     area = box.share_of(images)
@@ -41,7 +43,7 @@ def stylecutmix(
 def build_with(
     gamma_rule: GammaRule, settings: StyleCutSettings, resources: Resources
 ) -> Transform:
-    stylizer = Stylizer.load(resources.files["stylizer"], resources.device)
+    stylizer = load_stylizer(resources.files["stylizer"], resources.device)
 
     def transform(batch: Batch, rng: Generator) -> Batch:
         if rng.random() >= settings.p:

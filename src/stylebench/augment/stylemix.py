@@ -8,8 +8,8 @@ from torch import Tensor
 from stylebench.augment.pairs import draw_partners, mix_targets
 from stylebench.core.batch import Batch, Resources, Transform
 from stylebench.spec.methods import StyleMixSettings
-from stylebench.style.adain import Moments, adain
-from stylebench.style.stylizer import Stylizer
+from stylebench.style.stylizer import load_stylizer
+from stylebench.style.transfer import Transfer
 
 
 def feature_weights(r_c: float, r_s: float, t: float) -> tuple[float, float, float, float]:
@@ -18,20 +18,17 @@ def feature_weights(r_c: float, r_s: float, t: float) -> tuple[float, float, flo
 
 
 def stylemix(
-    batch: Batch, partners: Tensor, stylizer: Stylizer, r_c: float, r_s: float, t: float, r: float
+    batch: Batch, partners: Tensor, stylizer: Transfer, r_c: float, r_s: float, t: float, r: float
 ) -> Batch:
-    f22 = stylizer.encode(batch.images)
-    f11 = f22[partners]
-    style2 = Moments.of(f22)
-    f12, f21 = adain(f11, style2), adain(f22, style2.take(partners))  # Eq. 2
-    w11, w22, w12, w21 = feature_weights(r_c, r_s, t)
-    images = stylizer.decode(w11 * f11 + w22 * f22 + w12 * f12 + w21 * f21, batch.images.shape[2:])
+    content = stylizer.content_of(batch.images, batch.rows)
+    features = stylizer.blend(content, partners, feature_weights(r_c, r_s, t))
+    images = stylizer.decode(features, batch.images.shape[2:])
     return Batch(images, mix_targets(batch, partners, r * r_c + (1 - r) * r_s))  # Eq. 5, 6
 
 
 def build(given: dict[str, Any], resources: Resources) -> Transform:
     settings = StyleMixSettings(**given)
-    stylizer = Stylizer.load(resources.files["stylizer"], resources.device)
+    stylizer = load_stylizer(resources.files["stylizer"], resources.device)
 
     def transform(batch: Batch, rng: Generator) -> Batch:
         if rng.random() >= settings.p:

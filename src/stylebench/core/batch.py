@@ -14,6 +14,8 @@ from torch.nn import functional
 class Batch(NamedTuple):
     images: Tensor  # (N, 3, H, W), float in [0, 1]
     targets: Tensor  # (N, classes), rows sum to 1; always soft, so that transforms chain
+    # (N,): which training images these are, for as long as each still has its own style.
+    rows: Tensor | None = None
 
 
 class Scored(NamedTuple):

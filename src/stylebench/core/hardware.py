@@ -1,8 +1,14 @@
 """Which device does the work, and in which precision."""
 
+import math
+from collections.abc import Sequence
+
 import torch
 
 from stylebench.spec.base import Precision
+
+# Pixels in one pass through a network. The CPU's are few enough for its cache.
+CPU_PIXELS, GPU_PIXELS = 2**17, 2**22
 
 
 def best_device() -> torch.device:
@@ -22,6 +28,10 @@ def has_bfloat16(device: torch.device) -> bool:
 def autocast(device: torch.device, precision: Precision) -> torch.autocast:
     enabled = precision == "mixed" and has_bfloat16(device)
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+def images_at_a_time(device: torch.device, shape: Sequence[int]) -> int:
+    return max(1, (CPU_PIXELS if device.type == "cpu" else GPU_PIXELS) // math.prod(shape))
 
 
 def describe(device: torch.device) -> str:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from stylebench.core.hardware import images_at_a_time
 from stylebench.core.pixels import to_float
 from stylebench.core.team import ALONE, Team
 from stylebench.data.images import Images, chunks
@@ -15,7 +16,8 @@ def predict(model: nn.Module, images: Images, team: Team = ALONE) -> Tensor:
     """(N, classes) float32 logits on the host, for uint8 `images`. A team shares the work."""
     model.eval()
     device = next(model.parameters()).device
-    own = chunks(images, CHUNK, team.share(len(images)))
+    count = min(CHUNK, images_at_a_time(device, images[:1].shape[2:]))
+    own = chunks(images, count, team.share(len(images)))
     logits = [model(to_float(chunk, device)).float() for chunk in own]
     return team.gather(torch.cat(logits).cpu() if logits else torch.empty(0))
 

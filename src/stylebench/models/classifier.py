@@ -63,4 +63,5 @@ def load_classifier(path: Path, device: torch.device) -> Classifier:
     weights, details = storage.load(path, "classifier")
     model = build_classifier(ModelSettings(**details["model"]), details["classes"])
     model.load_state_dict(weights)
-    return model.to(device).eval().requires_grad_(False)
+    model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return model.eval().requires_grad_(False)

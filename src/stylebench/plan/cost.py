@@ -41,6 +41,24 @@ def decoder_gflop(style: StyleSettings, side: int) -> float:
     return 7 * decoder.steps * decoder.batch_size * vgg_gflop(style.depth, side)
 
 
+def stylizer_gflop(style: StyleSettings, side: int) -> float:
+    """One encoding or decoding of an image of that side."""
+    if style.stylizer == "exact":
+        return vgg_gflop(style.depth, style.size or side)
+    # About two 3x3 convolutions at half the side.
+    return 2 * 18 * style.student.width**2 * (side / 2) ** 2 / 1e9
+
+
+def student_gflop(experiment: Experiment) -> float:
+    """The teacher encodes every image, and draws each lesson; the student trains on them."""
+    style, extent = experiment.style, experiment.data.extent
+    taught = 32 * style.student.steps
+    teacher = (extent.train + 1.5 * taught / style.student.reuse) * vgg_gflop(
+        style.depth, style.size or extent.side
+    )
+    return teacher + 2 * TRAINING_PASSES * taught * stylizer_gflop(style, extent.side)
+
+
 def training_gflop(experiment: Experiment, method: Method) -> float:
     extent, training, style = experiment.data.extent, experiment.training, experiment.style
     parts = method.parts.items()
@@ -49,7 +67,7 @@ def training_gflop(experiment: Experiment, method: Method) -> float:
     phases = sorted((p.until, p.crop) for p in (training.phases or {}).values())
     an_image, start = 0.0, 0.0
     for until, side in phases or [(1, extent.side)]:
-        stylising = vgg_passes * vgg_gflop(style.depth, style.size or side)
+        stylising = vgg_passes * stylizer_gflop(style, side)
         an_image += (until - start) * (passes * network_gflop(experiment.model, side) + stylising)
         start = until
     return training.epochs * (extent.train * an_image + evaluation_gflop(experiment))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from stylebench.plan.steps import Plan
-from stylebench.spec.study import STANDARD_CHARTS, STANDARD_SAMPLES, STANDARD_TABLES
+from stylebench.spec.study import STANDARD_CHARTS, STANDARD_TABLES
 
 REPORTS = ("metrics", "tables", "charts", "samples", "table", "figure", "cells", "readme", "track")
 TABLE_FORMS = ("csv", "md", "tex")
@@ -30,7 +30,7 @@ def charts(plan: Plan) -> list[Path]:
 
 
 def samples(plan: Plan) -> list[Path]:
-    return [figure(plan, name) for name in STANDARD_SAMPLES]
+    return [figure(plan, name) for name in plan.study.samples]
 
 
 def cells(plan: Plan) -> list[Path]:

@@ -65,6 +65,7 @@ class RunChain:
     def evaluation(self, name: str, method: str, seed: int, train: str) -> str:
         experiment, epochs = self.experiment, self.epochs
         rounds, bank = max(experiment.fusion.rounds), experiment.bank_of(method)
+        precision = experiment.fusion.precision
         match name:
             case "clean":
                 return self._of_run("clean", train, len(epochs), epochs=epochs)
@@ -75,7 +76,13 @@ class RunChain:
                 return self._of_run("fgsm", train, passes, epsilons=sizes)
             case "tta":
                 views = experiment.training.model_dump(include={"crop_padding", "flip"})
-                given = {"epochs": epochs, "rounds": rounds, "seed": seed, **views}
+                given = {
+                    "epochs": epochs,
+                    "rounds": rounds,
+                    "seed": seed,
+                    "precision": precision,
+                    **views,
+                }
                 return self._of_run("tta", train, rounds * len(epochs), **given)
             case "timing":
                 inputs = {"stylizer": self.style.stylizer, "bank": self.bank(bank, seed)}
@@ -87,10 +94,15 @@ class RunChain:
                     raise StylebenchError(f"{name}: the bank of `{method}` lacks some classes.")
                 copies = self._stylised([bank], rounds, seed, by_class=True)
             case _:
-                rounds = 1
+                rounds, precision = 1, "float32"
                 copies = self._stylised(experiment.styled_tests[name.removeprefix(STYLED)], 1, seed)
         return self._of_run(
-            "fusion", train, rounds * len(epochs), {"stylised": copies}, epochs=epochs
+            "fusion",
+            train,
+            rounds * len(epochs),
+            {"stylised": copies},
+            epochs=epochs,
+            precision=precision,
         )
 
     def _of_run(

@@ -79,6 +79,18 @@ class StyleChain:
 
     @cached_property
     def stylizer(self) -> str:
+        if self.style.stylizer == "exact":
+            return self.exact
+        return self.builder.add(
+            "student",
+            self.builder.steps[self.exact].label,
+            {"data": self.data, "teacher": self.exact},
+            request=self.request(cost.student_gflop(self.experiment)),
+            student=self.style.student,
+        )
+
+    @cached_property
+    def exact(self) -> str:
         inputs = {"data": self.data, "encoder": self.encoder, "decoder": self.decoder}
         return self.builder.add(
             "stylizer",

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from stylebench.spec.base import Count, Distinct, Name, NonNegative, Positive, Settings
+from stylebench.spec.base import Count, Distinct, Name, NonNegative, Positive, Precision, Settings
 from stylebench.spec.data import EXTENTS, DataSettings
 from stylebench.spec.methods import Method
 from stylebench.spec.style import BankSettings, StyleSettings
@@ -32,6 +32,7 @@ class FgsmSettings(Settings):
 class FusionSettings(Settings):
     rounds: Distinct[Count] = (1, 3, 10)
     methods: Distinct[Name] | None = None
+    precision: Precision = "mixed"
 
 
 class Experiment(Settings):
@@ -68,6 +69,10 @@ class Experiment(Settings):
                 raise ValueError(f"{key}.choice: losses need a method `{BASELINE}` without stda")
         if self.data.streamed and not self.training.phases:
             raise ValueError(f"training.phases: {self.data.name} needs them, to size its crops")
+        if self.data.streamed and self.style.stylizer == "distilled":
+            raise ValueError(
+                f"style.stylizer: {self.data.name} is streamed, and can't be distilled on"
+            )
         return self
 
     @model_validator(mode="after")

@@ -45,6 +45,12 @@ class Study(Settings):
         """The experiment of a study that has just the one, and so the standard results."""
         return self.experiments[MAIN] if list(self.experiments) == [MAIN] else None
 
+    @property
+    def samples(self) -> tuple[str, ...]:
+        """The standard figures that need no classifier."""
+        is_distilled = self.main is not None and self.main.style.stylizer == "distilled"
+        return STANDARD_SAMPLES + ("student",) * is_distilled
+
     def measures(self) -> Iterator[tuple[str, Measure]]:
         """Those of the tables and claims, each with its key."""
         for name, table in self.tables.items():
@@ -59,7 +65,7 @@ class Study(Settings):
         if BASELINE not in self.main.methods:
             raise ValueError(f"methods: add `{BASELINE}: {{}}`, which the others are compared with")
         taken = [f"tables.{name}" for name in STANDARD_TABLES if name in self.tables]
-        taken += [f"figures.{n}" for n in STANDARD_CHARTS + STANDARD_SAMPLES if n in self.figures]
+        taken += [f"figures.{n}" for n in STANDARD_CHARTS + self.samples if n in self.figures]
         if taken:
             raise ValueError(f"{taken[0]}: a standard result has this name; choose another")
         return self

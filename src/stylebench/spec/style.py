@@ -43,6 +43,14 @@ class DecoderSettings(Settings):
     self_paired: Share = 0.5
 
 
+class StudentSettings(Settings):
+    width: Count = 32
+    steps: Count = 6000
+    reuse: Count = 4
+    learning_rate: Positive = 4e-3
+    least_db: NonNegative = 20.0
+
+
 class AdainFiles(Settings):
     """The published `vgg_normalised.pth` and `decoder.pth`."""
 
@@ -79,6 +87,8 @@ class StyleSettings(Settings):
     images: tuple[Literal[DatasetName, PictureSet], ...] = ()
     out_of_data: tuple[PictureSet, ...] = ("paintings", "dtd")
     decoder: DecoderSettings = DecoderSettings()
+    stylizer: Literal["exact", "distilled"] = "exact"
+    student: StudentSettings = StudentSettings()
     adain: AdainFiles | None = None
     distances: DistanceSettings = DistanceSettings()
     bank: BankSettings = BankSettings()

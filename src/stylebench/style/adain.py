@@ -26,6 +26,16 @@ class Moments(NamedTuple):
         return Moments(self.mean[rows], self.std[rows])
 
 
-def adain(content: Tensor, style: Moments) -> Tensor:
-    own = Moments.of(content)
+class Content(NamedTuple):
+    """Encoded images, and the style that they have."""
+
+    features: Tensor
+    moments: Moments
+
+    def take(self, rows: Tensor) -> "Content":
+        return Content(self.features[rows], self.moments.take(rows))
+
+
+def adain(content: Tensor, style: Moments, own: Moments | None = None) -> Tensor:
+    own = own or Moments.of(content)
     return style.mean.addcmul(content - own.mean, style.std / own.std)

@@ -14,7 +14,7 @@ from stylebench.data.dataset import rank_in_class
 from stylebench.spec.style import BankSettings
 from stylebench.style.adain import Moments
 from stylebench.style.resolution import CHUNK
-from stylebench.style.stylizer import Stylizer
+from stylebench.style.transfer import Transfer
 
 
 def choose_rows(
@@ -36,7 +36,7 @@ class Bank(NamedTuple):
     labels: Tensor
 
     @classmethod
-    def load(cls, paths: Iterable[Path], stylizer: Stylizer, device: torch.device) -> Self:
+    def load(cls, paths: Iterable[Path], stylizer: Transfer, device: torch.device) -> Self:
         parts = [storage.load(path, "bank").tensors for path in paths]
         chunks = (chunk for part in parts for chunk in part["images"].split(CHUNK))
         styles = [stylizer.style_of(to_float(chunk, device)) for chunk in chunks]

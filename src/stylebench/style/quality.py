@@ -34,8 +34,8 @@ def measure(stylizer: Stylizer, images: Tensor) -> Quality:
     transferred = stylizer.taps(stylizer.decode(adain(taps[-1], styles[-1]), images.shape[2:]))
     nearest = (_layout(transferred[-1]) @ _layout(taps[-1]).T).argmax(1)
     return Quality(
-        reconstruction_db=_psnr(reconstructed, images),
-        constant_db=_psnr(images.mean(0).expand_as(images), images),
+        reconstruction_db=psnr(reconstructed, images),
+        constant_db=psnr(images.mean(0).expand_as(images), images),
         content_kept=float((nearest == rows).float().mean()),
         style_loss_ratio=float(style_loss(transferred, styles) / style_loss(taps, styles)),
     )
@@ -65,5 +65,5 @@ def _layout(features: Tensor) -> Tensor:
     return normalize(((features - mean) / std).flatten(1))
 
 
-def _psnr(images: Tensor, originals: Tensor) -> float:
+def psnr(images: Tensor, originals: Tensor) -> float:
     return -10 * math.log10(max(float(mse_loss(images, originals)), 1e-10))

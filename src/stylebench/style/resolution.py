@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+from stylebench.core.hardware import images_at_a_time
 from stylebench.core.pixels import to_float
 from stylebench.data.images import Images, chunks
 
@@ -31,8 +32,7 @@ def at_size(images: Tensor, size: int | None) -> Tensor:
     return resize(images, working_shape(images.shape[2:], size))
 
 
-def chunks_at_size(
-    images: Images, size: int | None, device: torch.device, count: int = CHUNK
-) -> Iterator[Tensor]:
+def chunks_at_size(images: Images, size: int | None, device: torch.device) -> Iterator[Tensor]:
     """Stored uint8 images as the encoder takes them, a few at a time."""
+    count = min(CHUNK, images_at_a_time(device, working_shape(images[:1].shape[2:], size)))
     return (at_size(to_float(chunk, device), size) for chunk in chunks(images, count))

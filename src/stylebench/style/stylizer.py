@@ -1,23 +1,30 @@
-"""An encoder and its decoder: the one object that style methods and fusion inference use."""
+"""The exact stylizer: an encoder and its decoder."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from stylebench.core import storage
-from stylebench.core.hardware import autocast
+from stylebench.core.hardware import autocast, images_at_a_time
+from stylebench.core.window import Window
 from stylebench.errors import StylebenchError
 from stylebench.spec.base import Precision
 from stylebench.spec.style import Depth
-from stylebench.style.adain import Moments, adain
+from stylebench.style.adain import Content, Moments, adain
 from stylebench.style.resolution import at_size, resize, working_shape
+from stylebench.style.transfer import Transfer
 from stylebench.style.vgg import Encoder, build_decoder
+from stylebench.style.windows import Stage, decode_window, stages_for
+
+# In smaller images, the windows' margins and extra calls cost what they would save.
+LEAST_SIDE_FOR_WINDOWS = 64
 
 
-class Stylizer(nn.Module):
+class Stylizer(Transfer):
     """f and g of the papers. Images are in [0, 1] and leave at the size at which they came."""
 
     def __init__(
@@ -36,8 +43,26 @@ class Stylizer(nn.Module):
             taps: list[Tensor] = self.encoder(at_size(images, self.size), self.depth)
         return taps
 
+    def _chunks(self, tensor: Tensor, shape: Sequence[int]) -> Sequence[Tensor]:
+        count = images_at_a_time(tensor.device, working_shape(shape, self.size))
+        return tuple(tensor.split(count))
+
     def encode(self, images: Tensor) -> Tensor:
-        return self.taps(images)[-1].float()
+        return torch.cat(
+            [self.taps(few)[-1].float() for few in self._chunks(images, images.shape[2:])]
+        )
+
+    def content_of(self, images: Tensor, rows: Tensor | None = None) -> Content:
+        features = self.encode(images)
+        return Content(features, Moments.of(features))
+
+    def restyle(self, content: Content, style: Moments | None) -> Tensor:
+        return (
+            content.features if style is None else adain(content.features, style, content.moments)
+        )
+
+    def kept_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return min(tuple(shape), working_shape(shape, self.size))
 
     def decode_unclamped(self, features: Tensor, shape: Sequence[int]) -> Tensor:
         """The decoder's output, at the stylising resolution, for images of `shape`."""
@@ -47,15 +72,39 @@ class Stylizer(nn.Module):
         height, width = working_shape(shape, self.size)
         return images[:, :, :height, :width].float()
 
-    def decode(self, features: Tensor, shape: Sequence[int]) -> Tensor:
-        return resize(self.decode_unclamped(features, shape), shape).clamp(0, 1)
+    def decode(
+        self, features: Tensor, shape: Sequence[int], windows: Sequence[Window] | None = None
+    ) -> Tensor:
+        working = working_shape(shape, self.size)
+
+        def decoded(few: Tensor) -> Tensor:
+            if min(working) < LEAST_SIDE_FOR_WINDOWS:
+                return self.decode_unclamped(few, shape)
+            canvas = few.new_zeros(len(few), *working, 3).permute(0, 3, 1, 2)
+            with autocast(few.device, self.precision):
+                for stages in self._parts(few.shape[2:], shape, windows):
+                    canvas[stages[-1].writes.region] = decode_window(stages, few)
+            return canvas
+
+        chunks = (resize(decoded(few), shape) for few in self._chunks(features, shape))
+        return torch.cat(list(chunks)).clamp(0, 1)
+
+    def _parts(
+        self, cells: Sequence[int], shape: Sequence[int], windows: Sequence[Window] | None
+    ) -> list[list[Stage]]:
+        """How to decode each window; or the whole image, if their margins make that cheaper."""
+        height, width = working = working_shape(shape, self.size)
+        whole = [stages_for(self.decoder, cells, Window(0, height, 0, width))]
+        if windows is None:
+            return whole
+        # Resizing reads a pixel beyond each edge.
+        needed = (w.scaled(shape, working).grown(height, width) for w in windows if w.area)
+        parts = [stages_for(self.decoder, cells, window) for window in needed]
+        return min(whole, parts, key=lambda option: sum(s.cost for part in option for s in part))
 
     def style_of(self, images: Tensor) -> Moments:
-        return Moments.of(self.encode(images))
-
-    def forward(self, images: Tensor, styles: Moments) -> Tensor:
-        """g(AdaIN(f(image), style)), each image with the style in its row."""
-        return self.decode(adain(self.encode(images), styles), images.shape[2:])
+        styles = (Moments.of(self.encode(few)) for few in self._chunks(images, images.shape[2:]))
+        return Moments(*map(torch.cat, zip(*styles, strict=True)))
 
     def save_decoder(self, path: Path) -> None:
         details = {"encoder": self.encoder.fingerprint(), "depth": self.depth}
@@ -76,14 +125,23 @@ class Stylizer(nn.Module):
         stylizer.decoder.load_state_dict(weights)
         return stylizer.requires_grad_(False)
 
-    def save(self, path: Path) -> None:
-        details = {"depth": self.depth, "size": self.size, "precision": self.precision}
-        architecture = self.encoder.architecture
-        storage.save(path, "stylizer", self.state_dict(), architecture=architecture, **details)
+    def details(self) -> dict[str, Any]:
+        own = {"depth": self.depth, "size": self.size, "precision": self.precision}
+        return {"architecture": self.encoder.architecture, **own}
 
-    @classmethod
-    def load(cls, path: Path, device: torch.device) -> Self:
-        weights, details = storage.load(path, "stylizer")
-        stylizer = cls(Encoder(details.pop("architecture")), **details)
-        stylizer.load_state_dict(weights)
-        return stylizer.to(device).requires_grad_(False)
+    def save(self, path: Path) -> None:
+        storage.save(path, "stylizer", self.state_dict(), **self.details())
+
+
+def load_stylizer(path: Path, device: torch.device) -> Transfer:
+    """The exact or the distilled one, whichever the file holds."""
+    weights, details = storage.load(path, "stylizer")
+    width = details.pop("width", None)
+    stylizer: Transfer = Stylizer(Encoder(details.pop("architecture")), **details)
+    if width:  # imported by name, so that runs with the exact one don't depend on its code
+        stylizer = import_module("stylebench.style.student").Student(
+            stylizer, weights["known"], width
+        )
+    stylizer.load_state_dict(weights)
+    stylizer.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return stylizer.requires_grad_(False)

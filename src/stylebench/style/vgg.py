@@ -1,12 +1,15 @@
 """The encoder, VGG to relu4_1, and the decoder that mirrors it."""
 
 import hashlib
+from collections.abc import Sequence
+from contextlib import nullcontext
 from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from stylebench.core import storage
 from stylebench.spec.style import DEPTHS, Architecture, Depth
@@ -23,9 +26,22 @@ def taps_to(depth: Depth) -> int:
     return DEPTHS.index(depth) + 1
 
 
+class Conv(nn.Conv2d):
+    """3 x 3, with reflection at those of the left, right, top and bottom `edges` that are 1."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 3)
+
+    def forward(self, features: Tensor, edges: Sequence[int] = (1, 1, 1, 1)) -> Tensor:
+        # Autocast would pad in float32, which only a gradient gains from.
+        as_it_is = torch.autocast(features.device.type, enabled=False)
+        with nullcontext() if features.requires_grad else as_it_is:
+            padded = pad(features, list(edges), mode="reflect") if any(edges) else features
+        return super().forward(padded)
+
+
 def _conv(inputs: int, outputs: int) -> nn.Module:
-    conv = nn.Conv2d(inputs, outputs, 3, padding=1, padding_mode="reflect")
-    return nn.Sequential(conv, nn.ReLU(inplace=True))
+    return nn.Sequential(Conv(inputs, outputs), nn.ReLU(inplace=True))
 
 
 class Encoder(nn.Module):
@@ -76,4 +92,4 @@ def build_decoder(architecture: Architecture, depth: Depth) -> nn.Sequential:
     for channels in reversed(STAGES[architecture][1 : taps_to(depth)]):
         first, *rest = (_conv(*pair) for pair in pairwise(reversed(channels)))
         layers += [first, nn.Upsample(scale_factor=2), *rest]
-    return nn.Sequential(*layers, nn.Conv2d(64, 3, 3, padding=1, padding_mode="reflect"))
+    return nn.Sequential(*layers, Conv(64, 3))

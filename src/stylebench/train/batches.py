@@ -23,6 +23,7 @@ class Share(NamedTuple):
 
     images: Tensor  # uint8
     labels: Tensor
+    rows: Tensor
     weight: int  # how many of its images count: 0 for a stand-in
     batch_size: int  # of the whole batch
 
@@ -56,7 +57,7 @@ class _Shares(Dataset[Share]):
             )
         else:
             images = self.data.images[rows]
-        return Share(images, self.data.labels[rows], len(own), len(batch))
+        return Share(images, self.data.labels[rows], rows, len(own), len(batch))
 
 
 def shares_of_epoch(

@@ -106,18 +106,18 @@ class Training:
             for share in shares_of_epoch(data, settings, self.seed, epoch, first, self.team):
                 # The middle of the step, so that neither the first nor the last has a rate of 0.
                 progress = (epoch * steps + self.step - start + 0.5) / (settings.epochs * steps)
-                self._take_step(share, learning_rate(progress, settings, phase))
+                self.take_step(share, learning_rate(progress, settings, phase))
                 self.checkpoints.after_step(self.step, self._state)
             self._end_epoch(epoch + 1, size, test)
             after_epoch(self.curves)
 
-    def _take_step(self, share: Share, rate: float) -> None:
+    def take_step(self, share: Share, rate: float) -> None:
         def rng(name: str) -> Generator:
             own = f"{name}/{self.team.rank}" if self.team.rank else name
             return stream(self.seed, own, self.step)
 
         targets = one_hot(share.labels.to(self.device), self.classes).float()
-        batch = Batch(to_float(share.images, self.device), targets)
+        batch = Batch(to_float(share.images, self.device), targets, share.rows.to(self.device))
         for name, transform in self.transforms.items():
             batch = transform(batch, rng(name))
         seed_dropout(self.device, rng("dropout"))

@@ -13,7 +13,8 @@ from stylebench.plan.layout import result_of
 from stylebench.plan.steps import Drawn, Plan
 from stylebench.spec.declarations import Measure
 from stylebench.style.distances import load_distances
-from stylebench.style.stylizer import Stylizer
+from stylebench.style.stylizer import load_stylizer
+from stylebench.style.transfer import Transfer
 
 CELL_INCHES = 1.1
 
@@ -32,8 +33,8 @@ class Scene:
         return Dataset.load(self.file("data"))
 
     @cached_property
-    def stylizer(self) -> Stylizer:
-        return Stylizer.load(self.file("stylizer"), torch.device("cpu"))
+    def stylizer(self) -> Transfer:
+        return load_stylizer(self.file("stylizer"), torch.device("cpu"))
 
     @cached_property
     def distances(self) -> Tensor:

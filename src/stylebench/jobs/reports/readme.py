@@ -10,7 +10,7 @@ from stylebench.plan.record import Record, has_record
 from stylebench.plan.steps import Plan
 from stylebench.report.markup import as_markdown, markdown_grid
 from stylebench.report.tables import estimate_text
-from stylebench.spec.study import STANDARD_CHARTS, STANDARD_SAMPLES, STANDARD_TABLES
+from stylebench.spec.study import STANDARD_CHARTS, STANDARD_TABLES
 
 
 def run(plan: Plan) -> None:
@@ -23,7 +23,7 @@ def _sections(plan: Plan) -> Iterator[str]:
     if study.main:
         yield (plan.results / "tables" / "main.md").read_text(encoding="utf-8").strip()
     tables = [*(STANDARD_TABLES if study.main else ()), *study.tables]
-    figures = [*(STANDARD_SAMPLES + STANDARD_CHARTS if study.main else ()), *plan.figures]
+    figures = [*(study.samples + STANDARD_CHARTS if study.main else ()), *plan.figures]
     for heading, names, form in (("Tables", tables, "md"), ("Figures", figures, "png")):
         links = [f"[{as_markdown(n)}]({heading.lower()}/{quote(n)}.{form})" for n in names]
         if links:

@@ -20,8 +20,12 @@ from stylebench.plan.steps import Plan
 from stylebench.report.charts import DPI, distance_matrix
 from stylebench.report.pictures import Row, image_grid
 from stylebench.spec.declarations import MAIN
+from stylebench.spec.style import StyleSettings
 from stylebench.style.distances import load_distances
-from stylebench.style.stylizer import Stylizer
+from stylebench.style.distillation import side_by_side
+from stylebench.style.student import Student
+from stylebench.style.stylizer import load_stylizer
+from stylebench.style.transfer import Transfer
 
 COLUMNS = 10
 DATA_ROWS = 3
@@ -34,17 +38,18 @@ def run(plan: Plan) -> None:
     files = {kind: result_of(step) for kind, step in plan.samples.named.items()}
     data, device = Dataset.load(files["data"]), best_device()
     resources = Resources(device, data.colour_moments()[0], files, len(data.classes), channels=0)
-    stylizer = Stylizer.load(files["stylizer"], device)
+    stylizer = load_stylizer(files["stylizer"], device)
     distances = load_distances(files["distances"])[:MOST_CLASSES, :MOST_CLASSES].numpy()
     classes = data.classes[:MOST_CLASSES]
+    shown = to_float(_across_classes(data.tests["test"]).images[:], device)
     figures = {
         "data": _data(data),
         "augmentations": _augmentations(plan, data, resources),
-        "decoder": _decoder(
-            stylizer, to_float(_across_classes(data.tests["test"]).images[:], device)
-        ),
+        "decoder": _decoder(stylizer, shown, plan.study.experiments[MAIN].style),
         "distances": distance_matrix(pd.DataFrame(distances, classes, classes)),
     }
+    if isinstance(stylizer, Student):
+        figures["student"] = _student(stylizer, shown)
     for name, figure in figures.items():
         figure.savefig(outputs.figure(plan, name), dpi=DPI)
 
@@ -85,12 +90,19 @@ def _augmentations(plan: Plan, data: Dataset, resources: Resources) -> Figure:
     return image_grid(rows, "Each method's transforms at probability 1, without crop and flip")
 
 
-def _decoder(stylizer: Stylizer, images: Tensor) -> Figure:
-    features = stylizer.encode(images)
+def _decoder(stylizer: Transfer, images: Tensor, style_settings: StyleSettings) -> Figure:
+    features = stylizer.restyle(stylizer.content_of(images), None)
     rows: list[Row] = [
         ("content", [None, *images]),
         ("reconstruction", [None, *stylizer.decode(features, images.shape[2:])]),
     ]
     for style in images[:: max(1, len(images) // STYLE_ROWS)][:STYLE_ROWS]:
         rows.append(("in this style", [style, *stylizer(images, stylizer.style_of(style[None]))]))
-    return image_grid(rows, f"The {stylizer.depth} decoder on test images")
+    name = f"{style_settings.stylizer} {style_settings.depth} stylizer"
+    return image_grid(rows, f"The {name} on test images")
+
+
+def _student(student: Student, images: Tensor) -> Figure:
+    pictures = map(list, side_by_side(student, images))
+    rows: list[Row] = list(zip(("content", "style", "exact", "distilled"), pictures, strict=True))
+    return image_grid(rows, "The distilled stylizer beside its teacher, on test images")

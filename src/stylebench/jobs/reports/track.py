@@ -117,6 +117,9 @@ def _settings(plan: Plan, one: Run) -> dict[str, Any]:
     # The settings of the steps that it was made from, such as the decoder's, are its own as well.
     inputs = {name: plan.steps[step] for name, step in plan.steps[one.train].inputs.items()}
     if "stylizer" in inputs:
+        if inputs["stylizer"].kind == "student":
+            inputs["student"] = inputs["stylizer"]
+            inputs["stylizer"] = plan.steps[inputs["student"].inputs["teacher"]]
         parts = inputs["stylizer"].inputs
         inputs |= {name: plan.steps[parts[name]] for name in ("encoder", "decoder")}
     for name, step in inputs.items():

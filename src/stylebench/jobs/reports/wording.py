@@ -32,8 +32,8 @@ def _scale(plan: Plan, name: str) -> str:
     return (
         f"{'Reduced study' if _is_reduced(experiment) else 'Scale'}: {experiment.data.name}, "
         f"{images['train']:,} training and {images['test']:,} test images, {network}, "
-        f"{experiment.training.epochs}-epoch schedule, {style.encoder.architecture} stylizer at "
-        f"{style.depth} and {style.size or extent.side} px"
+        f"{experiment.training.epochs}-epoch schedule, {style.stylizer} "
+        f"{style.encoder.architecture} stylizer at {style.depth} and {style.size or extent.side} px"
         + (f", on {' and '.join(hardware)}." if hardware else ".")
     )
 
@@ -61,6 +61,9 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
     for step in steps:
         if step.kind == "adain":
             sentences.append("The style network is the published AdaIN one.")
+        elif step.kind == "student" and has_record(step.id):
+            decibels = Record.load(step.id).findings["student_db"]
+            sentences.append(f"The distilled stylizer is {decibels:.1f} dB from the exact one.")
         elif step.kind == "decoder":
             sentences.append(f"The decoder was trained on {plan.steps[step.inputs['data']].label}.")
     for source, sizes in outside_styles(plan, steps).items():

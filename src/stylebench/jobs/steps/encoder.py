@@ -6,15 +6,12 @@ from stylebench.spec.style import EncoderSettings
 from stylebench.style.pretrained import hub_weights, normalise, pretrained_encoder
 from stylebench.style.resolution import chunks_at_size
 
-# This step downloads, so it runs on the submit host, whose memory is shared.
-CHUNK = 8
-
 
 def run(job: Job) -> Findings:
     settings = EncoderSettings(**job.settings["encoder"])
     weights = job.places.get("weights") or hub_weights(settings.architecture)
     encoder = pretrained_encoder(settings.architecture, weights).to(job.device)
     images = Dataset.load(job.inputs["data"]).train.images[: settings.calibration_images]
-    normalise(encoder, chunks_at_size(images, job.settings["size"], job.device, CHUNK))
+    normalise(encoder, chunks_at_size(images, job.settings["size"], job.device))
     encoder.save(job.output)
     return {"fingerprint": encoder.fingerprint()}

@@ -3,6 +3,7 @@
 import torch
 
 from stylebench.core import storage
+from stylebench.core.hardware import autocast
 from stylebench.core.pixels import resample
 from stylebench.evaluate.predict import predict
 from stylebench.jobs.steps.classifiers import classifier_of
@@ -20,7 +21,8 @@ def run(job: Job) -> Findings:
             for shard in shards:
                 rounds = storage.load(index.with_name(shard), "copies").tensors["copies"]
                 copies = (resample(images, details["shape"]) for images in rounds)
-                parts.append(torch.stack([predict(model, images) for images in copies]))
+                with autocast(job.device, job.settings["precision"]):
+                    parts.append(torch.stack([predict(model, images) for images in copies]))
             logits[f"{epoch}/{split}"] = torch.cat(parts, 1)
     storage.save(job.output, "fusion", logits)
     return {}

@@ -10,15 +10,15 @@ from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.core import storage
-from stylebench.core.pixels import to_float, to_uint8
+from stylebench.core.pixels import to_float
 from stylebench.core.streams import stream
 from stylebench.data.dataset import Dataset
 from stylebench.data.images import chunks
 from stylebench.jobs.steps.job import Findings, Job
-from stylebench.style.adain import Moments, adain
+from stylebench.style.adain import Moments
 from stylebench.style.bank import Bank
-from stylebench.style.resolution import CHUNK, working_shape
-from stylebench.style.stylizer import Stylizer
+from stylebench.style.resolution import CHUNK
+from stylebench.style.stylizer import load_stylizer
 
 SHARD = 512
 
@@ -27,12 +27,10 @@ log = logging.getLogger(__name__)
 
 def run(job: Job) -> Findings:
     given, data = job.settings, Dataset.load(job.inputs["data"])
-    stylizer = Stylizer.load(job.inputs["stylizer"], job.device)
+    stylizer = load_stylizer(job.inputs["stylizer"], job.device)
     banks = [path for name, path in job.inputs.items() if name.startswith("bank")]
     bank = Bank.load(banks, stylizer, job.device)
     shape = tuple(data.tests["test"].images[:1].shape[2:])
-    # Copies that are made smaller than the images are kept so; enlarging would only add bytes.
-    kept_shape = min(shape, working_shape(shape, stylizer.size))
 
     def styles(count: int, index: int, rng: Generator) -> Moments:
         if not given["by_class"]:
@@ -40,9 +38,8 @@ def run(job: Job) -> Findings:
         return bank.draw_from(bank.labels.new_full([count], index % len(data.classes)), rng)
 
     def copies_of(images: Tensor, streams: list[Generator]) -> Tensor:
-        content = stylizer.encode(to_float(images, job.device))
-        rounds = (adain(content, styles(len(images), *one)) for one in enumerate(streams))
-        return torch.stack([to_uint8(stylizer.decode(f, kept_shape)).cpu() for f in rounds])
+        rounds = (styles(len(images), *one) for one in enumerate(streams))
+        return stylizer.copies(to_float(images, job.device), rounds)
 
     shards: dict[str, list[str]] = {name: [] for name in data.tests}
     for name, split in data.tests.items():

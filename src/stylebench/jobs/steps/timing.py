@@ -12,11 +12,11 @@ from stylebench.evaluate.predict import CHUNK, predict
 from stylebench.jobs.steps.classifiers import classifier_of
 from stylebench.jobs.steps.job import Findings, Job
 from stylebench.style.bank import Bank
-from stylebench.style.stylizer import Stylizer
+from stylebench.style.stylizer import load_stylizer
 
 
 def run(job: Job) -> Findings:
-    model, stylizer = classifier_of(job), Stylizer.load(job.inputs["stylizer"], job.device)
+    model, stylizer = classifier_of(job), load_stylizer(job.inputs["stylizer"], job.device)
     bank, rng = Bank.load([job.inputs["bank"]], stylizer, job.device), stream(0, "timing")
     images = Dataset.load(job.inputs["data"]).tests["test"].images
 

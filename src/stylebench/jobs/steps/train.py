@@ -66,6 +66,8 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
     train = data.train.to(job.device)
     if given.get("stda", {}).get("offline"):
         train = _transformed_once(train, parts.pop("stda"), classes, seed)
+        if parts:  # the images no longer have their rows' styles
+            parts = {"stda": lambda batch, _: batch._replace(rows=None), **parts}
     # Caltech-256's training images are stored larger than its test images, to be cropped to them.
     trim = (
         0 if settings.phases else train.images[:1].shape[2] - data.tests["test"].images[:1].shape[2]

@@ -7,6 +7,7 @@ from torch import Tensor
 from stylebench.core import storage
 from stylebench.core.batch import Batch
 from stylebench.core.crop_flip import CropFlip
+from stylebench.core.hardware import autocast
 from stylebench.core.streams import stream
 from stylebench.data.dataset import Dataset
 from stylebench.data.images import Images, chunks
@@ -22,7 +23,8 @@ def run(job: Job) -> Findings:
 
     def one_round(model: Classifier, images: Images, rng: Generator) -> Tensor:
         views = (crop_flip(Batch(chunk, torch.empty(0)), rng) for chunk in chunks(images, CHUNK))
-        return torch.cat([predict(model, view.images) for view in views])
+        with autocast(job.device, given["precision"]):
+            return torch.cat([predict(model, view.images) for view in views])
 
     logits = {}
     for epoch in given["epochs"]:

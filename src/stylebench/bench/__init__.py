@@ -1,0 +1,1 @@
+"""Times us beside a plain baseline, in one run."""

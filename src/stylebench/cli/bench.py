@@ -1,0 +1,28 @@
+"""Time the style methods beside a plain baseline on this machine; it takes a few minutes."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from importlib import import_module
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(arguments: Namespace) -> None:
+    # Torch takes seconds to import, which the other commands should not pay.
+    modules = ("torch", "stylebench.core.hardware", "stylebench.bench.cases")
+    torch, hardware, cases = map(import_module, modules)
+    device = hardware.best_device()
+    threads = f"{torch.get_num_threads()} thread(s)"
+    about = f"{hardware.describe(device)}, {threads}, torch {torch.__version__}"
+    figures, milliseconds = {}, {}
+    if not arguments.json:
+        print(about, flush=True)
+    for name, above, below in cases.comparisons(device):
+        figures[name], milliseconds[name] = above / below, [1000 * above, 1000 * below]
+        if not arguments.json:
+            times = " / ".join(f"{value:.4g}" for value in milliseconds[name])
+            print(f"{name:21}{figures[name]:9.3f}  ({times} ms an image)", flush=True)
+    if arguments.json:
+        print(json.dumps({**figures, "milliseconds": milliseconds, "hardware": about}, indent=2))

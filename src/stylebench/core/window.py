@@ -1,0 +1,41 @@
+"""A rectangle of an image."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Window(NamedTuple):
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+    @property
+    def area(self) -> int:
+        return (self.bottom - self.top) * (self.right - self.left)
+
+    @property
+    def region(self) -> tuple[slice, slice, slice, slice]:
+        return slice(None), slice(None), slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def grown(self, height: int, width: int) -> "Window":
+        """By one pixel on each side, as far as the image goes."""
+        top, bottom, left, right = self
+        return Window(
+            max(top - 1, 0), min(bottom + 1, height), max(left - 1, 0), min(right + 1, width)
+        )
+
+    def scaled(self, shape: Sequence[int], new: Sequence[int]) -> "Window":
+        """The least window that covers it in an image resized from `shape` to `new`."""
+        return Window(
+            self.top * new[0] // shape[0],
+            -(-self.bottom * new[0] // shape[0]),
+            self.left * new[1] // shape[1],
+            -(-self.right * new[1] // shape[1]),
+        )
+
+    def outside(self, height: int, width: int) -> list["Window"]:
+        """The rest of the image, in four strips."""
+        top, bottom, left, right = self
+        rows = [Window(0, top, 0, width), Window(bottom, height, 0, width)]
+        return [*rows, Window(top, bottom, 0, left), Window(top, bottom, right, width)]

@@ -1,0 +1,38 @@
+"""Distils the exact stylizer, and keeps the student only if it is close enough."""
+
+import logging
+
+from torchvision.utils import save_image
+
+from stylebench.core.pixels import to_float
+from stylebench.core.streams import seeded_weights
+from stylebench.data.dataset import Dataset
+from stylebench.jobs.steps.job import Findings, Job
+from stylebench.plan.layout import SIDE_BY_SIDE
+from stylebench.spec.style import StudentSettings
+from stylebench.style.distillation import distil, judge, moments_of_all, side_by_side
+from stylebench.style.student import Student
+from stylebench.style.stylizer import Stylizer, load_stylizer
+
+MOST_JUDGED, SHOWN = 512, 12
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> Findings:
+    settings = StudentSettings(**job.settings["student"])
+    teacher = load_stylizer(job.inputs["teacher"], job.device)
+    images = Dataset.load(job.inputs["data"]).train.images[:]
+    assert isinstance(teacher, Stylizer)
+    with seeded_weights(0):
+        student = Student(teacher, moments_of_all(teacher, images), settings.width).to(job.device)
+    held_out = min(MOST_JUDGED, len(images) // 10 + 2)
+    for step, decibels in distil(student, images, settings, held_out):
+        log.info("step %d/%d, %.1f dB", step, settings.steps, decibels)
+    pictures = side_by_side(student, to_float(images[:held_out], job.device))
+    shown = pictures[:, :SHOWN]
+    save_image(shown.flatten(0, 1), job.output.with_name(SIDE_BY_SIDE), nrow=shown.shape[1])
+    likeness = judge(pictures, settings.least_db)
+    log.info("%.1f dB from the exact stylizer on %d unseen pairs", likeness.student_db, held_out)
+    student.save(job.output)
+    return likeness._asdict()

@@ -1,0 +1,119 @@
+"""Trains the student on the exact stylizer's pictures, and judges it on unseen images."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from stylebench.core.batch import Batch
+from stylebench.core.crop_flip import CropFlip
+from stylebench.core.pixels import to_float, to_uint8
+from stylebench.core.streams import stream
+from stylebench.errors import StylebenchError
+from stylebench.spec.style import StudentSettings
+from stylebench.style.quality import psnr
+from stylebench.style.resolution import CHUNK
+from stylebench.style.student import Student
+from stylebench.style.stylizer import Stylizer
+
+BATCH = 32
+WARMUP, REPORT_EVERY = 100, 500
+# The teacher's pictures cost far more than the student's steps, so each is learnt from again.
+MEMORY_BYTES = 2**30
+# The rest are plain transfers.
+BLENDED_SHARE = 0.25
+
+
+class Lesson(NamedTuple):
+    images: Tensor  # uint8, as are the answers
+    rows: Tensor
+    partners: Tensor
+    weights: list[float]
+    answers: Tensor
+
+
+def moments_of_all(teacher: Stylizer, images: Tensor) -> Tensor:
+    """(N, 2, C)."""
+    device = next(teacher.parameters()).device
+    styles = (teacher.style_of(to_float(chunk, device)) for chunk in images.split(CHUNK))
+    return torch.cat([torch.stack(style, 1).flatten(2) for style in styles])
+
+
+def _lessons(student: Student, images: Tensor, held_out: int, rng: Generator) -> Iterator[Lesson]:
+    """Two from each encoding.
+
+    Half are cropped. As in training, the student then has only the whole image's moments, and
+    must come near to what the teacher makes with the crop's.
+    """
+    teacher, device = student.teacher, student.known.device
+    crop = CropFlip(images.shape[2] // 8, flip=True)
+    while True:
+        rows = torch.as_tensor(rng.integers(held_out, len(images), BATCH))
+        shown, rows = images[rows].to(device), rows.to(device)
+        shown = crop(Batch(shown, rows), rng).images if rng.random() < 0.5 else shown
+        content = teacher.content_of(to_float(shown))
+        for shift in (1, 2):
+            partners = torch.arange(BATCH, device=device).roll(shift)
+            is_blend = rng.random() < BLENDED_SHARE
+            weights = rng.dirichlet([0.5] * 4).tolist() if is_blend else [0.0, 0.0, 0.0, 1.0]
+            answers = teacher.decode(teacher.blend(content, partners, weights), shown.shape[2:])
+            yield Lesson(shown, rows, partners, weights, to_uint8(answers))
+
+
+def distil(
+    student: Student, images: Tensor, settings: StudentSettings, held_out: int
+) -> Iterator[tuple[int, float]]:
+    """Train on all but the first `held_out` images. Now and then, yield the step and its dB."""
+    own = [weight for weight in student.parameters() if weight.requires_grad]
+    optimiser = torch.optim.AdamW(own, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
+    rng = stream(0, "student")
+    lessons = _lessons(student, images, held_out, rng)
+    memory: deque[Lesson] = deque(maxlen=max(1, MEMORY_BYTES // (2 * BATCH * images[0].numel())))
+    losses = []
+    for step in range(settings.steps):
+        if step % settings.reuse == 0:
+            memory.append(next(lessons))
+        # Each lesson is taught once when it is new, and then whenever chance has it.
+        lesson = memory[int(rng.integers(len(memory))) if step % settings.reuse else -1]
+        content = student.content_of(to_float(lesson.images), lesson.rows)
+        features = student.blend(content, lesson.partners, lesson.weights)
+        drawn = student.decode_unclamped(features, lesson.images.shape[2:])
+        loss = 10 * mse_loss(drawn, to_float(lesson.answers)).log10()
+        share = min((step + 1) / WARMUP, 1 - step / settings.steps)
+        optimiser.param_groups[0]["lr"] = settings.learning_rate * share
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        losses.append(loss.detach())
+        if (step + 1) % REPORT_EVERY == 0 or step + 1 == settings.steps:
+            yield step + 1, -float(torch.stack(losses).mean())
+            losses.clear()
+
+
+class Likeness(NamedTuple):
+    student_db: float  # PSNR against the teacher's transfers
+    unstyled_db: float  # that of the content images themselves
+
+
+@torch.no_grad()
+def side_by_side(student: Student, images: Tensor) -> Tensor:
+    """(4, N, 3, H, W): content, style, the exact transfer and the distilled one."""
+    styles = images.roll(1, 0)
+    moments = student.style_of(styles)
+    return torch.stack([images, styles, student.teacher(images, moments), student(images, moments)])
+
+
+def judge(pictures: Tensor, least_db: float) -> Likeness:
+    content, _, exact, distilled = pictures
+    likeness = Likeness(psnr(distilled, exact), psnr(content, exact))
+    if not likeness.student_db >= least_db:
+        raise StylebenchError(
+            f"The distilled stylizer is too unlike the exact one: {likeness.student_db:.1f} dB on "
+            f"unseen images, where style.student.least_db is {least_db:g}. Raise "
+            "style.student.steps or style.student.width."
+        )
+    return likeness

@@ -1,0 +1,73 @@
+"""Decodes only parts of an image. Each layer computes just what the layers after it will read."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import conv_transpose2d, pad
+
+from stylebench.core.window import Window
+
+# Along one axis, which of a kernel's three taps carry a pixel to each of the four that it reaches.
+REACH = torch.tensor([[0.0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]])
+FOLD = torch.kron(REACH, REACH)
+
+
+class Stage(NamedTuple):
+    """A convolution, with the upsampling before it if there is one."""
+
+    conv: nn.Conv2d
+    upsamples: bool
+    reads: Window
+    writes: Window
+    edges: list[int]  # 1 where it writes up to the image's left, right, top and bottom edge
+
+    @property
+    def cost(self) -> float:
+        return self.writes.area * self.conv.weight.numel() * (4 / 9 if self.upsamples else 1)
+
+
+def stages_for(decoder: nn.Module, cells: Sequence[int], window: Window) -> list[Stage]:
+    """From features of the shape `cells` to `window` of the decoder's output."""
+    layers = [x for x in decoder.modules() if isinstance(x, nn.Conv2d | nn.Upsample)]
+    height, width = (side << sum(isinstance(x, nn.Upsample) for x in layers) for side in cells)
+    stages = []
+    for before, layer in reversed(list(zip([None, *layers], layers, strict=False))):
+        if isinstance(layer, nn.Conv2d):
+            reads, upsamples = window.grown(height, width), isinstance(before, nn.Upsample)
+            edges = [int(reads[side] == window[side]) for side in (2, 3, 0, 1)]
+            if upsamples:
+                reads, height, width = reads.scaled((2, 2), (1, 1)), height // 2, width // 2
+            stages.append(Stage(layer, upsamples, reads, window, edges))
+            window = reads
+    return stages[::-1]
+
+
+def decode_window(stages: Sequence[Stage], features: Tensor) -> Tensor:
+    features = features[stages[0].reads.region]
+    for stage in stages:
+        features = (
+            _upsampled(stage, features) if stage.upsamples else stage.conv(features, stage.edges)
+        )
+        features = features if stage is stages[-1] else features.relu_()
+    return features
+
+
+def _upsampled(stage: Stage, features: Tensor) -> Tensor:
+    """A 3 x 3 kernel on doubled pixels meets only 2 x 2 distinct ones, so 4/9 of the work does."""
+    conv, _, reads, writes, edges = stage
+    with torch.autocast(features.device.type, enabled=False):
+        taps = conv.weight.permute(1, 2, 3, 0).flatten(1, 2)  # (inputs, 9, outputs)
+        kernel = (
+            (FOLD.to(taps.device, non_blocking=True) @ taps)
+            .unflatten(1, (4, 4))
+            .permute(0, 3, 1, 2)
+        )
+        # Reflecting doubled pixels repeats the outermost.
+        padded = pad(features, edges, mode="replicate")
+    doubled = conv_transpose2d(padded, kernel, conv.bias, 2, padding=2)
+    top, left = 2 * (reads.top - edges[2]) + 1, 2 * (reads.left - edges[0]) + 1
+    return doubled[
+        :, :, writes.top - top : writes.bottom - top, writes.left - left : writes.right - left
+    ]
