@@ -64,6 +64,8 @@ def test_shipped_studies_load_and_are_named_by_their_file(path):
         ("methods.stda.stda.bank", {"source": "out_of_data", "choice": "min_loss"}),
         ("training.steps", [[0.75, 0.1], [0.5, 0.1]]),
         ("training.steps", [[150, 0.1]]),
+        ("claims.mine", {"measure": {"method": "stda"}, "beats": [{"split": "Conflict"}]}),
+        ("figures.mine", {"title": "\xa0=SUM(A1)", "draw": "methods"}),
         ("folders.imagnet", "somewhere"),
         ("tables.mine", {"title": "T", "columns": {"a": {}}, "rows": {"b": {"method": "none"}}}),
         ("claims.mine", {"measure": {"method": "stda"}, "beats": [{"metric": "top2"}]}),
@@ -134,3 +136,9 @@ def test_a_study_that_extends_itself_is_refused(tmp_path):
     (tmp_path / "mine.yaml").write_text("extends: mine.yaml")
     with pytest.raises(StylebenchError, match="extends itself"):
         load(tmp_path / "mine.yaml")
+
+
+def test_a_pasted_title_becomes_one_plain_line():
+    figure = {"title": "Top-1\xa0error,\nfolded\n", "draw": "methods"}
+    study = load(CONFIG / "demo.yaml", {"figures": {"mine": figure}})
+    assert study.figures["mine"].title == "Top-1 error, folded"

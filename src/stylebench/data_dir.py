@@ -53,6 +53,14 @@ def parquet_shards(data_dir: Path, dataset: str) -> dict[str, list[Path]]:
     return shards
 
 
+def test_splits(data_dir: Path, dataset: str) -> list[str]:
+    if dataset == "cifar100":
+        return [split for split in parquet_shards(data_dir, dataset) if split != "train"] or [
+            "test"
+        ]
+    return ["test", "conflict"] if dataset == "digits" else ["test"]
+
+
 def image_files(folder: Path) -> list[Path]:
     """Those below `folder`, in order, without hidden files such as macOS's `._x.jpg`."""
     found = []

@@ -24,10 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    plan = plan_study(study_from(arguments))
-    for line in _report(plan):
-        indent = " " * (len(line) - len(line.lstrip()) + 4)
-        print(textwrap.fill(line, WIDTH, subsequent_indent=indent, break_on_hyphens=False))
+    print("\n".join(map(_wrapped, _report(plan_study(study_from(arguments))))))
+
+
+def _wrapped(line: str) -> str:
+    indent = " " * (len(line) - len(line.lstrip()) + 4)
+    return textwrap.fill(line, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _report(plan: Plan) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+from unicodedata import category
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -16,9 +17,10 @@ NO_CELL = "-"
 
 
 def _plain_text(text: str) -> str:
-    if not text.isprintable() or not text[:1].strip(" =+-@"):
-        raise ValueError("Text is one line, and does not start with = + - or @ as a formula does")
-    return text
+    line = " ".join(text.split())  # a pasted or folded title holds odd spaces
+    if not line[:1].strip("=+-@") or any(category(character) == "Cc" for character in line):
+        raise ValueError("Text holds no control codes, and does not start with = + - or @")
+    return line
 
 
 def _as_printed(value: Any) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from stylebench.data_dir import test_splits
 from stylebench.spec.base import Count, Distinct, Name, Positive, Settings, UserPath, Whole
 from stylebench.spec.data import FolderName
 from stylebench.spec.declarations import (
@@ -82,10 +83,14 @@ class Study(Settings):
             for experiment in figure.experiments:
                 _among(f"figures.{name}", "experiment", experiment, list(self.experiments))
         metrics = {name: list(evaluations_by_metric(e)) for name, e in self.experiments.items()}
+        splits = {
+            name: test_splits(self.data_dir, e.data.name) for name, e in self.experiments.items()
+        }
         for key, measure in [*self.measures(), *drawn]:
             _among(key, "experiment", measure.experiment, list(self.experiments))
             methods = list(self.experiments[measure.experiment].methods)
             _among(key, "method", measure.method, methods)
+            _among(key, "split", measure.split, splits[measure.experiment])
             _among(key, "metric", measure.metric, metrics[measure.experiment])
         return self
 

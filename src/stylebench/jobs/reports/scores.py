@@ -9,7 +9,6 @@ from torch import Tensor
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
-from stylebench.errors import StylebenchError
 from stylebench.evaluate.fusion import BETAS, cross_fit, sweep, tuned_on_the_test_set
 from stylebench.evaluate.predict import accuracy, percent
 from stylebench.plan.layout import CURVES, folder_of, result_of
@@ -39,15 +38,12 @@ class Scores:
         self._known: dict[tuple[str, str, str, Epoch], Rows] = {}
 
     def by_seed(self, measure: Measure, epoch: Epoch = "last") -> "pd.Series[float]":
-        values = {}
-        for run in self.plan.runs_of(measure):
-            rows = self.rows(run, self.plan.evaluation_of(measure), epoch).metrics
-            by_split = {r["split"]: r["value"] for r in rows if r["metric"] == measure.metric}
-            if by_split and measure.split not in by_split:
-                splits = ", ".join(by_split)
-                raise StylebenchError(f"The split `{measure.split}` is not one of {splits}.")
-            if by_split:
-                values[run.seed] = by_split[measure.split]
+        values = {
+            run.seed: row["value"]
+            for run in self.plan.runs_of(measure)
+            for row in self.rows(run, self.plan.evaluation_of(measure), epoch).metrics
+            if (row["metric"], row["split"]) == (measure.metric, measure.split)
+        }
         return pd.Series(values, dtype=float)
 
     def accuracies(self, run: Run) -> Iterator[Row]:
