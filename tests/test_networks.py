@@ -94,6 +94,5 @@ def test_the_plans_estimate_is_the_arithmetic_of_the_real_layers(settings):
 
 @pytest.mark.parametrize("depth", DEPTHS)
 def test_the_plans_estimate_is_the_arithmetic_of_the_real_encoder(depth):
-    with torch.device("meta"):
-        counted = gflop(lambda: Encoder("vgg19")(torch.empty(1, 3, 224, 224), depth))
-    assert cost.vgg_gflop(depth, 224) == pytest.approx(counted, rel=0.03)
+    counted = gflop(lambda: Encoder("vgg19")(torch.rand(1, 3, 64, 64), depth))
+    assert cost.vgg_gflop(depth, 64) == pytest.approx(counted, rel=0.03)

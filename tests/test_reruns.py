@@ -265,7 +265,8 @@ def test_an_old_report_that_git_brings_back(project):
 
 def test_pruning_spares_what_was_made_from_files_that_are_away(project):
     before = finished(project)
-    shutil.rmtree(project / "data")
+    for path in project.glob("data/*.parquet"):
+        path.rename(path.with_suffix(".away"))
     shutil.rmtree(project / "results/_store/studies")
     assert f"{len(before)} more are spared" in stylebench(project, "prune", "--delete")
     assert finished(project) == before

@@ -93,10 +93,10 @@ def test_it_takes_any_batch_and_size(student, shape):
 
 
 def test_reduced_precision_keeps_a_trained_decoder_within_40_db_of_the_reference(student, data):
-    exact, box = copy.deepcopy(student.teacher), Box(3, 20, 10, 32)
+    exact, box = copy.deepcopy(student.teacher), Box(0, 32, 1, 32)
     exact.size, images, partners = 96, to_float(data.train.images[:4]), torch.tensor([1, 2, 3, 0])
-    mixed = stylecutmix(Batch(images, torch.eye(4)), partners, exact, box, 0.5, torch.zeros(4), 1)
-    assert psnr(mixed.images, Reference(exact).stylecutmix(images, partners, box, 0.5, 0)) > 40
+    mixed = stylecutmix(Batch(images, torch.eye(4)), partners, exact, box, 0, torch.zeros(4), 1)
+    assert psnr(mixed.images, Reference(exact).stylecutmix(images, partners, box, 0, 0)) > 40
 
 
 def test_a_poor_student_is_refused_and_leaves_its_picture(plan):

@@ -110,7 +110,7 @@ def test_only_the_gpus_that_the_user_left_visible_are_used(named, gpus, monkeypa
 
 @pytest.mark.usefixtures("three_gpus")
 def test_a_slurm_job_never_trains_on_the_cpu_while_it_holds_a_gpu(monkeypatch):
-    monkeypatch.setenv("SLURM_JOB_ID", "1")
+    monkeypatch.setenv("SLURM_JOB_GPUS", "0")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(StylebenchError, match="a GPU that torch can't use"):
         make_steps(planned(TINY))

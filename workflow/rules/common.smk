@@ -4,6 +4,7 @@ from pathlib import Path
 
 from stylebench.errors import StylebenchError
 from stylebench.plan import destination, outputs
+from stylebench.plan.allocator import KEEP_MEMORY
 from stylebench.plan.gpus import visible_gpus
 from stylebench.plan.graph import plan_study
 from stylebench.plan.layout import DONE, STORE
@@ -36,9 +37,8 @@ workflow.register_resource("local_gpus", LOCAL_GPUS)
 
 PYTHON = sys.executable
 PLAN_FILE = os.environ["STYLEBENCH_PLAN"]
-# glibc would hand each large tensor back to the kernel, which slows CPU stylising by half.
-KEEP_MEMORY = "MALLOC_MMAP_THRESHOLD_=1000000000 MALLOC_TRIM_THRESHOLD_=1000000000"
-JOB = "{KEEP_MEMORY} {PYTHON:q} -m stylebench.jobs {PLAN_FILE:q} {params.target:q} {log:q}"
+ALLOCATOR = " ".join(map("=".join, KEEP_MEMORY.items()))
+JOB = "{ALLOCATOR} {PYTHON:q} -m stylebench.jobs {PLAN_FILE:q} {params.target:q} {log:q}"
 JOB += " --threads {threads}" + " --slurm" * workflow.remote_exec
 
 

@@ -140,7 +140,7 @@ class Bench:
         models = [build_classifier(settings, 10).to(self.device).eval() for _ in range(MODELS)]
         plain_models = list(map(plain, models))
         for network in (stylizer, *models):  # as they are loaded
-            network.to(memory_format=torch.channels_last)
+            network.requires_grad_(False).to(memory_format=torch.channels_last)
         images = torch.randint(256, (count, 3, 96, 96), dtype=torch.uint8, device=self.device)
         styles = torch.rand(ROUNDS, 3, 96, 96, device=self.device)
         bank, rng = stylizer.style_of(styles), stream(0, "bench")

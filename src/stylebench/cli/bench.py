@@ -1,8 +1,12 @@
 """Time the style methods beside a plain baseline on this machine; it takes a few minutes."""
 
 import json
+import os
+import sys
 from argparse import ArgumentParser, Namespace
 from importlib import import_module
+
+from stylebench.plan.allocator import KEEP_MEMORY
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -10,6 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    if not KEEP_MEMORY.keys() <= os.environ.keys():  # glibc reads them only as a process starts
+        os.execve(sys.executable, sys.orig_argv, KEEP_MEMORY | os.environ)
     # Torch takes seconds to import, which the other commands should not pay.
     modules = ("torch", "stylebench.core.hardware", "stylebench.bench.cases")
     torch, hardware, cases = map(import_module, modules)

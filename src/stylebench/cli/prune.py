@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from stylebench.data_dir import parquet_shards
 from stylebench.plan.graph import plan_study
 from stylebench.plan.layout import LOCK, STORE, folder_of
 from stylebench.plan.record import Record, stored_steps
@@ -34,6 +35,12 @@ def _referred_to(files: list[Path]) -> set[str]:
     return steps
 
 
+def _holds_files(step: Step, place: Path) -> bool:
+    if step.label == "cifar100":  # its place is all of `data_dir`
+        return bool(parquet_shards(place, step.label))
+    return place.is_file() or any(place.glob("*"))
+
+
 def _of_absent_files(stored: dict[str, Step]) -> set[str]:
     """While a user's files are away, no study names what was made from them; it may again."""
 
@@ -44,7 +51,7 @@ def _of_absent_files(stored: dict[str, Step]) -> set[str]:
             OFFICIAL,
         ):
             return False
-        is_there = all(place.exists() for place in step.places.values())
+        is_there = all(_holds_files(step, place) for place in step.places.values())
         return not is_there or any(map(is_cut_off, step.inputs.values()))
 
     return set(filter(is_cut_off, stored))

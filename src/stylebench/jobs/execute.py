@@ -33,7 +33,8 @@ def execute_step(plan: Plan, step: Step, threads: int = 1, deadline: float = mat
             "The code of this step changed while the workflow ran, so its result would be kept "
             "under the old code's name. Start snakemake again."
         )
-    if "SLURM_JOB_ID" in os.environ and visible_gpus() and not torch.cuda.is_available():
+    has_gpu = "SLURM_JOB_GPUS" in os.environ and visible_gpus()
+    if has_gpu and not torch.cuda.is_available():
         raise StylebenchError(
             "Slurm gave this job a GPU that torch can't use. Check that the node's driver suits "
             f"torch {torch.__version__}."

@@ -69,9 +69,9 @@ class Experiment(Settings):
                 raise ValueError(f"{key}.choice: losses need a method `{BASELINE}` without stda")
         if self.data.streamed and not self.training.phases:
             raise ValueError(f"training.phases: {self.data.name} needs them, to size its crops")
-        if self.data.streamed and self.style.stylizer == "distilled":
+        if self.training.phases and self.style.stylizer == "distilled":
             raise ValueError(
-                f"style.stylizer: {self.data.name} is streamed, and can't be distilled on"
+                "style.stylizer: the distilled one is not taught training.phases' crops"
             )
         return self
 

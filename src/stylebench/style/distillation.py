@@ -43,6 +43,10 @@ def moments_of_all(teacher: Stylizer, images: Tensor) -> Tensor:
     return torch.cat([torch.stack(style, 1).flatten(2) for style in styles])
 
 
+def _cropped(images: Tensor, rng: Generator) -> Tensor:
+    return CropFlip(images.shape[2] // 8, flip=True)(Batch(images, torch.empty(0)), rng).images
+
+
 def _lessons(student: Student, images: Tensor, held_out: int, rng: Generator) -> Iterator[Lesson]:
     """Two from each encoding.
 
@@ -50,11 +54,10 @@ def _lessons(student: Student, images: Tensor, held_out: int, rng: Generator) ->
     must come near to what the teacher makes with the crop's.
     """
     teacher, device = student.teacher, student.known.device
-    crop = CropFlip(images.shape[2] // 8, flip=True)
     while True:
         rows = torch.as_tensor(rng.integers(held_out, len(images), BATCH))
         shown, rows = images[rows].to(device), rows.to(device)
-        shown = crop(Batch(shown, rows), rng).images if rng.random() < 0.5 else shown
+        shown = _cropped(shown, rng) if rng.random() < 0.5 else shown
         content = teacher.content_of(to_float(shown))
         for shift in (1, 2):
             partners = torch.arange(BATCH, device=device).roll(shift)
@@ -96,24 +99,44 @@ def distil(
 
 class Likeness(NamedTuple):
     student_db: float  # PSNR against the teacher's transfers
+    cropped_db: float  # the same for training's crops, of which the student lacks the moments
     unstyled_db: float  # that of the content images themselves
 
 
 @torch.no_grad()
-def side_by_side(student: Student, images: Tensor) -> Tensor:
+def side_by_side(student: Student, images: Tensor, rows: Tensor | None = None) -> Tensor:
     """(4, N, 3, H, W): content, style, the exact transfer and the distilled one."""
-    styles = images.roll(1, 0)
-    moments = student.style_of(styles)
-    return torch.stack([images, styles, student.teacher(images, moments), student(images, moments)])
+    styles, before = images.roll(1, 0), torch.arange(len(images), device=images.device) - 1
+    pictures = [images, styles]
+    for stylizer in (student.teacher, student):
+        content = stylizer.content_of(images, rows)
+        pictures.append(
+            stylizer.decode(
+                stylizer.restyle(content, content.moments.take(before)), images.shape[2:]
+            )
+        )
+    return torch.stack(pictures)
 
 
-def judge(pictures: Tensor, least_db: float) -> Likeness:
-    content, _, exact, distilled = pictures
-    likeness = Likeness(psnr(distilled, exact), psnr(content, exact))
+def compare(student: Student, images: Tensor) -> tuple[Likeness, Tensor]:
+    """On the first training `images`. Also gives their pictures side by side."""
+
+    def pictures_of(shown: Tensor) -> Tensor:
+        rows = torch.arange(len(shown), device=student.known.device)
+        chunks = zip(shown.split(CHUNK), rows.split(CHUNK), strict=True)
+        return torch.cat([side_by_side(student, to_float(x, r.device), r) for x, r in chunks], 1)
+
+    whole, cropped = pictures_of(images), pictures_of(_cropped(images, stream(0, "judged")))
+    content, _, exact, distilled = whole
+    return Likeness(
+        psnr(distilled, exact), psnr(cropped[3], cropped[2]), psnr(content, exact)
+    ), whole
+
+
+def refuse_unlike(likeness: Likeness, least_db: float) -> None:
     if not likeness.student_db >= least_db:
         raise StylebenchError(
             f"The distilled stylizer is too unlike the exact one: {likeness.student_db:.1f} dB on "
             f"unseen images, where style.student.least_db is {least_db:g}. Raise "
             "style.student.steps or style.student.width."
         )
-    return likeness

@@ -62,8 +62,10 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
         if step.kind == "adain":
             sentences.append("The style network is the published AdaIN one.")
         elif step.kind == "student" and has_record(step.id):
-            decibels = Record.load(step.id).findings["student_db"]
-            sentences.append(f"The distilled stylizer is {decibels:.1f} dB from the exact one.")
+            sentences.append(
+                "The distilled stylizer is {student_db:.1f} dB from the exact one, and "
+                "{cropped_db:.1f} dB on crops.".format(**Record.load(step.id).findings)
+            )
         elif step.kind == "decoder":
             sentences.append(f"The decoder was trained on {plan.steps[step.inputs['data']].label}.")
     for source, sizes in outside_styles(plan, steps).items():

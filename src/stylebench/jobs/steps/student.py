@@ -4,13 +4,12 @@ import logging
 
 from torchvision.utils import save_image
 
-from stylebench.core.pixels import to_float
 from stylebench.core.streams import seeded_weights
 from stylebench.data.dataset import Dataset
 from stylebench.jobs.steps.job import Findings, Job
 from stylebench.plan.layout import SIDE_BY_SIDE
 from stylebench.spec.style import StudentSettings
-from stylebench.style.distillation import distil, judge, moments_of_all, side_by_side
+from stylebench.style.distillation import compare, distil, moments_of_all, refuse_unlike
 from stylebench.style.student import Student
 from stylebench.style.stylizer import Stylizer, load_stylizer
 
@@ -29,10 +28,10 @@ def run(job: Job) -> Findings:
     held_out = min(MOST_JUDGED, len(images) // 10 + 2)
     for step, decibels in distil(student, images, settings, held_out):
         log.info("step %d/%d, %.1f dB", step, settings.steps, decibels)
-    pictures = side_by_side(student, to_float(images[:held_out], job.device))
+    likeness, pictures = compare(student, images[:held_out])
     shown = pictures[:, :SHOWN]
     save_image(shown.flatten(0, 1), job.output.with_name(SIDE_BY_SIDE), nrow=shown.shape[1])
-    likeness = judge(pictures, settings.least_db)
+    refuse_unlike(likeness, settings.least_db)
     log.info("%.1f dB from the exact stylizer on %d unseen pairs", likeness.student_db, held_out)
     student.save(job.output)
     return likeness._asdict()
