@@ -30,6 +30,6 @@ experiments:
     gpus: 1
     training:
       phases:
-        early: {crop: 24, batch_size: 64}
+        early: {crop: 32, batch_size: 64}
         middle: {crop: 32, batch_size: 32}
         late: {crop: 32, batch_size: 32}

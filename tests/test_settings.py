@@ -142,3 +142,12 @@ def test_a_pasted_title_becomes_one_plain_line():
     figure = {"title": "Top-1\xa0error,\nfolded\n", "draw": "methods"}
     study = load(CONFIG / "demo.yaml", {"figures": {"mine": figure}})
     assert study.figures["mine"].title == "Top-1 error, folded"
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("methods.mine.puzzlemix", {}), ("style.stylizer", "distilled")]
+)
+def test_what_cannot_take_a_phases_crops_is_refused(key, value):
+    phases = nested("training.phases.all", {"until": 1, "crop": 24, "batch_size": 8})
+    with pytest.raises(StylebenchError, match=key):
+        load(CONFIG / "demo.yaml", phases | nested(key, value))

@@ -82,6 +82,9 @@ class Experiment(Settings):
                 raise ValueError(f"methods.{name}: it needs stages, which timm networks lack")
             if method.stda and method.stda.offline and self.data.streamed:
                 raise ValueError(f"methods.{name}.stda.offline: {self.data.name} is streamed")
+            crops = [phase.crop for phase in (self.training.phases or {}).values()]
+            if method.puzzlemix and any(crop % 16 for crop in crops):
+                raise ValueError(f"methods.{name}.puzzlemix: it needs crops in multiples of 16")
             same_class = method.stda and method.stda.styles == "same_class"
             if same_class and not self.has_every_class(self.bank_of(name)):
                 raise ValueError(f"methods.{name}.stda.styles: its bank lacks some classes")
