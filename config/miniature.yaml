@@ -28,6 +28,7 @@ style:
 experiments:
   imagenet:
     gpus: 1
+    model: {stem: cifar} # with its own stem, the last feature map would be 1 x 1
     training:
       phases:
         early: {crop: 32, batch_size: 64}
