@@ -7,6 +7,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.core.batch import Batch, Resources, Transform
+from stylebench.core.hardware import sent
 from stylebench.spec.methods import CutoutSettings
 
 
@@ -25,10 +26,8 @@ def build(given: dict[str, Any], resources: Resources) -> Transform:
 
     def transform(batch: Batch, rng: Generator) -> Batch:
         count, _, height, width = batch.images.shape
-        centres = torch.as_tensor(
-            rng.integers((height, width), size=(count, 2)), device=fill.device
-        )
-        chosen = torch.as_tensor(rng.random((count, 1, 1, 1)) < settings.p, device=fill.device)
+        centres = sent(rng.integers((height, width), size=(count, 2)), fill.device)
+        chosen = sent(rng.random((count, 1, 1, 1)) < settings.p, fill.device)
         covered = chosen & squares(centres, settings.size, height, width)
         return Batch(batch.images.where(~covered, fill), batch.targets)
 

@@ -5,13 +5,13 @@ Each cell of a grid comes from one of two images, and a second head must name ea
 
 from typing import Any
 
-import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
 from stylebench.augment.pairs import draw_partners, mix_targets
 from stylebench.core.batch import Batch, Objective, Resources, Scored, cross_entropy
+from stylebench.core.hardware import sent
 from stylebench.models.classifier import Classifier
 from stylebench.spec.methods import GridMixSettings
 
@@ -37,7 +37,7 @@ class GridMix(nn.Module):
         settings = self.settings
         share = rng.beta(settings.alpha, settings.alpha) if rng.random() < settings.p else 0
         drawn = rng.random((len(batch.images), 1, settings.grid, settings.grid)) < share
-        cells = torch.as_tensor(drawn).to(batch.images)
+        cells = sent(drawn, batch.images.device).float()
         mixed, cell_targets = gridmix(batch, draw_partners(batch, rng), cells)
         features = model.stages(model.standardise(mixed.images))
         whole = cross_entropy(model.head(features), mixed.targets)

@@ -6,16 +6,16 @@ In their equations x2 is an image of the batch, and x1 is its partner, `images[p
 import math
 from typing import Self
 
-import torch
 from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.core.batch import Batch
+from stylebench.core.hardware import sent
 from stylebench.core.window import Window
 
 
 def draw_partners(batch: Batch, rng: Generator) -> Tensor:
-    return torch.as_tensor(rng.permutation(len(batch.images)), device=batch.images.device)
+    return sent(rng.permutation(len(batch.images)), batch.images.device)
 
 
 def of_partners(images: Tensor, partners: Tensor) -> Tensor:

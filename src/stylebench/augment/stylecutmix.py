@@ -1,6 +1,7 @@
 """StyleCutMix (Hong, Choi and Kim, CVPR 2021): CutMix whose two parts exchange some style."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from numpy.random import Generator
@@ -40,28 +41,32 @@ def stylecutmix(
     return Batch(images, mix_targets(batch, partners, r * area + (1 - r) * style_share))  # Eq. 12
 
 
-def build_with(
-    gamma_rule: GammaRule, settings: StyleCutSettings, resources: Resources
-) -> Transform:
-    stylizer = load_stylizer(resources.files["stylizer"], resources.device)
+def transform_with(
+    gamma_rule: GammaRule,
+    stylizer: Transfer,
+    settings: StyleCutSettings,
+    batch: Batch,
+    rng: Generator,
+) -> Batch:
+    if rng.random() >= settings.p:
+        return batch
+    partners, box = draw_partners(batch, rng), Box.draw(batch, settings.alpha, rng)
+    r_s = rng.beta(settings.alpha, settings.alpha)
+    gamma = gamma_rule(batch, partners, rng)
+    return stylecutmix(batch, partners, stylizer, box, r_s, gamma, settings.r)
 
-    def transform(batch: Batch, rng: Generator) -> Batch:
-        if rng.random() >= settings.p:
-            return batch
-        partners, box = draw_partners(batch, rng), Box.draw(batch, settings.alpha, rng)
-        r_s = rng.beta(settings.alpha, settings.alpha)
-        gamma = gamma_rule(batch, partners, rng)
-        return stylecutmix(batch, partners, stylizer, box, r_s, gamma, settings.r)
 
-    return transform
-
-
-def build(given: dict[str, Any], resources: Resources) -> Transform:
-    settings = StyleCutMixSettings(**given)
-
+def transform(
+    stylizer: Transfer, settings: StyleCutMixSettings, batch: Batch, rng: Generator
+) -> Batch:
     def one_for_the_batch(batch: Batch, partners: Tensor, rng: Generator) -> Tensor:
         drawn = rng.beta(settings.gamma_alpha, settings.gamma_alpha)
         gamma = drawn if settings.gamma is None else settings.gamma
         return batch.images.new_full(partners.shape, gamma)
 
-    return build_with(one_for_the_batch, settings, resources)
+    return transform_with(one_for_the_batch, stylizer, settings, batch, rng)
+
+
+def build(given: dict[str, Any], resources: Resources) -> Transform:
+    stylizer = load_stylizer(resources.files["stylizer"], resources.device)
+    return partial(transform, stylizer, StyleCutMixSettings(**given))

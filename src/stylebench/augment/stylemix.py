@@ -1,5 +1,6 @@
 """StyleMix (Hong, Choi and Kim, CVPR 2021): blends content and style at separate ratios."""
 
+from functools import partial
 from typing import Any
 
 from numpy.random import Generator
@@ -26,17 +27,18 @@ def stylemix(
     return Batch(images, mix_targets(batch, partners, r * r_c + (1 - r) * r_s))  # Eq. 5, 6
 
 
+def transform(
+    stylizer: Transfer, settings: StyleMixSettings, batch: Batch, rng: Generator
+) -> Batch:
+    if rng.random() >= settings.p:
+        return batch
+    r_c, r_s = rng.beta(settings.alpha, settings.alpha, size=2).tolist()
+    # Not `rng.uniform`, which raises when rounding puts the bounds the wrong way round.
+    least, most = max(0, r_c + r_s - 1), min(r_c, r_s)
+    t = least + rng.random() * (most - least)
+    return stylemix(batch, draw_partners(batch, rng), stylizer, r_c, r_s, t, settings.r)
+
+
 def build(given: dict[str, Any], resources: Resources) -> Transform:
-    settings = StyleMixSettings(**given)
     stylizer = load_stylizer(resources.files["stylizer"], resources.device)
-
-    def transform(batch: Batch, rng: Generator) -> Batch:
-        if rng.random() >= settings.p:
-            return batch
-        r_c, r_s = rng.beta(settings.alpha, settings.alpha, size=2).tolist()
-        # Not `rng.uniform`, which raises when rounding puts the bounds the wrong way round.
-        least, most = max(0, r_c + r_s - 1), min(r_c, r_s)
-        t = least + rng.random() * (most - least)
-        return stylemix(batch, draw_partners(batch, rng), stylizer, r_c, r_s, t, settings.r)
-
-    return transform
+    return partial(transform, stylizer, StyleMixSettings(**given))

@@ -91,5 +91,7 @@ def restore_optimiser(optimiser: torch.optim.Optimizer, tensors: Mapping[str, Te
         index, name = key.split("/")
         weight = weights[int(index)]
         # In the weight's own memory layout, which decides the last bits of an update.
-        layout = torch.empty_like(weight if value.shape == weight.shape else value)
+        # A fused optimiser also keeps its step counts on the weight's device.
+        like = weight if value.shape == weight.shape else value
+        layout = torch.empty_like(like, device=weight.device)
         optimiser.state[weight][name] = layout.copy_(value)

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from stylebench.core.batch import Batch
+from stylebench.core.hardware import sent
 
 
 def crop_flip(
@@ -31,10 +32,8 @@ class CropFlip:
 
     def __call__(self, batch: Batch, rng: Generator) -> Batch:
         count, device = len(batch.images), batch.images.device
-        corners = torch.as_tensor(
-            rng.integers(2 * self.padding + self.trim + 1, size=(count, 2)), device=device
-        )
-        flipped = torch.as_tensor((rng.random(count) < 0.5) & self.flip, device=device)
+        corners = sent(rng.integers(2 * self.padding + self.trim + 1, size=(count, 2)), device)
+        flipped = sent((rng.random(count) < 0.5) & self.flip, device)
         return batch._replace(
             images=crop_flip(batch.images, self.padding, corners, flipped, self.trim)
         )

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 
 import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
 
 from stylebench.spec.base import Precision
 
@@ -15,6 +17,14 @@ def best_device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda", torch.cuda.current_device())
     return torch.device("cpu")
+
+
+def sent(values: ArrayLike | Tensor, device: torch.device) -> Tensor:
+    """Host values on `device`. A plain copy would wait for all the GPU's queued work."""
+    tensor = torch.as_tensor(values)
+    if device.type == "cuda" and tensor.is_cpu:
+        tensor = tensor.pin_memory()
+    return tensor.to(device, non_blocking=True)
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -8,7 +8,9 @@ from torch.nn.functional import interpolate
 
 
 def to_float(images: Tensor, device: torch.device | None = None) -> Tensor:
-    return images.to(device, memory_format=torch.channels_last) / 255
+    # Only a copy from the host is safe without waiting for it.
+    moved = images.to(device, memory_format=torch.channels_last, non_blocking=images.is_cpu)
+    return moved / 255
 
 
 def to_uint8(images: Tensor) -> Tensor:

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from torchvision.transforms.v2 import functional
 
-from stylebench.data.decoding import each_image
+from stylebench.core.pixels import resample
+from stylebench.data.decoding import BILINEAR, each_image
 from stylebench.files import replacing
 
 JPEG_QUALITY = 95
@@ -33,8 +33,7 @@ class Pack(NamedTuple):
     def image(self, row: int) -> Tensor:
         start, stop = self.starts[row : row + 2].tolist()
         content = np.fromfile(self.path, np.uint8, stop - start, offset=start)
-        image: Tensor = functional.pil_to_tensor(Image.open(io.BytesIO(content.data)))
-        return image
+        return torch.from_numpy(np.array(Image.open(io.BytesIO(content.data)))).permute(2, 0, 1)
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,10 @@ class PackedImages:
             return torch.stack(list(pool.map(self._view, chosen)))
 
     def _view(self, row: int) -> Tensor:
-        image = functional.resize(self.packs[max(self.packs)].image(row), [VIEW_RESIZE])
-        view: Tensor = functional.center_crop(image, [VIEW_CROP])
-        return view
+        image = self.packs[max(self.packs)].image(row)
+        resized = resample(image[None], _with_short_side(image.shape[1:], VIEW_RESIZE))[0]
+        top, left = (round((length - VIEW_CROP) / 2) for length in resized.shape[1:])
+        return resized[:, top : top + VIEW_CROP, left : left + VIEW_CROP]
 
     @classmethod
     def write(cls, paths: Sequence[Path], folder: Path, split: str, sides: Sequence[int]) -> Self:
@@ -71,8 +71,13 @@ class PackedImages:
         return cls(dict(zip(sides, packs, strict=True)))
 
 
+def _with_short_side(shape: Sequence[int], side: int) -> tuple[int, int]:
+    """As torchvision's `Resize`, whose import would double the start of every job."""
+    return shape[0] * side // min(shape), shape[1] * side // min(shape)
+
+
 def _jpeg(image: Image.Image, side: int) -> bytes:
-    resized = functional.resize(image, [side])
+    resized = image.resize(_with_short_side(image.size, side), BILINEAR)
     resized.info.clear()
     resized.save(file := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
     return file.getvalue()

@@ -7,7 +7,13 @@ from stylebench.spec.style import Depth, StyleSettings
 from stylebench.spec.training import NETWORKS, ModelSettings
 
 # One forward pass at 32 px, at the network's own size. The tests count these on the real layers.
-NETWORK_GFLOP = {"convnet": 0.015, "pyramidnet200": 9.04, "wrn28-4": 1.69, "wrn28-10": 10.49}
+NETWORK_GFLOP = {
+    "convnet": 0.015,
+    "quicknet": 0.0385,
+    "pyramidnet200": 9.04,
+    "wrn28-4": 1.69,
+    "wrn28-10": 10.49,
+}
 RESNET_GFLOP = {"imagenet": 0.167, "stl": 0.654, "cifar": 2.60}
 # VGG-19 as far as each depth, or its decoder, at 224 px.
 VGG_GFLOP: dict[Depth, float] = {"relu1_1": 0.17, "relu2_1": 5.7, "relu3_1": 11.3, "relu4_1": 24.2}
@@ -52,7 +58,7 @@ def stylizer_gflop(style: StyleSettings, side: int) -> float:
 def student_gflop(experiment: Experiment) -> float:
     """The teacher encodes every image, and draws each lesson; the student trains on them."""
     style, extent = experiment.style, experiment.data.extent
-    taught = 32 * style.student.steps
+    taught = style.student.batch_size * style.student.steps
     teacher = (extent.train + 1.5 * taught / style.student.reuse) * vgg_gflop(
         style.depth, style.size or extent.side
     )

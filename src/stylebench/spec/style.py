@@ -46,6 +46,7 @@ class DecoderSettings(Settings):
 class StudentSettings(Settings):
     width: Count = 32
     steps: Count = 6000
+    batch_size: Annotated[Count, Field(ge=3)] = 32
     reuse: Count = 4
     learning_rate: Positive = 4e-3
     least_db: NonNegative = 20.0

@@ -18,6 +18,7 @@ class Network(NamedTuple):
 
 NETWORKS = {
     "convnet": Network("convnet", 16, 1),
+    "quicknet": Network("quicknet", 32, 1),
     "pyramidnet200": Network("pyramidnet", 16, 22),
     "wrn28-4": Network("wide_resnet", 64, 4),
     "wrn28-10": Network("wide_resnet", 160, 4),
@@ -96,6 +97,7 @@ class TrainingSettings(Settings):
     crop_padding: Whole = 4
     flip: bool = True
     precision: Precision = "mixed"
+    compile: bool = False
 
     @model_validator(mode="after")
     def _phases_cover_the_training(self) -> Self:

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.core import storage
+from stylebench.core.hardware import sent
 from stylebench.core.pixels import to_float
 from stylebench.data.dataset import rank_in_class
 from stylebench.spec.style import BankSettings
@@ -45,11 +46,11 @@ class Bank(NamedTuple):
 
     def draw(self, count: int, rng: Generator) -> Moments:
         """Uniformly from the whole bank."""
-        return self.styles.take(torch.as_tensor(rng.integers(len(self.labels), size=count)))
+        return self.styles.take(
+            sent(rng.integers(len(self.labels), size=count), self.labels.device)
+        )
 
     def draw_from(self, classes: Tensor, rng: Generator) -> Moments:
         """For each of `classes`, uniformly from the bank's images of that class."""
-        scores = torch.as_tensor(
-            rng.random((len(classes), len(self.labels))), device=classes.device
-        )
+        scores = sent(rng.random((len(classes), len(self.labels))), classes.device)
         return self.styles.take(scores.where(classes[:, None] == self.labels, -1).argmax(1))

@@ -13,6 +13,7 @@ from stylebench.core.batch import Batch
 from stylebench.core.crop_flip import CropFlip
 from stylebench.core.pixels import to_float, to_uint8
 from stylebench.core.streams import stream
+from stylebench.data.images import Images, chunks
 from stylebench.errors import StylebenchError
 from stylebench.spec.style import StudentSettings
 from stylebench.style.quality import psnr
@@ -20,7 +21,6 @@ from stylebench.style.resolution import CHUNK
 from stylebench.style.student import Student
 from stylebench.style.stylizer import Stylizer
 
-BATCH = 32
 WARMUP, REPORT_EVERY = 100, 500
 # The teacher's pictures cost far more than the student's steps, so each is learnt from again.
 MEMORY_BYTES = 2**30
@@ -36,10 +36,10 @@ class Lesson(NamedTuple):
     answers: Tensor
 
 
-def moments_of_all(teacher: Stylizer, images: Tensor) -> Tensor:
+def moments_of_all(teacher: Stylizer, images: Images) -> Tensor:
     """(N, 2, C)."""
     device = next(teacher.parameters()).device
-    styles = (teacher.style_of(to_float(chunk, device)) for chunk in images.split(CHUNK))
+    styles = (teacher.style_of(to_float(chunk, device)) for chunk in chunks(images, CHUNK))
     return torch.cat([torch.stack(style, 1).flatten(2) for style in styles])
 
 
@@ -47,7 +47,9 @@ def _cropped(images: Tensor, rng: Generator) -> Tensor:
     return CropFlip(images.shape[2] // 8, flip=True)(Batch(images, torch.empty(0)), rng).images
 
 
-def _lessons(student: Student, images: Tensor, held_out: int, rng: Generator) -> Iterator[Lesson]:
+def _lessons(
+    student: Student, images: Images, count: int, held_out: int, rng: Generator
+) -> Iterator[Lesson]:
     """Two from each encoding.
 
     Half are cropped. As in training, the student then has only the whole image's moments, and
@@ -55,12 +57,12 @@ def _lessons(student: Student, images: Tensor, held_out: int, rng: Generator) ->
     """
     teacher, device = student.teacher, student.known.device
     while True:
-        rows = torch.as_tensor(rng.integers(held_out, len(images), BATCH))
+        rows = torch.as_tensor(rng.integers(held_out, len(images), count))
         shown, rows = images[rows].to(device), rows.to(device)
         shown = _cropped(shown, rng) if rng.random() < 0.5 else shown
         content = teacher.content_of(to_float(shown))
         for shift in (1, 2):
-            partners = torch.arange(BATCH, device=device).roll(shift)
+            partners = torch.arange(count, device=device).roll(shift)
             is_blend = rng.random() < BLENDED_SHARE
             weights = rng.dirichlet([0.5] * 4).tolist() if is_blend else [0.0, 0.0, 0.0, 1.0]
             answers = teacher.decode(teacher.blend(content, partners, weights), shown.shape[2:])
@@ -68,14 +70,15 @@ def _lessons(student: Student, images: Tensor, held_out: int, rng: Generator) ->
 
 
 def distil(
-    student: Student, images: Tensor, settings: StudentSettings, held_out: int
+    student: Student, images: Images, settings: StudentSettings, held_out: int
 ) -> Iterator[tuple[int, float]]:
     """Train on all but the first `held_out` images. Now and then, yield the step and its dB."""
     own = [weight for weight in student.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(own, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
     rng = stream(0, "student")
-    lessons = _lessons(student, images, held_out, rng)
-    memory: deque[Lesson] = deque(maxlen=max(1, MEMORY_BYTES // (2 * BATCH * images[0].numel())))
+    lessons = _lessons(student, images, settings.batch_size, held_out, rng)
+    lesson_bytes = 2 * settings.batch_size * images[:1].numel()
+    memory: deque[Lesson] = deque(maxlen=max(1, MEMORY_BYTES // lesson_bytes))
     losses = []
     for step in range(settings.steps):
         if step % settings.reuse == 0:
@@ -123,8 +126,8 @@ def compare(student: Student, images: Tensor) -> tuple[Likeness, Tensor]:
 
     def pictures_of(shown: Tensor) -> Tensor:
         rows = torch.arange(len(shown), device=student.known.device)
-        chunks = zip(shown.split(CHUNK), rows.split(CHUNK), strict=True)
-        return torch.cat([side_by_side(student, to_float(x, r.device), r) for x, r in chunks], 1)
+        pairs = zip(shown.split(CHUNK), rows.split(CHUNK), strict=True)
+        return torch.cat([side_by_side(student, to_float(x, r.device), r) for x, r in pairs], 1)
 
     whole, cropped = pictures_of(images), pictures_of(_cropped(images, stream(0, "judged")))
     content, _, exact, distilled = whole

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,8 @@ from stylebench.core.window import Window
 # Along one axis, which of a kernel's three taps carry a pixel to each of the four that it reaches.
 REACH = torch.tensor([[0.0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]])
 FOLD = torch.kron(REACH, REACH)
+
+_KERNELS: WeakKeyDictionary[nn.Conv2d, tuple[object, Tensor]] = WeakKeyDictionary()
 
 
 class Stage(NamedTuple):
@@ -54,16 +57,22 @@ def decode_window(stages: Sequence[Stage], features: Tensor) -> Tensor:
     return features
 
 
+def _folded(conv: nn.Conv2d, dtype: torch.dtype) -> Tensor:
+    """The 4 x 4 kernel of the transposed convolution. It is kept until the weights change."""
+    weight = conv.weight
+    state = (weight.data_ptr(), weight._version, dtype)
+    if conv not in _KERNELS or _KERNELS[conv][0] != state:
+        taps = weight.detach().permute(1, 2, 3, 0).flatten(1, 2)  # (inputs, 9, outputs)
+        kernel = (FOLD.to(taps.device) @ taps).unflatten(1, (4, 4)).permute(0, 3, 1, 2)
+        _KERNELS[conv] = state, kernel.to(dtype)
+    return _KERNELS[conv][1]
+
+
 def _upsampled(stage: Stage, features: Tensor) -> Tensor:
     """A 3 x 3 kernel on doubled pixels meets only 2 x 2 distinct ones, so 4/9 of the work does."""
     conv, _, reads, writes, edges = stage
     with torch.autocast(features.device.type, enabled=False):
-        taps = conv.weight.permute(1, 2, 3, 0).flatten(1, 2)  # (inputs, 9, outputs)
-        kernel = (
-            (FOLD.to(taps.device, non_blocking=True) @ taps)
-            .unflatten(1, (4, 4))
-            .permute(0, 3, 1, 2)
-        )
+        kernel = _folded(conv, features.dtype)
         # Reflecting doubled pixels repeats the outermost.
         padded = pad(features, edges, mode="replicate")
     doubled = conv_transpose2d(padded, kernel, conv.bias, 2, padding=2)

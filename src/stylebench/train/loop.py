@@ -13,7 +13,7 @@ from torch.nn.parallel import DistributedDataParallel
 from stylebench.core import storage
 from stylebench.core.batch import Batch, Objective, Scored, Transform, cross_entropy
 from stylebench.core.checkpoints import Checkpoints, optimiser_state, restore_optimiser
-from stylebench.core.hardware import autocast
+from stylebench.core.hardware import autocast, sent
 from stylebench.core.pixels import to_float
 from stylebench.core.storage import Stored
 from stylebench.core.streams import seed_dropout, stream
@@ -59,9 +59,11 @@ def build_optimiser(task: nn.Module, settings: TrainingSettings) -> torch.optim.
     ]
     decay, momentum = settings.weight_decay, settings.momentum
     if settings.optimiser == "adam":
-        return torch.optim.Adam(groups, betas=(momentum, 0.999), weight_decay=decay)
+        return torch.optim.Adam(groups, betas=(momentum, 0.999), weight_decay=decay, fused=True)
     nesterov = settings.nesterov and momentum > 0
-    return torch.optim.SGD(groups, momentum=momentum, nesterov=nesterov, weight_decay=decay)
+    return torch.optim.SGD(
+        groups, momentum=momentum, nesterov=nesterov, weight_decay=decay, fused=True
+    )
 
 
 class Training:
@@ -87,6 +89,8 @@ class Training:
         self.best: dict[str, Tensor] = {}
         if stored := checkpoints.restore():
             self._restore(stored)
+        if settings.compile:
+            task.model.compile()
         self.forward = DistributedDataParallel(task) if self.team.size > 1 else task
 
     def run(
@@ -116,8 +120,8 @@ class Training:
             own = f"{name}/{self.team.rank}" if self.team.rank else name
             return stream(self.seed, own, self.step)
 
-        targets = one_hot(share.labels.to(self.device), self.classes).float()
-        batch = Batch(to_float(share.images, self.device), targets, share.rows.to(self.device))
+        targets = one_hot(sent(share.labels, self.device), self.classes).float()
+        batch = Batch(to_float(share.images, self.device), targets, sent(share.rows, self.device))
         for name, transform in self.transforms.items():
             batch = transform(batch, rng(name))
         seed_dropout(self.device, rng("dropout"))

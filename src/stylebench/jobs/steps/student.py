@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def run(job: Job) -> Findings:
     settings = StudentSettings(**job.settings["student"])
     teacher = load_stylizer(job.inputs["teacher"], job.device)
-    images = Dataset.load(job.inputs["data"]).train.images[:]
+    images = Dataset.load(job.inputs["data"]).train.images
     assert isinstance(teacher, Stylizer)
     with seeded_weights(0):
         student = Student(teacher, moments_of_all(teacher, images), settings.width).to(job.device)
