@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-slurm test-miniature lint mlflow install
+.PHONY: demo test test-slurm test-miniature test-wheel lint mlflow install
 
 demo: $(INSTALLED)
 	$(BIN)/snakemake --cores all
@@ -16,15 +16,23 @@ test-slurm: $(INSTALLED)
 test-miniature: $(INSTALLED)
 	$(BIN)/pytest -m miniature
 
+# The environment lies outside the checkout, and pip resolves it without the pins.
+test-wheel: $(INSTALLED)
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch" build' EXIT; \
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir "$$scratch" .; \
+	$(PYTHON) -m venv "$$scratch/venv"; \
+	"$$scratch/venv/bin/python" -m pip install --quiet "$$scratch"/*.whl; \
+	WHEEL_ENVIRONMENT="$$scratch/venv" $(BIN)/pytest -m wheel
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakefmt --check Snakefile workflow src/stylebench/template/study.smk
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 mlflow: $(INSTALLED)
-	MLFLOW_DISABLE_TELEMETRY=true $(BIN)/mlflow ui --backend-store-uri sqlite:///results/_mlflow/mlflow.db
+	$(BIN)/stylebench ui
 
 install: $(INSTALLED)
 

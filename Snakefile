@@ -10,7 +10,10 @@ rule all:
         METRICS,
         RESULTS,
         README,
+        PAGE,
         TRACKED,
+    message:
+        "{rule}"
 
 
 include: "workflow/rules/data.smk"

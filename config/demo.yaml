@@ -1,9 +1,9 @@
-# The default study: painted digits, where colour and texture are a short cut to the label.
+# The demo: painted digits, where colour and texture are a short cut to the label.
 # It downloads nothing but the encoder. docs/settings.md describes every key.
-seeds: [0, 1, 2]
+seeds: [0, 1, 2] # more seeds give narrower intervals
 
 data:
-  name: digits
+  name: digits # for your own images, `folder: PATH` in place of this
 
 model:
   name: convnet
@@ -25,6 +25,7 @@ style:
   bank:
     size: 100
 
+# A method is a name and its parts, which combine.
 methods:
   baseline: {}
   mixup:
@@ -41,6 +42,19 @@ methods:
     stylecutmix_auto: {p: 0.5, r: 0.7, delta: 1.0} # the paper's delta for ten classes
   stda:
     stda: {p: 0.3}
+  # These three change the style of the classifier's own features, and need no decoder.
+  mixstyle:
+    mixstyle: {p: 0.5}
+  dsu:
+    dsu: {p: 0.5}
+  efdmix:
+    efdmix: {p: 0.5}
+  # Yours is one Python file; see docs/your-method.md.
+  # mine:
+  #   mine.py: {p: 0.5}
+
+pgd:
+  epsilons: [4/255]
 
 fgsm:
   epsilons: [1/255, 2/255, 4/255, 8/255]

@@ -3,12 +3,15 @@
 import io
 import json
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
+from html.parser import HTMLParser
 from itertools import product
 from pathlib import Path
 
@@ -18,10 +21,12 @@ import pyarrow.parquet as pq
 import torch
 from PIL import Image
 
+from stylebench.augment.pipeline import build_parts
 from stylebench.jobs.execute import execute_step
 from stylebench.plan.graph import plan_study
 from stylebench.plan.record import is_finished
 from stylebench.spec.load import load_study
+from stylebench.spec.methods import Method
 
 ROOT = Path(__file__).parents[1]
 CONFIG = ROOT / "config"
@@ -44,10 +49,20 @@ def make_steps(plan, step_ids=None):
         signal.signal(number, handler)
 
 
+def built_part(key, given, resources):
+    """As a study file names it: built in, bundled, or a file."""
+    method = Method.model_validate({str(key): given})
+    ((name, part),) = method.parts.items()
+    files = resources.files | {name: plugin.file for name, plugin in method.plugins.items()}
+    return build_parts({name: part.arguments}, replace(resources, files=files))[name]
+
+
 def copy_project(folder):
     """A checkout whose code a test may edit; `snakemake` and `python` then run that code."""
     for name in ("src", "workflow", "profiles", "slurm", "config"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.egg-info"))
+        shutil.copytree(
+            ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("*.egg-info")
+        )
     shutil.copy(ROOT / "Snakefile", folder)
     return folder
 
@@ -85,9 +100,7 @@ def snakemake(folder, *arguments, study=TINY, **options):
 
 
 def stylebench(folder, *arguments, **options):
-    return python(
-        folder, "-c", "from stylebench.cli.main import main; main()", *arguments, **options
-    )
+    return python(folder, "-m", "stylebench", *arguments, **options)
 
 
 def finished(folder, kind="*"):
@@ -142,3 +155,54 @@ def write_shard(path, images, labels, names):
     path.parent.mkdir(parents=True, exist_ok=True)
     columns = {"img": list(map(png, images)), "fine_label": labels}
     pq.write_table(pa.table(columns, metadata=metadata), path)
+
+
+def noise_image():
+    """A new one each time."""
+    return Image.fromarray(torch.randint(256, (20, 24, 3), dtype=torch.uint8).numpy())
+
+
+def write_classes(root, counts, suffix=".png"):
+    files = [root / name / f"{n}{suffix}" for name, count in counts.items() for n in range(count)]
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        noise_image().save(file)
+    return files
+
+
+def example_in(page, language, index=0):
+    """A block of code from the README or the docs."""
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)[
+        index
+    ]
+
+
+class Page(HTMLParser):
+    """A report as a browser would take it apart."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.source, self.text = path.read_text("utf-8"), ""
+        self.tags, self.ids, self.targets = [], set(), []
+        self.links, self.rows = [], {}  # each link's text and anchor; the cells of rows with an id
+        self._link = self._row = None
+        self.feed(self.source)
+
+    def handle_starttag(self, tag, pairs):
+        given = dict(pairs)
+        self.tags.append(tag)
+        self.ids.add(given.get("id"))
+        self.targets += [given[key] for key in ("href", "src") if key in given]
+        self._link = given.get("href")
+        if tag in ("tr", "pre"):
+            self._row = self.rows.setdefault(given["id"], []) if "id" in given else None
+
+    def handle_data(self, data):
+        self.text += data
+        if data.strip() and self._link:
+            self.links.append((data, self._link[1:]))
+        if data.strip() and self._row is not None:
+            self._row.append(data.strip())
+
+    def handle_endtag(self, tag):
+        self._link = None

@@ -4,7 +4,8 @@ from torch import nn
 from torch.testing import assert_close
 
 from stylebench.data.dataset import Split
-from stylebench.evaluate.attacks import classes_under_fgsm, fgsm
+from stylebench.evaluate.attacks import classes_under, fgsm, pgd
+from stylebench.evaluate.calibration import calibration_error
 from stylebench.evaluate.fusion import BETAS, cross_fit, fuse, sweep, tuned_on_the_test_set
 from stylebench.evaluate.predict import accuracy, predict
 from stylebench.models.classifier import build_classifier
@@ -27,14 +28,16 @@ def test_top_k_accuracy_is_in_percent():
 
 def test_epsilon_0_changes_nothing(model):
     images, labels = torch.rand(4, 3, 8, 8), torch.arange(4)
-    assert torch.equal(fgsm(model, images, labels, 0), images)
+    assert torch.equal(fgsm(model, 0)(images, labels), images)
     split = Split(torch.randint(256, (150, 3, 8, 8)).byte(), torch.arange(150) % 5)
-    assert torch.equal(classes_under_fgsm(model, split, 0), predict(model, split.images).argmax(1))
+    assert torch.equal(
+        classes_under(fgsm(model, 0), model, split), predict(model, split.images).argmax(1)
+    )
 
 
 def test_pixels_move_by_epsilon_and_no_further_and_the_network_not_at_all(model):
     images, before = torch.rand(8, 3, 8, 8), {k: v.clone() for k, v in model.state_dict().items()}
-    attacked = fgsm(model, images, torch.arange(8) % 5, 8 / 255)
+    attacked = fgsm(model, 8 / 255)(images, torch.arange(8) % 5)
     moved = (attacked - images).abs() * 255
     assert moved.max() <= 8 + 1e-4
     assert moved.median().item() == pytest.approx(8, abs=1e-4)
@@ -46,7 +49,7 @@ def test_fgsm_steps_against_the_true_class():
     linear = nn.Linear(3, 2, bias=False).requires_grad_(False)
     linear.weight[:] = torch.tensor([[1, -1, 1], [0, 0, 0]])
     images = torch.tensor([0.5, 0.5, 0.05]).view(1, 3, 1, 1)
-    attacked = fgsm(nn.Sequential(nn.Flatten(), linear), images, torch.tensor([0]), 0.1)
+    attacked = fgsm(nn.Sequential(nn.Flatten(), linear), 0.1)(images, torch.tensor([0]))
     assert_close(attacked.flatten(), torch.tensor([0.4, 0.6, 0]))
 
 
@@ -81,3 +84,31 @@ def test_a_beta_is_never_scored_on_the_half_that_chose_it():
 
 def test_a_tie_goes_to_the_base_test():
     assert cross_fit(torch.ones(len(BETAS), 5, dtype=torch.bool)) == (100, 1)
+
+
+def test_pgd_follows_a_gradient_that_turns_where_fgsm_overshoots():
+    class Peak(nn.Module):
+        """Class 1 wins only where every pixel is close to 0.55."""
+
+        def __init__(self):
+            super().__init__()
+            self.top = nn.Parameter(torch.tensor(0.55))
+
+        def forward(self, images):
+            score = 0.02 - (images - self.top).abs().mean((1, 2, 3))
+            return torch.stack([torch.zeros_like(score), score], 1)
+
+    model, split = Peak(), Split(torch.full((5, 3, 2, 2), 128).byte(), torch.zeros(5).long())
+    assert classes_under(fgsm(model, 0.1), model, split).tolist() == [0] * 5
+    assert classes_under(pgd(model, 0.1, 20), model, split, first=3).tolist() == [1] * 3
+    attacked = pgd(model, 0.01, 20)(torch.full((1, 3, 2, 2), 0.5), torch.tensor([0]))
+    assert attacked.flatten().tolist() == pytest.approx([0.51] * 12)
+
+
+def test_calibration_error_weighs_each_bins_gap_by_its_images():
+    # At 0.9, one of two is right: a gap of 0.4. At 0.62 and 0.64, all three are: 0.3667.
+    confidence = torch.tensor([0.9, 0.9, 0.62, 0.64, 0.64])
+    logits = torch.stack([confidence, 1 - confidence], 1).log()
+    error = calibration_error(logits, torch.tensor([0, 1, 0, 0, 0]))
+    assert error == pytest.approx(100 * (2 * 0.4 + 3 * 0.36667) / 5, rel=1e-4)
+    assert calibration_error(torch.tensor([[99.0, 0]]), torch.tensor([0])) == 0

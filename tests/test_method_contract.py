@@ -1,21 +1,28 @@
-"""What every method must do. A part that is added to `Method` is tested here unasked."""
+"""What every method must do. A part added to `Method` or to `methods/` is tested here unasked."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from support import built_part
+from torch.overrides import TorchFunctionMode
 
 from stylebench.augment.pipeline import build_parts, with_crop_flip
 from stylebench.core.batch import Batch
+from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.crop_flip import CropFlip
 from stylebench.core.streams import seeded_weights
 from stylebench.models.classifier import build_classifier
 from stylebench.spec.methods import Method
-from stylebench.spec.training import ModelSettings
+from stylebench.spec.plugins import BUNDLED
+from stylebench.spec.training import ModelSettings, TrainingSettings
+from stylebench.train.batches import Share
+from stylebench.train.loop import Task, Training, plain
 
-OBJECTIVES = [name for name in Method.model_fields if Method(**{name: {}}).objectives]
-SINGLE = [name for name in Method.model_fields if name not in OBJECTIVES]
+PARTS = [name for name in [*Method.model_fields, *BUNDLED] if name != "plugins"]
+OBJECTIVES = [name for name in PARTS if Method(**{name: {}}).objectives]
+SINGLE = [name for name in PARTS if name not in OBJECTIVES]
 COMPOSED = [f"stda+{name}" for name in SINGLE if name != "stda"] + ["+".join(SINGLE)]
 
 
@@ -64,7 +71,7 @@ def test_randomness_comes_from_the_given_stream_alone(method):
 @pytest.mark.parametrize("name", SINGLE)
 @pytest.mark.parametrize("p", [0, 0.3, 1])
 def test_p_is_how_often_a_transform_acts(name, p, resources):
-    transform = build_parts({name: {"p": p}}, resources)[name]
+    transform = built_part(name, {"p": p}, resources)
     batch, rng = random_batch(8), np.random.default_rng(0)
     changed = [(transform(batch, rng).images != batch.images).flatten(1).any(1) for _ in range(80)]
     # An image that is its own partner, or an empty box, may leave it as it was.
@@ -73,10 +80,10 @@ def test_p_is_how_often_a_transform_acts(name, p, resources):
 
 @pytest.mark.parametrize("name", SINGLE + OBJECTIVES)
 def test_a_part_reads_only_the_steps_that_it_declares(name, resources):
-    needs = Method.model_validate({name: {}}).parts[name].needs
+    needs = Method.model_validate({name: {}}).needs
     declared = {kind: resources.files[kind] for kind in needs}
     narrowed = replace(resources, files=declared)
-    assert callable(build_parts({name: {}}, narrowed)[name])
+    assert callable(built_part(name, {}, narrowed))
 
 
 def test_stda_comes_before_the_crop_and_mixing_after_it(resources):
@@ -89,7 +96,7 @@ def test_stda_comes_before_the_crop_and_mixing_after_it(resources):
 def score(name, batch, seed, resources, p=1):
     with seeded_weights(0):
         model = build_classifier(ModelSettings(width=4), 5)
-        objective = build_parts({name: {"p": p}}, resources)[name]
+        objective = built_part(name, {"p": p}, resources)
     return model, objective(model, batch, np.random.default_rng(seed))
 
 
@@ -119,3 +126,34 @@ def test_an_objectives_randomness_comes_from_the_given_stream_alone(name, resour
     )
     assert first == again
     assert len(set(first)) > 1
+
+
+class HostReads(TorchFunctionMode):
+    """Notes each call that would wait for a GPU."""
+
+    WAITS = frozenset(
+        ["item", "tolist", "numpy", "cpu", "nonzero", "__bool__", "__int__", "__float__"]
+    )
+
+    def __init__(self):
+        super().__init__()
+        self.seen = set()
+
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        self.seen |= {function.__name__} & self.WAITS
+        return function(*arguments, **(options or {}))
+
+
+@pytest.mark.parametrize("name", PARTS)
+def test_a_training_step_reads_nothing_back_unless_its_method_decides_on_the_host(
+    name, resources, tmp_path
+):
+    part, model = built_part(name, {"p": 1}, resources), build_classifier(ModelSettings(width=4), 5)
+    transforms = with_crop_flip({name: part} if name in SINGLE else {}, CropFlip(2, flip=True))
+    task = Task(model, part if name in OBJECTIVES else plain)
+    training = Training(task, transforms, TrainingSettings(epochs=1), 5, 0, Checkpoints(tmp_path))
+    share = Share(torch.randint(256, (4, 3, 32, 32)).byte(), torch.arange(4), torch.arange(4), 4, 4)
+    with HostReads() as reads:
+        training.take_step(share, 0.01)
+    # torchvision's policies draw with host tensors, and Puzzle Mix cuts its graph in SciPy.
+    assert bool(reads.seen) == (name in ("randaugment", "augmix", "puzzlemix"))

@@ -36,11 +36,13 @@ methods:
   cutmix: {cutmix: {}}
   stda: {stda: {}}
 fgsm: {epsilons: [1/255]}
+pgd: {epsilons: []}
+unseen_styles: 0
 fusion: {rounds: [1], methods: [baseline]}
 """
 FILE = "config/mine.yaml"
 METHODS = ["baseline", "cutmix", "mixup", "stda"]
-REPORTS = ["charts", "metrics", "readme", "samples", "tables", "track"]
+REPORTS = ["charts", "metrics", "page", "readme", "samples", "style_files", "tables", "track"]
 
 
 def write_images(path, seed):

@@ -111,7 +111,7 @@ def test_a_poor_student_is_refused_and_leaves_its_picture(plan):
 def test_one_setting_switches_every_style_method_and_fusion_and_nothing_else(plan):
     exact = planned(TINY, seeds=[0], style=EXACT)
     new = sorted(step.kind for step in plan.steps.values() if step.id not in exact.steps)
-    assert new == ["clean", "fgsm", "fusion", "fusion", "student", "stylised", "train"]
+    assert new == ["clean", "fgsm", *["fusion"] * 3, "pgd", "student", "stylised", "train"]
     assert exact.runs[0].train == plan.runs[0].train
 
 

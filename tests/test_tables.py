@@ -32,7 +32,7 @@ def test_intervals_are_students_and_differences_are_paired(three_seeds):
 
 
 def test_the_three_forms_say_the_same(three_seeds, tmp_path):
-    TABLE.write(three_seeds, "At relu2_1.", tmp_path / "main")
+    TABLE.sheet(three_seeds).write(tmp_path / "main", "At relu2_1.")
     assert pd.read_csv(tmp_path / "main.csv")["mean"].tolist() == [20, 22]
     markdown, latex = ((tmp_path / f"main.{form}").read_text("utf-8") for form in ("md", "tex"))
     assert "| my_mix | 22.0 ± 27.3 | +2.0 ± 2.5 | 3 |" in " ".join(markdown.split())

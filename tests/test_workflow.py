@@ -39,7 +39,8 @@ def test_metrics_are_tidy_and_complete(study):
     assert list(metrics)[:7] == [*keys, "metric", "value"]
     wide = metrics.pivot(index=keys, columns="metric", values="value")
     fusion = {f"fusion_{measure}_m{m}" for measure in ("top1", "gain", "beta") for m in (1, 2)}
-    assert set(wide) == {"top1", "top5", "fgsm_top1_eps0", "fgsm_top1_eps8", *fusion}
+    attacks = {"fgsm_top1_eps0", "fgsm_top1_eps8", "pgd_top1_eps8"}
+    assert set(wide) == {"top1", "top5", "ece", "styled_unseen_top1", *attacks, *fusion}
     assert len(wide.dropna()) == 2 * 2 * 2
     assert wide["fgsm_top1_eps0"].equals(wide["top1"])
     base_test = read(study, "sweep.csv").query("beta == 1 and rounds == 2").set_index(keys)["value"]
@@ -116,7 +117,7 @@ def test_from_a_fresh_clone_on_one_core_the_same_seed_gives_the_same_numbers(stu
 def test_fusion_rounds_and_seeds_have_fresh_styles(study):
     paths = study.glob("results/_store/stylised/*/test-0000.safetensors")
     copies = torch.cat([storage.load(path, "copies").tensors["copies"] for path in paths])
-    assert len(copies.unique(dim=0)) == 2 * 2
+    assert len(copies.unique(dim=0)) == 2 * (2 + 1)  # the last is in unseen styles
 
 
 def test_a_collapsed_decoder_stops_before_a_classifier_trains_on_it(copy):
@@ -162,5 +163,5 @@ def test_a_misspelt_setting_is_refused_before_anything_is_written(tmp_path):
 
 def test_the_demo_is_the_default_study(tmp_path):
     jobs = " ".join(snakemake(tmp_path, "--dry-run", study=None).split())
-    assert " train 24 " in jobs
+    assert " train 33 " in jobs
     assert "results/demo/metrics.csv" in jobs

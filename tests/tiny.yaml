@@ -12,4 +12,5 @@ methods:
   baseline: {}
   NA: {stda: {}, cutout: {}, mixup: {}, cutmix: {}, stylemix: {}, stylecutmix: {}, stylecutmix_auto: {}}
 fgsm: {epsilons: [0, 8/255]}
+pgd: {epsilons: [8/255], steps: 3}
 fusion: {rounds: [1, 2]}

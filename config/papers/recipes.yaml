@@ -19,6 +19,7 @@ recipes:
         encoder: {architecture: vgg19}
         depth: relu4_1
         images: [imagenet, caltech256]
+        out_of_data: [paintings, dtd]
         decoder:
           steps: 160000
           batch_size: 8

@@ -1,4 +1,4 @@
-"""The layout of a user's `data_dir`."""
+"""The layout of a user's `data_dir`, and of the files that a study hands on."""
 
 import os
 import re
@@ -7,6 +7,8 @@ from pathlib import Path
 from stylebench.errors import StylebenchError
 
 IMAGE_SUFFIXES = (".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+
+LITTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 # Hugging Face's names, such as `train-00003-of-00005.parquet`; older ones add a hash.
 SHARD = re.compile(r"(?P<split>[A-Za-z]\w*)-\d+-of-(?P<count>\d+)[\w-]*\.parquet")
@@ -71,7 +73,7 @@ def image_files(folder: Path) -> list[Path]:
 
 
 def is_visible(name: str) -> bool:
-    return not name.startswith((".", "__MACOSX", "@eaDir"))
+    return not (name.startswith(LITTER) or name.endswith("~"))
 
 
 def is_image(name: str) -> bool:
@@ -96,3 +98,8 @@ def class_folders(root: Path) -> dict[str, list[Path]]:
             f"has {', '.join(odd[:5])}{', ...' if odd[5:] else ''}."
         )
     return found
+
+
+def style_file(results: Path, kind: str) -> Path:
+    """A study's `stylizer`, `bank` or `distances`, as it leaves them for use elsewhere."""
+    return results / "style" / f"{kind}.safetensors"

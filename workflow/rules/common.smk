@@ -17,9 +17,10 @@ from stylebench.spec.site import Site
 try:
     SITE = Site.load()
     if workflow.is_main_process:
-        DEMO = Path(workflow.basedir, "config", "demo.yaml")
+        # A study folder's Snakefile names its own.
+        DEFAULT = Path(workflow.basedir, globals().get("DEFAULT_STUDY", "config/demo.yaml"))
         PLAN = plan_study(
-            load_study(workflow.overwrite_configfiles or [DEMO], workflow.config_settings.config)
+            load_study(workflow.overwrite_configfiles or [DEFAULT], workflow.config_settings.config)
         )
         os.environ["STYLEBENCH_PLAN"] = str(PLAN.save(PLAN.snapshot))
         # The reports have fixed names. They rerun when this copy changes, even without `.snakemake/`.
@@ -94,6 +95,7 @@ RUNS = awaited(
 )
 METRICS = outputs.metrics(PLAN)
 README = outputs.readme(PLAN)
+PAGE = outputs.page(PLAN)
 TRACKED = destination.receipt_of(STUDY.name)
 RESULTS = [path for name in STUDY.tables for path in outputs.table(PLAN, name)]
 RESULTS += [outputs.figure(PLAN, name) for name, drawn in PLAN.figures.items() if can_draw(drawn)]
@@ -101,4 +103,4 @@ if STUDY.tables or STUDY.claims:
     RESULTS += outputs.cells(PLAN)
 if STUDY.main:
     RESULTS += outputs.standard_tables(PLAN) + outputs.charts(PLAN)
-    RESULTS += outputs.samples(PLAN) if can_draw(PLAN.samples) else []
+    RESULTS += outputs.samples(PLAN) + outputs.style_files(PLAN) if can_draw(PLAN.samples) else []

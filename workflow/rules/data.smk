@@ -42,3 +42,8 @@ rule pack_images:
         "{rule}: {wildcards.name}"
     shell:
         JOB
+
+
+use rule pack_images as read_folder with:
+    output:
+        step_output("folder"),

@@ -8,6 +8,11 @@ use rule pack_images as evaluate_fgsm with:
         step_output("fgsm"),
 
 
+use rule pack_images as evaluate_pgd with:
+    output:
+        step_output("pgd"),
+
+
 use rule pack_images as stylise_test_images with:
     output:
         step_output("stylised"),

@@ -2,6 +2,7 @@ import subprocess
 import time
 from contextlib import suppress
 
+from stylebench import WORKFLOW
 from stylebench.plan.failures import failure_report
 from stylebench.plan.markers import note_reports
 from stylebench.plan.slurm import partition_minutes
@@ -13,7 +14,7 @@ WATCHERS = []
 def prepare_for_slurm():
     for partition in (SITE.gpu_partition, SITE.cpu_partition):
         partition_minutes(partition)  # refuses an unknown one
-    os.environ["PATH"] = f"{workflow.basedir}/workflow/bin:{os.environ['PATH']}"
+    os.environ["PATH"] = f"{WORKFLOW.parent}/workflow/bin:{os.environ['PATH']}"
 
 
 def wind_up():

@@ -9,6 +9,7 @@ localrules:
     figure,
     cells,
     readme,
+    page,
     track,
 
 
@@ -85,9 +86,23 @@ use rule metrics as readme with:
         target="readme",
 
 
+use rule metrics as page with:
+    input:
+        PLAN.reported,
+        METRICS,
+        RESULTS,
+    output:
+        PAGE,
+    log:
+        LOGS / "page.log",
+    params:
+        target="page",
+
+
 use rule metrics as track with:
     input:
         README,
+        PAGE,
     output:
         TRACKED,
     log:
@@ -102,6 +117,7 @@ if STUDY.main:
         tables,
         charts,
         samples,
+        style_files,
 
     use rule metrics as tables with:
         input:
@@ -135,3 +151,14 @@ if STUDY.main:
             LOGS / "samples.log",
         params:
             target="samples",
+
+    use rule metrics as style_files with:
+        input:
+            PLAN.reported,
+            [marker_of(PLAN.samples.named[path.stem]) for path in outputs.style_files(PLAN)],
+        output:
+            outputs.style_files(PLAN),
+        log:
+            LOGS / "style_files.log",
+        params:
+            target="style_files",

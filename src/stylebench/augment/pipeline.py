@@ -10,11 +10,15 @@ from stylebench.core.crop_flip import CropFlip
 
 def build_parts(settings: Mapping[str, dict[str, Any]], resources: Resources) -> dict[str, Any]:
     """Each is a `Transform` or an `Objective`, as its settings' class says."""
+    return {name: _build(name, given, resources) for name, given in settings.items()}
+
+
+def _build(name: str, given: dict[str, Any], resources: Resources) -> Any:
     # Imported by name, so that a run depends on the code of its own parts and no others.
-    return {
-        name: import_module(f"stylebench.augment.{name}").build(given, resources)
-        for name, given in settings.items()
-    }
+    if name.endswith(".py"):
+        plugin = import_module("stylebench.augment.plugin")
+        return plugin.build(resources.files[name], given, resources)
+    return import_module(f"stylebench.augment.{name}").build(given, resources)
 
 
 def with_crop_flip(

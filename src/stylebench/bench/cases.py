@@ -1,9 +1,7 @@
 """The comparisons. Weights and images are random, which changes no time."""
 
 import math
-import statistics
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +16,8 @@ from stylebench.augment.pairs import Box
 from stylebench.augment.pipeline import build_parts, with_crop_flip
 from stylebench.augment.stylecutmix import stylecutmix
 from stylebench.bench.reference import Reference, plain
+from stylebench.bench.timing import Work, median_seconds
+from stylebench.bench.whole_steps import RECIPES, whole_step
 from stylebench.core.batch import Batch, Resources
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.crop_flip import CropFlip
@@ -27,6 +27,7 @@ from stylebench.core.streams import stream
 from stylebench.data.dataset import Split
 from stylebench.evaluate.predict import predict
 from stylebench.models.classifier import build_classifier
+from stylebench.spec.base import Precision
 from stylebench.spec.style import StudentSettings
 from stylebench.spec.training import ModelSettings, TrainingSettings
 from stylebench.style.student import Student
@@ -44,19 +45,17 @@ BOXES = [
     for n in range(8)
 ]
 
-Work = Callable[[], object]
-
 
 class Bench:
     """Each method gives the seconds an image of the things that it compares."""
 
-    def __init__(self, device: torch.device, folder: Path) -> None:
-        self.device, self.folder = device, folder
+    def __init__(self, device: torch.device, folder: Path, precision: Precision) -> None:
+        self.device, self.folder, self.precision = device, folder, precision
         # A CPU is as fast on a few large images as on a batch of them; a GPU is not.
         self.few = 2 if device.type == "cpu" else BATCH
         self.images = torch.randint(256, (BATCH, 3, 32, 32), dtype=torch.uint8, device=device)
         self.labels = torch.randint(CLASSES, (BATCH,), device=device)
-        exact = Stylizer(Encoder("vgg19"), "relu4_1", 224, "mixed")
+        exact = Stylizer(Encoder("vgg19"), "relu4_1", 224, self.precision)
         for layer in exact.modules():
             if isinstance(layer, nn.Conv2d):  # the default would fade into slow subnormal numbers
                 nn.init.kaiming_normal_(layer.weight)
@@ -65,18 +64,6 @@ class Bench:
         Student(exact, torch.rand(BATCH, 2, 512), StudentSettings().width).save(
             folder / "distilled"
         )
-
-    def seconds(self, works: dict[str, Work], repeats: int) -> dict[str, float]:
-        """Medians. The works take turns, so that a change in the machine's load meets them all."""
-        times: dict[str, list[float]] = {name: [] for name in works}
-        for _ in range(1 + repeats):  # the first is a warm-up
-            for name, work in works.items():
-                began = time.perf_counter()
-                work()
-                if self.device.type == "cuda":
-                    torch.cuda.synchronize()
-                times[name].append(time.perf_counter() - began)
-        return {name: statistics.median(own[1:]) for name, own in times.items()}
 
     def batch(self, count: int = BATCH) -> Batch:
         targets = one_hot(self.labels[:count], CLASSES).float()
@@ -103,7 +90,7 @@ class Bench:
                 "exact": partial(ours, exact, few, box),
                 "distilled": partial(ours, distilled, self.batch(), box),
             }
-            for name, seconds in self.seconds(works, repeats=2).items():
+            for name, seconds in median_seconds(works, repeats=2).items():
                 totals[name] += seconds / len(BOXES) / (BATCH if name == "distilled" else self.few)
         return totals
 
@@ -122,18 +109,24 @@ class Bench:
             parts = with_crop_flip(
                 build_parts({method: {"p": 1}}, self.resources()), CropFlip(4, True)
             )
-            settings = TrainingSettings(epochs=1, batch_size=BATCH, learning_rate=0.01)
+            settings = TrainingSettings(
+                epochs=1, batch_size=BATCH, learning_rate=0.01, precision=self.precision
+            )
             data = Split(self.images, self.labels)
             training = Training(task, parts, settings, CLASSES, 0, Checkpoints(self.folder))
             (share,) = shares_of_epoch(data, settings, 0, 0, 0, training.team)
             return partial(training.take_step, share, settings.learning_rate)
 
         works = {method: one_step(method) for method in ("cutmix", "stylecutmix")}
-        return {name: seconds / BATCH for name, seconds in self.seconds(works, repeats=41).items()}
+        return {
+            name: seconds / BATCH for name, seconds in median_seconds(works, repeats=41).items()
+        }
 
     def fusion(self) -> dict[str, float]:
         """STL-10's ResNet-50. Encoding the bank is counted, at its share of 8,000 test images."""
-        stylizer = Stylizer(self.exact.encoder, "relu4_1", None, "mixed").requires_grad_(False)
+        stylizer = Stylizer(self.exact.encoder, "relu4_1", None, self.precision).requires_grad_(
+            False
+        )
         stylizer.decoder = self.exact.decoder
         reference, count = Reference(stylizer.to(self.device)), 4 * self.few
         settings = ModelSettings(name="resnet50", stem="stl", zero_residuals=True)
@@ -153,14 +146,14 @@ class Bench:
             copies = stylizer.copies(to_float(images), rounds)
             for model in models:
                 predict(model, images)
-                with autocast(self.device, "mixed"):
+                with autocast(self.device, self.precision):
                     predict(model, copies.flatten(0, 1))
 
         def one_by_one() -> None:
             for model in plain_models:
                 reference.fusion_logits(model, images[0] / 255, styles)
 
-        times = self.seconds({"reference": one_by_one, "ours": ours}, repeats=2)
+        times = median_seconds({"reference": one_by_one, "ours": ours}, repeats=2)
         return times | {"ours": times["ours"] / count}
 
     def mixing(self) -> dict[str, float]:
@@ -175,18 +168,22 @@ class Bench:
                 mix(Batch(images, one_hot(self.labels, CLASSES).float()), rng) for mix in parts
             ],
         }
-        return {name: seconds / BATCH for name, seconds in self.seconds(works, repeats=501).items()}
+        return {
+            name: seconds / BATCH for name, seconds in median_seconds(works, repeats=501).items()
+        }
 
 
 def _rolled(images: Tensor) -> Tensor:
     return torch.arange(len(images), device=images.device).roll(1)
 
 
-def comparisons(device: torch.device) -> Iterator[tuple[str, float, float]]:
+def comparisons(
+    device: torch.device, precision: Precision, whole_steps: bool
+) -> Iterator[tuple[str, float, float]]:
     """Each figure's name, and the seconds an image of its numerator and its denominator."""
     torch.manual_seed(0)
     with TemporaryDirectory() as folder:
-        bench = Bench(device, Path(folder))
+        bench = Bench(device, Path(folder), precision)
         times = bench.stylecutmix()
         yield "exact_speedup", times["reference"], times["exact"]
         yield "distilled_speedup", times["reference"], times["distilled"]
@@ -196,3 +193,6 @@ def comparisons(device: torch.device) -> Iterator[tuple[str, float, float]]:
         yield "fusion_speedup", times["reference"], times["ours"]
         times = bench.mixing()
         yield "mix_ratio", times["ours"], times["torchvision"]
+        for recipe in RECIPES if whole_steps else ():
+            times = whole_step(recipe, bench.exact, min(4 * bench.few, BATCH), device, bench.folder)
+            yield f"{recipe}_step_speedup", times["reference"], times["ours"]

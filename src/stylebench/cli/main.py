@@ -1,18 +1,18 @@
-"""Looks after the runs that `snakemake` makes. Start it in the folder that holds `results/`."""
+"""Starts a study, and looks after the runs that `snakemake` makes in the current folder."""
 
 import argparse
 import logging
 import sys
 from collections.abc import Sequence
 
-from stylebench.cli import bench, keep, plan, prune, track, train
+from stylebench.cli import bench, data, init, keep, plan, prune, stylize, track, train, ui
 from stylebench.errors import StylebenchError
 
 
 def main(words: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("stylebench", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (plan, train, track, keep, prune, bench):
+    for module in (init, data, plan, train, stylize, ui, track, keep, prune, bench):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

@@ -40,6 +40,6 @@ class Resources:
 
     device: torch.device
     mean_colour: Tensor  # (3,), of the training images
-    files: Mapping[str, Path]  # the results of the steps that its settings' `needs` name
+    files: Mapping[str, Path]  # the results of the steps that it `needs`, and methods' own files
     classes: int
     channels: int  # of the classifier's last feature map

@@ -13,6 +13,7 @@ from torch import Tensor
 from stylebench.core import storage
 from stylebench.data.images import Images
 from stylebench.data.packed import Pack, PackedImages
+from stylebench.data.raw import FILE_NAME, RawImages
 from stylebench.errors import StylebenchError
 
 # Streamed images have their colour moments taken from this many.
@@ -93,6 +94,9 @@ class Dataset:
         for name, (images, labels) in self.splits.items():
             if isinstance(images, Tensor):
                 parts[name] = {"images": images, "labels": labels}
+            elif isinstance(images, RawImages):
+                side = torch.tensor(images.side)
+                parts[name] = {"places": images.places, "side": side, "labels": labels}
             else:
                 starts = {f"starts/{side}": pack.starts for side, pack in images.packs.items()}
                 parts[name] = {**starts, "labels": labels}
@@ -104,12 +108,15 @@ class Dataset:
         tensors, details = storage.load(path, "data")
 
         def split(name: str) -> Split:
+            own = storage.within(name, tensors)
+            if "places" in own:
+                raw = RawImages(path.with_name(FILE_NAME), own["places"], int(own["side"]))
+                return Split(raw, own["labels"])
             packs = {
                 int(side): Pack(Pack.place(path.parent, name, int(side)), starts)
-                for side, starts in storage.within(f"{name}/starts", tensors).items()
+                for side, starts in storage.within("starts", own).items()
             }
-            images = PackedImages(packs) if packs else tensors[f"{name}/images"]
-            return Split(images, tensors[f"{name}/labels"])
+            return Split(PackedImages(packs) if packs else own["images"], own["labels"])
 
         tests = {name: split(name) for name in details["tests"]}
         return cls(details["classes"], split("train"), tests)

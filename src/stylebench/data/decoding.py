@@ -18,7 +18,10 @@ FILES_AT_A_TIME = 1024
 
 
 def open_rgb(path: Path) -> Image.Image:
-    """By its content, whatever its suffix: ImageNet holds a PNG named `.JPEG`."""
+    """By its content, whatever its suffix: ImageNet holds a PNG named `.JPEG`.
+
+    As in other work on the public data sets, orientation and colour profiles play no part.
+    """
     try:
         with Image.open(path) as file:
             image: Image.Image = file

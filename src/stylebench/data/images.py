@@ -8,8 +8,9 @@ from torch import Tensor
 
 from stylebench.core.pixels import resample
 from stylebench.data.packed import PackedImages
+from stylebench.data.raw import RawImages
 
-Images = Tensor | PackedImages
+Images = Tensor | PackedImages | RawImages
 
 MOST_ASPECT = 4 / 3
 CROP_ATTEMPTS = 10
@@ -41,10 +42,14 @@ def draw_window(height: int, width: int, least_area: float, rng: Generator) -> t
 def random_crops(
     images: Images, rows: Tensor, stored: int, side: int, least_area: float, rng: Generator
 ) -> Tensor:
-    """(N, 3, side, side) uint8. Streamed images come from their copy of short side `stored`."""
+    """(N, 3, side, side) uint8. Packed images come from their copy of short side `stored`."""
     crops = []
     for row in rows.tolist():
-        image = images[row] if isinstance(images, Tensor) else images.packs[stored].image(row)
+        image = (
+            images.packs[stored].image(row)
+            if isinstance(images, PackedImages)
+            else images[row : row + 1][0]
+        )
         down, across = draw_window(image.shape[1], image.shape[2], least_area, rng)
         crops.append(resample(image[None, :, down, across], (side, side)))
     return torch.cat(crops)

@@ -1,4 +1,9 @@
-"""FGSM, through torchattacks."""
+"""FGSM and PGD, through torchattacks.
+
+Images are in [0, 1] and the model standardises them, so `epsilon` is in pixel units.
+"""
+
+from collections.abc import Callable
 
 import torch
 import torchattacks
@@ -10,21 +15,32 @@ from stylebench.data.images import chunks
 
 # PyramidNet-200 keeps 150 MB an image for the backward pass.
 CHUNK = 32
+# PGD's steps add up to this many epsilons, which is enough to cross the ball from any start.
+REACH = 2.5
+
+Attack = Callable[[Tensor, Tensor], Tensor]  # of images and labels
 
 
-def fgsm(model: nn.Module, images: Tensor, labels: Tensor, epsilon: float) -> Tensor:
-    """`images` are in [0, 1] and the model standardises them, so `epsilon` is in pixel units."""
-    attacked: Tensor = torchattacks.FGSM(model, eps=epsilon)(images, labels)
-    return attacked
+def fgsm(model: nn.Module, epsilon: float) -> Attack:
+    attack: Attack = torchattacks.FGSM(model, eps=epsilon)
+    return attack
 
 
-def classes_under_fgsm(model: nn.Module, split: Split, epsilon: float) -> Tensor:
-    """(N,) predicted classes, each image attacked with its true label."""
+def pgd(model: nn.Module, epsilon: float, steps: int) -> Attack:
+    attack: Attack = torchattacks.PGD(model, epsilon, REACH * epsilon / steps, steps)
+    return attack
+
+
+def classes_under(
+    attack: Attack, model: nn.Module, split: Split, first: int | None = None
+) -> Tensor:
+    """The predicted classes of the `first` images, each attacked with its true label."""
     model.eval()
-    device = next(model.parameters()).device
+    device, rows = next(model.parameters()).device, slice(first)
     predicted = []
-    for images, labels in zip(chunks(split.images, CHUNK), split.labels.split(CHUNK), strict=True):
-        attacked = fgsm(model, to_float(images, device), labels.to(device), epsilon)
+    pairs = zip(chunks(split.images, CHUNK, rows), split.labels[rows].split(CHUNK), strict=True)
+    for images, labels in pairs:
+        attacked = attack(to_float(images, device), labels.to(device))
         with torch.no_grad():
             predicted.append(model(attacked).argmax(1))
     return torch.cat(predicted).cpu()

@@ -73,6 +73,8 @@ def execute_step(plan: Plan, step: Step, threads: int = 1, deadline: float = mat
 
 
 def _commit() -> str:
+    if SOURCE_ROOT.name != "src":  # git would describe whichever repository holds the environment
+        return f"stylebench {version('stylebench')}"
     if not shutil.which("git"):
         return "unknown"
     command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]

@@ -6,11 +6,12 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from stylebench.folders.survey import survey
 from stylebench.plan.cost import BASE_MEMORY_GB
 from stylebench.plan.fingerprints import code_digest, digest
-from stylebench.plan.sources import Missing, Source, find_source
+from stylebench.plan.sources import Missing, Source, find_source, survey_fingerprint
 from stylebench.plan.steps import Request, Step
-from stylebench.spec.data import EXTENTS, PICTURE_COUNTS, DataSettings
+from stylebench.spec.data import EXTENTS, OWN, OWN_KEYS, PICTURE_COUNTS, DataSettings
 from stylebench.spec.study import Study
 
 PACKING_CPUS = 16
@@ -35,7 +36,7 @@ class Builder:
         request: Request | None = None,
         **settings: Any,
     ) -> str:
-        """`plugins` are the modules that the job imports by name."""
+        """`plugins` are the modules that the job imports by name, and the files that it runs."""
         modules = (f"stylebench.jobs.steps.{kind}", *plugins)
         if modules not in self._code:
             self._code[modules] = code_digest(modules)
@@ -73,13 +74,27 @@ class Builder:
         raise Missing(" ".join([f"{setting} offers no images.", *problems]))
 
     def data(self, settings: DataSettings) -> str:
+        request = Request(gpus=0, cpus=PACKING_CPUS, memory_gb=2 * BASE_MEMORY_GB, gflop=0)
+        if settings.folder:
+            return self._own(settings, settings.folder, request)
         name, source = settings.name, self.source(settings.name)
-        given: dict[str, Any] = {"source": source.fingerprint, "data": settings}
+        public = settings.model_dump(exclude={*OWN_KEYS, "listed"})
+        given: dict[str, Any] = {"source": source.fingerprint, "data": public}
         given["places"] = {"source": source.place}
         if not settings.streamed:
             return self.add("data", name, {}, plugins=[f"stylebench.data.{name}"], **given)
-        request = Request(gpus=0, cpus=PACKING_CPUS, memory_gb=2 * BASE_MEMORY_GB, gflop=0)
         return self.add("packed", name, {}, request=request, **given)
+
+    def _own(self, settings: DataSettings, folder: Path, request: Request) -> str:
+        return self.add(
+            "folder",
+            OWN,
+            {},
+            places={"source": folder},
+            request=request,
+            source=survey_fingerprint(survey(folder, settings.label)),
+            data=settings.model_dump(exclude={"folder", "listed"}) | {"stream": settings.streamed},
+        )
 
     def images(self, name: str) -> str:
         """The whole of a data set or of a picture set."""

@@ -69,7 +69,7 @@ def training_gflop(experiment: Experiment, method: Method) -> float:
     extent, training, style = experiment.data.extent, experiment.training, experiment.style
     parts = method.parts.items()
     passes = TRAINING_PASSES + sum(EXTRA_PASSES.get(name, 0) for name, _ in parts)
-    vgg_passes = sum(VGG_PASSES.get(name, 0) * settings.p for name, settings in parts)
+    vgg_passes = sum(VGG_PASSES[n] * s.arguments["p"] for n, s in parts if n in VGG_PASSES)
     phases = sorted((p.until, p.crop) for p in (training.phases or {}).values())
     an_image, start = 0.0, 0.0
     for until, side in phases or [(1, extent.side)]:

@@ -4,18 +4,20 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from stylebench.plan.builder import Builder
-from stylebench.plan.fingerprints import code_digest
+from stylebench.plan.fingerprints import SOURCE_ROOT, code_digest, digest, file_digest
 from stylebench.plan.kept import Kept
 from stylebench.plan.outputs import REPORTS
 from stylebench.plan.run_chain import RunChain
 from stylebench.plan.sources import Missing
 from stylebench.plan.steps import Drawn, Plan, Run, Step
 from stylebench.spec.declarations import DRAWINGS, MAIN, FigureSettings
-from stylebench.spec.metrics import evaluations_by_metric
+from stylebench.spec.experiment import UNSEEN
+from stylebench.spec.metrics import STYLED, evaluations_by_metric
 from stylebench.spec.study import Study
 from stylebench.spec.style import BankSettings
 
 DRAWN_STYLES = 5
+TEMPLATES = SOURCE_ROOT / "stylebench" / "report" / "templates"
 
 
 def plan_study(study: Study, stand_in: Callable[[Step], str] | None = None) -> Plan:
@@ -47,13 +49,14 @@ def plan_study(study: Study, stand_in: Callable[[Step], str] | None = None) -> P
     ]
     drawings = [f"drawings.{DRAWINGS[figure.draw].module}" for figure in study.figures.values()]
     modules = [*(f"reports.{report}" for report in REPORTS), *drawings]
+    code = code_digest(f"stylebench.jobs.{module}" for module in modules)
     return Plan(
         study=study,
         runs=runs,
         missing=missing,
         figures={n: _drawn(study.figures[n], e, chains[e], runs) for n, e in shown.items()},
         samples=_samples(chains[MAIN]) if study.main else None,
-        report_code=code_digest(f"stylebench.jobs.{module}" for module in modules),
+        report_code=digest([code, *map(file_digest, sorted(TEMPLATES.iterdir()))]),
         steps=builder.steps,  # last, when the arguments above have added theirs
     )
 
@@ -72,8 +75,9 @@ def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, 
         for method in settings.fusion.methods or ():
             wanted[name, method].add("fusion")
     if main := study.main:
+        standard = {"fgsm", "pgd", STYLED + UNSEEN} & set(offered[MAIN].values())
         for method in main.methods:
-            wanted[MAIN, method].update(["fgsm"] if main.fusion.methods else ["fgsm", "fusion"])
+            wanted[MAIN, method] |= standard | (set() if main.fusion.methods else {"fusion"})
     return wanted
 
 
@@ -108,7 +112,8 @@ def _samples(chain: RunChain) -> Drawn:
     seed, experiment = chain.builder.study.seeds[0], chain.experiment
     named = {"data": chain.data, "stylizer": chain.style.stylizer}
     named["distances"] = chain.style.distances
+    named["bank"] = chain.bank(experiment.style.bank, seed)
     for name, method in experiment.methods.items():
-        if method.stda:
+        if "bank" in method.needs:
             named[f"bank of {name}"] = chain.bank(experiment.bank_of(name), seed)
     return Drawn(experiment=MAIN, named=named)

@@ -13,6 +13,7 @@ DONE = "done"
 LOG = "log.txt"
 LOCK = "lock"
 CURVES = "curves.csv"
+SKIPPED = "skipped.json"
 SIDE_BY_SIDE = "side-by-side.png"
 BEST_EPOCH = "best.safetensors"
 

@@ -9,7 +9,7 @@ from stylebench.plan.layout import DONE, folder_of
 from stylebench.plan.record import is_finished
 from stylebench.plan.steps import Plan
 
-REPORT_SUFFIXES = (".csv", ".md", ".png", ".tex")
+REPORT_SUFFIXES = (".csv", ".html", ".md", ".png", ".tex")
 
 
 def marker_of(step_id: str) -> Path:

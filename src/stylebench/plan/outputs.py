@@ -1,16 +1,34 @@
 """The files that a study leaves under `results/<study>/`, by the report that writes them."""
 
+import json
 from pathlib import Path
 
+from stylebench.data_dir import style_file
+from stylebench.plan.layout import SKIPPED, folder_of
 from stylebench.plan.steps import Plan
-from stylebench.spec.study import STANDARD_CHARTS, STANDARD_TABLES
+from stylebench.spec.study import STANDARD_CHARTS
 
-REPORTS = ("metrics", "tables", "charts", "samples", "table", "figure", "cells", "readme", "track")
+REPORTS = (
+    "metrics",
+    "tables",
+    "charts",
+    "samples",
+    "table",
+    "figure",
+    "cells",
+    "readme",
+    "page",
+    "style_files",
+    "track",
+)
+SKIPPED_NAMED = 10
 TABLE_FORMS = ("csv", "md", "tex")
 
 
 def metrics(plan: Plan) -> list[Path]:
-    return [plan.results / f"{name}.csv" for name in ("metrics", "curves", "sweep")]
+    has_own_images = any(experiment.data.folder for experiment in plan.study.experiments.values())
+    names = ["metrics", "curves", "sweep", "classes", "costs", *["skipped"] * has_own_images]
+    return [plan.results / f"{name}.csv" for name in names]
 
 
 def table(plan: Plan, name: str) -> list[Path]:
@@ -22,7 +40,7 @@ def figure(plan: Plan, name: str) -> Path:
 
 
 def standard_tables(plan: Plan) -> list[Path]:
-    return [path for name in STANDARD_TABLES for path in table(plan, name)]
+    return [path for name in plan.study.standard_tables for path in table(plan, name)]
 
 
 def charts(plan: Plan) -> list[Path]:
@@ -41,11 +59,32 @@ def readme(plan: Plan) -> Path:
     return plan.results / "README.md"
 
 
+def page(plan: Plan) -> Path:
+    return plan.results / "report.html"
+
+
+def style_files(plan: Plan) -> list[Path]:
+    return [style_file(plan.results, kind) for kind in ("stylizer", "bank", "distances")]
+
+
+def skipped_images(plan: Plan) -> list[tuple[str, str]]:
+    """The path of each that was left out of a user's folder, and the reason."""
+    files = (folder_of(step.id) / SKIPPED for step in plan.steps.values() if step.kind == "folder")
+    lists = (json.loads(file.read_bytes()) for file in files if file.is_file())
+    return list(dict.fromkeys((path, reason) for own in lists for path, reason in own))
+
+
 def closing_words(plan: Plan, planned: float) -> str:
     """The main table, unless it predates the time `planned`, and where the rest is."""
     main = plan.results / "tables" / "main.md"
     is_fresh = main.is_file() and main.stat().st_mtime >= planned
     lines = [main.read_text(encoding="utf-8")] if is_fresh else []
     lines += [f"Not run: {name}, since {why}" for name, why in plan.missing.items()]
+    skipped = skipped_images(plan)
+    lines += [f"Left out: {path}, since {why}" for path, why in skipped[:SKIPPED_NAMED]]
+    if more := len(skipped[SKIPPED_NAMED:]):
+        lines += [f"Left out: {more:,} more, which {plan.results}/skipped.csv lists"]
     lines += [f"Metrics, tables and figures: {plan.results}/"]
-    return "\n" + "\n".join([*lines, "To browse the runs in MLflow: make mlflow"])
+    if page(plan).is_file() and page(plan).stat().st_mtime >= planned:
+        lines += [f"The report: {page(plan)}"]
+    return "\n" + "\n".join([*lines, "To browse the runs in MLflow: stylebench ui"])

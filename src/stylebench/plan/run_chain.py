@@ -1,5 +1,6 @@
 """The steps of an experiment's runs. Each gets its own slice of the settings."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,11 @@ from stylebench.spec.experiment import BASELINE, Experiment
 from stylebench.spec.metrics import STYLED
 from stylebench.spec.style import BankSettings
 from stylebench.spec.training import NETWORKS
+
+
+def _plain(name: str) -> str:
+    """For a folder's name, which Snakemake and the shell read."""
+    return re.sub(r"\W", "_", name, flags=re.ASCII)[:40]
 
 
 class RunChain:
@@ -45,19 +51,20 @@ class RunChain:
                 self.bank(experiment.bank_of(name), seed) if is_bank else getattr(self.style, kind)
             )
         # Named by content, not by the user's name for it: renaming a method retrains nothing.
-        recipe = "+".join(method.parts) or "baseline"
-        network = "".join(c if c.isalnum() else "_" for c in experiment.model.name)
-        parts = [[part, s.model_dump(exclude={"bank"})] for part, s in method.parts.items()]
+        recipe = "+".join(_plain(part.removesuffix(".py")) for part in method.parts) or "baseline"
+        files = {name: plugin.file for name, plugin in method.plugins.items()}
+        modules = [f"stylebench.augment.{'plugin' if p in files else p}" for p in method.parts]
         return self.builder.add(
             "train",
-            f"{experiment.data.name}-{network}-{recipe}-seed{seed}",
+            f"{experiment.data.name}-{_plain(experiment.model.name)}-{recipe}-seed{seed}",
             inputs,
-            plugins=[experiment.model.module, *(f"stylebench.augment.{p}" for p in method.parts)],
+            plugins=[experiment.model.module, *modules, *map(str, files.values())],
+            places=files,
             request=self.style.request(cost.training_gflop(experiment, method), experiment.gpus),
             model=experiment.model,
             network=NETWORKS.get(experiment.model.name),
             training=experiment.training,
-            parts=parts,
+            parts=[[part, settings.arguments] for part, settings in method.parts.items()],
             objective=next(iter(method.objectives), None),
             seed=seed,
         )
@@ -74,6 +81,11 @@ class RunChain:
                 sizes = {e: [scales[e] * eps for eps in experiment.fgsm.epsilons] for e in epochs}
                 passes = 3 * len(experiment.fgsm.epsilons) * len(epochs)
                 return self._of_run("fgsm", train, passes, epsilons=sizes)
+            case "pgd":
+                pgd, images = experiment.pgd, experiment.data.extent.test
+                passes = 2 * pgd.steps * len(pgd.epsilons) * len(epochs)
+                share = min(pgd.images or images, images) / images
+                return self._of_run("pgd", train, passes * share, epochs=epochs, **dict(pgd))
             case "tta":
                 views = experiment.training.model_dump(include={"crop_padding", "flip"})
                 given = {
@@ -88,14 +100,16 @@ class RunChain:
                 inputs = {"stylizer": self.style.stylizer, "bank": self.bank(bank, seed)}
                 return self._of_run("timing", train, 3, inputs)
             case "fusion":
-                copies = self._stylised([bank], rounds, seed)
+                copies = self._stylised(self.style.stylizer, [bank], rounds, seed)
             case "fusion_by_class":
                 if not experiment.has_every_class(bank):
                     raise StylebenchError(f"{name}: the bank of `{method}` lacks some classes.")
-                copies = self._stylised([bank], rounds, seed, by_class=True)
+                copies = self._stylised(self.style.stylizer, [bank], rounds, seed, by_class=True)
             case _:
                 rounds, precision = 1, "float32"
-                copies = self._stylised(experiment.styled_tests[name.removeprefix(STYLED)], 1, seed)
+                # A test set is the same whichever stylizer the methods train with.
+                banks = experiment.all_styled_tests[name.removeprefix(STYLED)]
+                copies = self._stylised(self.style.exact, banks, 1, seed)
         return self._of_run(
             "fusion",
             train,
@@ -123,10 +137,15 @@ class RunChain:
         )
 
     def _stylised(
-        self, banks: Sequence[BankSettings], rounds: int, seed: int, by_class: bool = False
+        self,
+        stylizer: str,
+        banks: Sequence[BankSettings],
+        rounds: int,
+        seed: int,
+        by_class: bool = False,
     ) -> str:
         data = self.experiment.data
-        inputs = {"data": self.data, "stylizer": self.style.stylizer}
+        inputs = {"data": self.data, "stylizer": stylizer}
         inputs |= {f"bank{index}": self.bank(bank, seed) for index, bank in enumerate(banks)}
         a_pass = data.extent.test * cost.vgg_gflop(self.experiment.style.depth, self.style.side)
         return self.builder.add(

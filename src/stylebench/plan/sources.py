@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from stylebench.data_dir import class_folders, image_files, is_image, parquet_shards
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
+from stylebench.folders.listing import Survey, place_of
 from stylebench.plan.fingerprints import digest, file_digest
 from stylebench.plan.layout import STORE
 from stylebench.spec.data import EXTENTS, PICTURE_COUNTS
@@ -71,6 +72,14 @@ def weights_fingerprint(path: Path, setting: str) -> str:
             "which), or remove the setting."
         )
     return file_digest(path)
+
+
+def survey_fingerprint(found: Survey) -> str:
+    """The files' content and their names, which give their classes and splits."""
+    files = list(dict.fromkeys(item.file for item in found.items))
+    root = found.root if found.root.is_dir() else found.root.parent
+    names = [place_of(found.root, file) for file in files]
+    return digest([names, _remembered(root, files, file_digest), found.skipped])
 
 
 def _content_fingerprint(files: list[Path], root: Path) -> str:

@@ -6,7 +6,7 @@ from stylebench.plan import cost
 from stylebench.plan.builder import Builder
 from stylebench.plan.sources import weights_fingerprint
 from stylebench.plan.steps import Request
-from stylebench.spec.data import EXTENTS, DataSettings
+from stylebench.spec.data import EXTENTS, OWN, DataSettings
 from stylebench.spec.experiment import Experiment
 
 STREAMING_CPUS = 8
@@ -62,10 +62,11 @@ class StyleChain:
             return self._published("decoder", {"encoder": self.encoder})
         data, size = self._teaching_images
         name = self.builder.steps[data].label
-        own_side = EXTENTS[name].side if name in EXTENTS else PICTURE_SIDE
-        gflop = cost.decoder_gflop(style, size or style.decoder.crop or own_side)
         # No picture set is larger than Caltech-256.
         as_large = DataSettings.model_validate({"name": name if name in EXTENTS else "caltech256"})
+        as_large = self.experiment.data if name == OWN else as_large
+        own_side = as_large.extent.side if name == as_large.name else PICTURE_SIDE
+        gflop = cost.decoder_gflop(style, size or style.decoder.crop or own_side)
         return self.builder.add(
             "decoder",
             f"{self.builder.steps[self.encoder].label}-{style.depth}",

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
@@ -12,52 +11,58 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from stylebench.report.summary import mean_and_interval
+from stylebench.report.typesetting import shortened
 from stylebench.spec.experiment import BASELINE
 
 TOP1 = "top-1 accuracy (%)"
-DPI = 110
-
-# A `$` in a user's text is a dollar sign.
-matplotlib.rcParams["text.parse_math"] = False
 
 
 def learning_curves(curves: pd.DataFrame, scale: str) -> Figure:
     shown = curves[(curves["split"] != "train") | (curves["metric"] == "loss")]
-    panels = list(shown.groupby("split", sort=False))
-    figure, axes = _panels(1, len(panels), f"Learning curves. {scale}")
-    for ax, (split, rows) in zip(axes, panels, strict=True):
-        _lines(ax, rows, "epoch", "method", _method_colours(curves))
+    groups = list(shown.groupby("split", sort=False))
+    figure, axes = panels(1, len(groups), f"Learning curves. {scale}")
+    for ax, (split, rows) in zip(axes, groups, strict=True):
+        _lines(ax, rows, "epoch", "method", method_colours(curves))
         ax.set(title=split, ylabel="loss on augmented batches" if split == "train" else TOP1)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return _with_legend(figure, "method")
+    return with_legend(figure, "method")
 
 
 def fgsm_curves(metrics: pd.DataFrame, scale: str) -> Figure:
     """Each curve starts from the clean accuracy."""
+    is_pgd = metrics["metric"].str.startswith("pgd")
+    pgd, metrics = metrics[is_pgd].assign(levels=metrics["epsilon"] * 255), metrics[~is_pgd]
     clean = metrics[metrics["metric"] == "top1"].assign(epsilon=0.0)
     points = pd.concat([clean, metrics[metrics["epsilon"] > 0]])
     points["levels"] = points["epsilon"] * 255
-    panels = list(points.groupby("split", sort=False))
-    figure, axes = _panels(1, len(panels), f"White-box FGSM. {scale}")
-    for ax, (split, rows) in zip(axes, panels, strict=True):
-        _lines(ax, rows, "levels", "method", _method_colours(metrics), marker="o", markersize=3)
+    groups = list(points.groupby("split", sort=False))
+    figure, axes = panels(
+        1, len(groups), f"White-box FGSM{'; crosses are PGD' * bool(len(pgd))}. {scale}"
+    )
+    for ax, (split, rows) in zip(axes, groups, strict=True):
+        _lines(ax, rows, "levels", "method", method_colours(metrics), marker="o", markersize=3)
+        for row in mean_and_interval(pgd[pgd["split"] == split], ["method", "levels"]).to_dict(
+            "records"
+        ):
+            ax.plot(row["levels"], row["mean"], "x", color=method_colours(metrics)[row["method"]])
+            ax.set_ylim(bottom=min(ax.get_ylim()[0], row["mean"] - 1))
         ax.set(title=split, xlabel="ε (grey levels of 255)", ylabel=TOP1)
-    return _with_legend(figure, "method")
+    return with_legend(figure, "method")
 
 
 def fusion_sweep(sweep: pd.DataFrame, scale: str) -> Figure:
     """Whole-split accuracy for every β: the sweep's shape, not a way to choose β."""
-    panels = [
+    groups = [
         (f"{method}, {split}", rows)
         for split, of_split in sweep.groupby("split", sort=False)
         for method, rows in of_split.groupby("method", sort=False)
     ]
-    if not panels:
-        return _panels(1, 1, f"Fusion inference has no finished run. {scale}")[0]
-    columns = min(4, len(panels))
+    if not groups:
+        return panels(1, 1, f"Fusion inference has no finished run. {scale}")[0]
+    columns = min(4, len(groups))
     title = f"Fusion inference, mean over seeds; β = 1 is the base test (dotted). {scale}"
-    figure, axes = _panels(math.ceil(len(panels) / columns), columns, title, size=(3.0, 2.3))
-    for index, (ax, (name, rows)) in enumerate(zip(axes, panels, strict=False)):
+    figure, axes = panels(math.ceil(len(groups) / columns), columns, title, size=(3.0, 2.3))
+    for index, (ax, (name, rows)) in enumerate(zip(axes, groups, strict=False)):
         points = rows.astype({"rounds": str})
         sns.lineplot(
             points, x="beta", y="value", hue="rounds", palette="crest", errorbar=None, ax=ax
@@ -65,27 +70,25 @@ def fusion_sweep(sweep: pd.DataFrame, scale: str) -> Figure:
         ax.legend().remove()
         ax.axhline(rows.loc[rows["beta"] == 1, "value"].mean(), color="0.4", linestyle=":")
         ax.set(title=name, xlabel="β", ylabel="" if index % columns else TOP1)
-    for ax in axes[len(panels) :]:
+    for ax in axes[len(groups) :]:
         ax.remove()
-    return _with_legend(figure, "rounds m")
+    return with_legend(figure, "rounds m")
 
 
 def accuracy_curves(curves: pd.DataFrame) -> Figure:
     top1 = curves[curves["metric"] == "top1"]
-    figure, axes = _panels(1, 2, "")
+    figure, axes = panels(1, 2, "")
     for ax, split in zip(axes, ("train", "test"), strict=True):
-        _lines(ax, top1[top1["split"] == split], "epoch", "method", _method_colours(top1))
+        _lines(ax, top1[top1["split"] == split], "epoch", "method", method_colours(top1))
         ax.set(title="train, on augmented batches" if split == "train" else split, ylabel=TOP1)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return _with_legend(figure, "")
+    return with_legend(figure, "")
 
 
 def fusion_search(by_rounds: pd.DataFrame, sweep: pd.DataFrame) -> Figure:
     """`by_rounds` has a `method` for each line. The dotted line is the base test."""
-    figure, (left, right) = _panels(1, 2, "", size=(4.0, 4.2))
-    _lines(
-        left, by_rounds, "rounds", "method", _method_colours(by_rounds), marker="o", markersize=4
-    )
+    figure, (left, right) = panels(1, 2, "", size=(4.0, 4.2))
+    _lines(left, by_rounds, "rounds", "method", method_colours(by_rounds), marker="o", markersize=4)
     left.set(xlabel="rounds m", ylabel=TOP1, title="β cross-fitted")
     left.xaxis.set_major_locator(MaxNLocator(integer=True))
     points = sweep.astype({"rounds": str})
@@ -105,13 +108,14 @@ def distance_matrix(distances: pd.DataFrame) -> Figure:
     side = max(5.0, len(distances) * 0.12)
     figure = Figure(figsize=(side + 1, side), layout="constrained")
     ax = figure.subplots()
+    distances = distances.rename(index=shortened, columns=shortened)
     sns.heatmap(distances, square=True, robust=True, xticklabels=True, yticklabels=True, ax=ax)
     ax.tick_params(labelsize=9 if len(distances) <= 20 else 6)
     ax.set_title("Style distance between classes (StyleMix Eq. 15, rescaled)")
     return figure
 
 
-def _panels(
+def panels(
     rows: int, columns: int, title: str, size: tuple[float, float] = (4.4, 3.8)
 ) -> tuple[Figure, Sequence[Axes]]:
     figure = Figure(figsize=(size[0] * columns + 2, size[1] * rows + 0.4), layout="constrained")
@@ -120,7 +124,7 @@ def _panels(
         return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
 
-def _method_colours(frame: pd.DataFrame) -> dict[str, Any]:
+def method_colours(frame: pd.DataFrame) -> dict[str, Any]:
     others = [method for method in frame["method"].unique() if method != BASELINE]
     palette = sns.color_palette("tab10" if len(others) <= 10 else "husl", len(others))
     return {BASELINE: "black", **dict(zip(others, palette, strict=True))}
@@ -139,7 +143,7 @@ def _lines(
         ax.fill_between(line[x], low, high, color=colours[str(name)], alpha=0.08, linewidth=0)
 
 
-def _with_legend(figure: Figure, title: str) -> Figure:
+def with_legend(figure: Figure, title: str) -> Figure:
     handles, labels = figure.axes[0].get_legend_handles_labels()
     figure.legend(handles, labels, title=title, loc="outside right center", frameon=False)
     return figure

@@ -1,9 +1,11 @@
-"""Writes a grid of text as Markdown and LaTeX, in which any text stays text."""
+"""Writes a grid of text as CSV, Markdown and LaTeX, in which any text stays text."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 LATEX = str.maketrans(
     {special: f"\\{special}" for special in "_%&#${}"}
@@ -13,6 +15,32 @@ LATEX = str.maketrans(
     | {"Δ": r"$\Delta$", "ε": r"$\epsilon$", "β": r"$\beta$", "δ": r"$\delta$"}
     | {"\N{GREEK SMALL LETTER ALPHA}": r"$\alpha$", "\N{GREEK SMALL LETTER GAMMA}": r"$\gamma$"}
 )
+
+
+# A spreadsheet would run text that starts with one of = + - @. An apostrophe keeps it text.
+FORMULA = r"(?='*\s*[=+@-])"
+
+
+def csv_text(frame: pd.DataFrame, float_format: str = "%.6g") -> str:
+    def as_text(value: object) -> object:
+        # A published number such as -0.3 is held as text, and is harmless.
+        is_risky = isinstance(value, str) and not re.fullmatch(r"[+-]\d+(\.\d+)?", value)
+        return re.sub(f"^{FORMULA}", "'", str(value)) if is_risky else value
+
+    safe: pd.DataFrame = frame.apply(
+        lambda column: column if is_numeric_dtype(column) else column.map(as_text)
+    )
+    return safe.to_csv(index=False, float_format=float_format, lineterminator="\n")
+
+
+def read_csv(path: Path, names: Sequence[str]) -> pd.DataFrame:
+    """The inverse. The columns `names` stay text, since a class may be called `NA` or `007`."""
+    frame = pd.read_csv(
+        path, dtype=dict.fromkeys(names, str), keep_default_na=False, na_values=[""]
+    )
+    for name in frame.columns.intersection(list(names)):
+        frame[name] = frame[name].str.replace(re.compile(f"^'{FORMULA}"), "", regex=True)
+    return frame
 
 
 def as_markdown(text: str) -> str:
@@ -44,7 +72,7 @@ def write_table(
     stem: Path, numbers: pd.DataFrame, grid: pd.DataFrame, labels: int, caption: str
 ) -> None:
     texts = {
-        "csv": numbers.to_csv(index=False, float_format="%.6g", lineterminator="\n"),
+        "csv": csv_text(numbers),
         "md": f"{markdown_grid(grid, labels)}\n\n{as_markdown(caption)}\n",
         "tex": latex_table(grid, labels, caption),
     }

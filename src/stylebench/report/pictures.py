@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 from torch import Tensor
 
+from stylebench.report.typesetting import shortened
+
 CELL_INCHES = 0.62
 LABEL_INCHES = 1.6
 HEADING_INCHES = 0.22
@@ -24,7 +26,7 @@ def image_grid(
     """`headings` go above the cells of the first rows, a list for each."""
     columns = max(len(images) for _, images in rows)
     height = len(rows) * cell_inches + 0.4 + HEADING_INCHES * len(headings)
-    size = (columns * cell_inches + LABEL_INCHES, height)
+    size = (max(columns * cell_inches + LABEL_INCHES, len(title) / TITLE_LETTERS_AN_INCH), height)
     figure = Figure(figsize=size, layout="constrained")
     figure.get_layout_engine().set(w_pad=0.03, h_pad=0.03, wspace=0, hspace=0)  # type: ignore[union-attr,call-arg]
     figure.suptitle(title, fontsize=10)
@@ -38,7 +40,7 @@ def image_grid(
                 ax.imshow(image.permute(1, 2, 0).cpu().clamp(0, 1), interpolation="nearest")
     for axes, texts in zip(grid, headings, strict=False):
         for ax, text in zip(axes, texts, strict=False):
-            ax.set_title(text, fontsize=8, pad=3)
+            ax.set_title(shortened(text), fontsize=8, pad=3)
     return figure
 
 

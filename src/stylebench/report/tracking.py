@@ -77,7 +77,9 @@ class Tracker:
         )
         run_id = known.info.run_id
         flat = pd.json_normalize(run.settings).to_dict("records")[0] if run.settings else {}
-        params = [Param(_key(str(key)), str(value)) for key, value in flat.items()]
+        params = [
+            Param(_key(str(key).replace("/", "_")), str(value)) for key, value in flat.items()
+        ]
         client.log_batch(
             run_id,
             metrics=self._new_values(run_id, known.data.metrics, run),

@@ -42,6 +42,8 @@ Count = Annotated[int, Field(ge=1), TypedNumber]
 NonNegative = Annotated[float, Field(ge=0), TypedNumber]
 Positive = Annotated[float, Field(gt=0), TypedNumber]
 Share = Annotated[float, Field(ge=0, le=1), TypedNumber]
+# Below 16 px, relu4_1 has too few positions for a deviation.
+Side = Annotated[int, Field(ge=16), TypedNumber]
 Distinct = Annotated[tuple[T, ...], AfterValidator(_sorted_once)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 

@@ -1,8 +1,16 @@
 """Which data set a study uses, and how much of it."""
 
-from typing import Literal, NamedTuple
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from stylebench.spec.base import Count, Settings
+from pydantic import Field, model_validator
+
+from stylebench.data_dir import test_splits
+from stylebench.errors import StylebenchError
+from stylebench.folders.listing import printable
+from stylebench.folders.survey import survey
+from stylebench.spec.base import Count, Settings, Share, Side, UserPath, Whole
 
 DatasetName = Literal["digits", "cifar10", "cifar100", "stl10", "caltech256", "imagenet"]
 # Unlabelled images, which lend their styles or train the decoder.
@@ -31,21 +39,89 @@ EXTENTS = {
 }
 PICTURE_COUNTS = {"dtd": 5640, "tiles": 884}
 
+OWN = "folder"
+OWN_KEYS = ("folder", "size", "label", "test_share", "split_seed", "stream")
+TEST_SHARE = 0.2
+MOST_BYTES_IN_MEMORY = 2e9
+
+
+class Listed(Settings):
+    """What a folder's listing shows. Its job may yet leave out some, such as damaged images."""
+
+    title: str
+    classes: int
+    images: dict[str, int]  # by split
+
 
 class DataSettings(Settings):
-    name: DatasetName
+    name: Literal[DatasetName, "folder"]
     train_per_class: Count | None = None
     test_per_class: Count | None = None
+    folder: UserPath | None = None
+    size: Annotated[Side, Field(le=1024)] = 64
+    label: str | None = None
+    test_share: Annotated[Share, Field(gt=0, lt=1)] = TEST_SHARE
+    split_seed: Whole = 0
+    stream: bool = False
+    # Filled in here and kept in the plan, so that jobs need not list the folder again.
+    listed: Listed | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_folder_is_listed(cls, given: Any) -> Any:
+        """It wins over a `name`, which an extended study file may have brought."""
+        if not isinstance(given, dict) or not given.get("folder") or "listed" in given:
+            return given
+        folder = Path(str(given["folder"])).expanduser()
+        try:
+            found = survey(folder, given.get("label"))
+        except StylebenchError as error:
+            raise ValueError(str(error)) from None
+        listed = Listed(
+            title=printable(folder.resolve().name),
+            classes=len({item.label for item in found.items if item.split == "train"}),
+            images=Counter(item.split for item in found.items),
+        )
+        return given | {"name": OWN, "folder": folder, "listed": listed}
+
+    @model_validator(mode="after")
+    def _has_its_source(self) -> Self:
+        if self.name == OWN and not self.folder:
+            raise ValueError("`folder` should give the path of your images")
+        changed = [k for k in OWN_KEYS if getattr(self, k) != DataSettings.model_fields[k].default]
+        if changed and not self.folder:
+            raise ValueError(f"`{changed[0]}` is for a `folder` of your own images")
+        return self
+
+    @property
+    def title(self) -> str:
+        return self.listed.title if self.listed else self.name
+
+    @property
+    def whole(self) -> Extent:
+        if not self.listed:
+            return EXTENTS[self.name]
+        images = self.listed.images
+        held_out = 0 if "test" in images else max(1, round(self.test_share * images["train"]))
+        train, test = images["train"] - held_out, images.get("test", held_out)
+        return Extent(self.size, self.listed.classes, train, test, 1, 0)
 
     @property
     def extent(self) -> Extent:
         """That of the subset."""
-        whole = EXTENTS[self.name]
+        whole = self.whole
         return whole._replace(
-            train=whole.classes * (self.train_per_class or 0) or whole.train,
-            test=whole.classes * (self.test_per_class or 0) or whole.test,
+            train=min(whole.train, whole.classes * (self.train_per_class or whole.train)),
+            test=min(whole.test, whole.classes * (self.test_per_class or whole.test)),
         )
 
     @property
     def streamed(self) -> bool:
-        return self.name == "imagenet"
+        extent = self.extent
+        is_large = (extent.train + extent.test) * 3 * extent.side**2 > MOST_BYTES_IN_MEMORY
+        return self.name == "imagenet" or (self.name == OWN and (self.stream or is_large))
+
+    def test_splits(self, data_dir: Path) -> list[str]:
+        if self.listed:
+            return ["test", *["val"] * ("val" in self.listed.images)]
+        return test_splits(data_dir, self.name)

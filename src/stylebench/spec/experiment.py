@@ -5,13 +5,23 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from stylebench.spec.base import Count, Distinct, Name, NonNegative, Positive, Precision, Settings
-from stylebench.spec.data import EXTENTS, DataSettings
+from stylebench.spec.base import (
+    Count,
+    Distinct,
+    Name,
+    NonNegative,
+    Positive,
+    Precision,
+    Settings,
+    Whole,
+)
+from stylebench.spec.data import DataSettings
 from stylebench.spec.methods import Method
 from stylebench.spec.style import BankSettings, StyleSettings
 from stylebench.spec.training import TIMM, ModelSettings, TrainingSettings
 
 BASELINE = "baseline"
+UNSEEN = "unseen"
 
 
 def _on_the_unit_scale(epsilon: float) -> float:
@@ -29,6 +39,14 @@ class FgsmSettings(Settings):
     authors_scale: Positive = 1.0
 
 
+class PgdSettings(Settings):
+    epsilons: Annotated[tuple[Epsilon, ...], AfterValidator(lambda e: tuple(sorted(set(e))))] = (
+        4 / 255,
+    )
+    steps: Count = 10
+    images: Count | None = None
+
+
 class FusionSettings(Settings):
     rounds: Distinct[Count] = (1, 3, 10)
     methods: Distinct[Name] | None = None
@@ -43,8 +61,20 @@ class Experiment(Settings):
     style: StyleSettings = StyleSettings()
     methods: dict[Name, Method]
     fgsm: FgsmSettings = FgsmSettings()
+    pgd: PgdSettings = PgdSettings()
     fusion: FusionSettings = FusionSettings()
     styled_tests: dict[Name, Annotated[tuple[BankSettings, ...], Field(min_length=1)]] = {}
+    unseen_styles: Whole = 100
+
+    @property
+    def all_styled_tests(self) -> dict[str, tuple[BankSettings, ...]]:
+        """With `unseen`: out-of-data styles that follow all those which a method trains with."""
+        if not self.unseen_styles:
+            return self.styled_tests
+        banks = [bank for bank in map(self.bank_of, self.methods) if bank.source == "out_of_data"]
+        after = max((bank.after + bank.size for bank in banks), default=0)
+        unseen = BankSettings(size=self.unseen_styles, source="out_of_data", after=after)
+        return {UNSEEN: (unseen,)} | self.styled_tests
 
     def bank_of(self, method: str) -> BankSettings:
         """The styles that a method trains with, which are also those of its fusion inference."""
@@ -67,7 +97,7 @@ class Experiment(Settings):
             plain = BASELINE in self.methods and not self.methods[BASELINE].stda
             if bank.choice != "random" and not plain:
                 raise ValueError(f"{key}.choice: losses need a method `{BASELINE}` without stda")
-        if self.data.streamed and not self.training.phases:
+        if self.data.name == "imagenet" and not self.training.phases:
             raise ValueError(f"training.phases: {self.data.name} needs them, to size its crops")
         if self.training.phases and self.style.stylizer == "distilled":
             raise ValueError(
@@ -78,10 +108,11 @@ class Experiment(Settings):
     @model_validator(mode="after")
     def _methods_can_run(self) -> Self:
         for name, method in self.methods.items():
-            if self.model.name.startswith(TIMM) and (method.manifold_mixup or method.gridmix):
+            uses_stages = any(part.uses_stages for part in method.parts.values())
+            if uses_stages and self.model.name.startswith(TIMM):
                 raise ValueError(f"methods.{name}: it needs stages, which timm networks lack")
             if method.stda and method.stda.offline and self.data.streamed:
-                raise ValueError(f"methods.{name}.stda.offline: {self.data.name} is streamed")
+                raise ValueError(f"methods.{name}.stda.offline: {self.data.title} is streamed")
             crops = [phase.crop for phase in (self.training.phases or {}).values()]
             if method.puzzlemix and any(crop % 16 for crop in crops):
                 raise ValueError(f"methods.{name}.puzzlemix: it needs crops in multiples of 16")
@@ -96,12 +127,12 @@ class Experiment(Settings):
 
     @model_validator(mode="after")
     def _fits_the_data(self) -> Self:
-        data, whole = self.data, EXTENTS[self.data.name]
-        limits = [
-            ("data.train_per_class", data.train_per_class, whole.train_per_class),
-            ("data.test_per_class", data.test_per_class, whole.test_per_class),
-            ("training.crop_padding", self.training.crop_padding, whole.side),
-        ]
+        data, whole = self.data, self.data.whole
+        limits: list[tuple[str, int | None, int]]
+        limits = [("training.crop_padding", self.training.crop_padding, whole.side)]
+        if not data.folder:
+            limits.append(("data.train_per_class", data.train_per_class, whole.train_per_class))
+            limits.append(("data.test_per_class", data.test_per_class, whole.test_per_class))
         for key, bank in self._banks():
             if bank.source == "in_data":
                 limits.append((f"{key}.size", bank.size, data.extent.train - bank.after))

@@ -1,10 +1,12 @@
 """Settings of each transform and objective. The defaults are the papers' values."""
 
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from stylebench.spec.base import Count, NonNegative, Positive, Settings, Share, Whole
+from stylebench.spec.plugins import BUNDLED, Plugin
 from stylebench.spec.style import BankSettings
 
 
@@ -12,7 +14,15 @@ class TransformSettings(Settings):
     # The steps, besides the data, whose results the transform reads.
     needs: ClassVar[tuple[str, ...]] = ()
 
+    is_objective: ClassVar[bool] = False
+    uses_stages: ClassVar[bool] = False
+
     p: Share = 1.0
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """A bank is a step of its own."""
+        return self.model_dump(exclude={"bank"})
 
 
 class RandAugmentSettings(TransformSettings):
@@ -70,8 +80,12 @@ class StdaSettings(TransformSettings):
 class ObjectiveSettings(TransformSettings):
     """An objective takes the place of the plain cross-entropy."""
 
+    is_objective = True
+
 
 class ManifoldMixupSettings(ObjectiveSettings):
+    uses_stages = True
+
     alpha: Positive = 1.0
 
 
@@ -81,6 +95,8 @@ class AugMixSettings(ObjectiveSettings):
 
 
 class GridMixSettings(ObjectiveSettings):
+    uses_stages = True
+
     grid: Count = 4
     alpha: Positive = 1.0
     cell_weight: NonNegative = 0.15
@@ -97,10 +113,15 @@ class PuzzleMixSettings(ObjectiveSettings):
     loss: Literal["cross_entropy", "binary"] = "cross_entropy"
 
 
+Part = TransformSettings | Plugin
+
+
 class Method(Settings):
     """Transforms, which run in the order of these fields, and at most one objective."""
 
     stda: StdaSettings | None = None
+    # By file name. In a study file they stand among the other parts.
+    plugins: dict[str, Plugin] = {}
     randaugment: RandAugmentSettings | None = None
     cutout: CutoutSettings | None = None
     mixup: MixupSettings | None = None
@@ -115,11 +136,19 @@ class Method(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _bare_names_mean_defaults(cls, value: Any) -> Any:
+    def _names_and_files(cls, value: Any) -> Any:
         """`mixup:` with nothing after it asks for Mixup; it must not read as "no Mixup"."""
-        if isinstance(value, dict):
-            return {name: {} if given is None else given for name, given in value.items()}
-        return {} if value is None else value
+        if not isinstance(value, dict):
+            return {} if value is None else value
+        parts: dict[str, Any] = {
+            name: {} if given is None else given for name, given in value.items()
+        }
+        for key in [key for key in parts if key in BUNDLED or str(key).endswith(".py")]:
+            file = BUNDLED.get(key) or Path(key).expanduser()
+            if file.name in parts.setdefault("plugins", {}):
+                raise ValueError(f"Two of its files are called {file.name}: rename one")
+            parts["plugins"][file.name] = Plugin.read(file, parts.pop(key))
+        return parts
 
     @model_validator(mode="after")
     def _one_objective(self) -> Self:
@@ -128,15 +157,18 @@ class Method(Settings):
         return self
 
     @property
-    def parts(self) -> dict[str, TransformSettings]:
-        return {name: settings for name, settings in self if settings is not None}
+    def parts(self) -> dict[str, Part]:
+        parts: dict[str, Part] = {}
+        for name, settings in self:
+            parts |= settings if name == "plugins" else {name: settings} if settings else {}
+        return parts
 
     @property
-    def objectives(self) -> dict[str, TransformSettings]:
-        return {name: s for name, s in self.parts.items() if isinstance(s, ObjectiveSettings)}
+    def objectives(self) -> dict[str, Part]:
+        return {name: s for name, s in self.parts.items() if s.is_objective}
 
     @property
-    def transforms(self) -> dict[str, TransformSettings]:
+    def transforms(self) -> dict[str, Part]:
         return {name: s for name, s in self.parts.items() if name not in self.objectives}
 
     @property

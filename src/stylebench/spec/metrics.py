@@ -16,6 +16,14 @@ def fgsm_top1(epsilon: float) -> str:
     return f"fgsm_top1_eps{grey_levels(epsilon)}"
 
 
+def pgd_top1(epsilon: float) -> str:
+    return f"pgd_top1_eps{grey_levels(epsilon)}"
+
+
+def styled_top1(name: str) -> str:
+    return f"{STYLED}{name}_top1"
+
+
 def fused(evaluation: str, measure: str, rounds: int) -> str:
     return f"{evaluation}_{measure}_m{rounds}"
 
@@ -25,13 +33,15 @@ def evaluations_by_metric(experiment: Experiment) -> dict[str, str]:
     return {
         "top1": "clean",
         "top5": "clean",
+        "ece": "clean",
         **{fgsm_top1(epsilon): "fgsm" for epsilon in experiment.fgsm.epsilons},
+        **{pgd_top1(epsilon): "pgd" for epsilon in experiment.pgd.epsilons},
         **{
             fused(evaluation, measure, rounds): evaluation
             for evaluation in FUSIONS
             for measure in ("top1", "gain", "beta")
             for rounds in experiment.fusion.rounds
         },
-        **{f"{STYLED}{name}_top1": STYLED + name for name in experiment.styled_tests},
+        **{styled_top1(name): STYLED + name for name in experiment.all_styled_tests},
         **TIMES,
     }

@@ -6,7 +6,6 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from stylebench.data_dir import test_splits
 from stylebench.spec.base import Count, Distinct, Name, Positive, Settings, UserPath, Whole
 from stylebench.spec.data import FolderName
 from stylebench.spec.declarations import (
@@ -17,12 +16,23 @@ from stylebench.spec.declarations import (
     TableSettings,
     Text,
 )
-from stylebench.spec.experiment import BASELINE, Experiment
+from stylebench.spec.experiment import BASELINE, UNSEEN, Experiment
 from stylebench.spec.metrics import evaluations_by_metric
 
 # What a study of one experiment gets without declaring it.
-STANDARD_TABLES = ("main", "top5", "fgsm", "fusion", "fusion-gain")
-STANDARD_CHARTS = ("curves", "fgsm", "fusion")
+STANDARD_TABLES = (
+    "main",
+    "top5",
+    "calibration",
+    "unseen-styles",
+    "fgsm",
+    "pgd",
+    "fusion",
+    "fusion-gain",
+    "classes",
+    "cost",
+)
+STANDARD_CHARTS = ("curves", "cost", "classes", "fgsm", "fusion")
 STANDARD_SAMPLES = ("data", "augmentations", "decoder", "distances")
 
 
@@ -47,6 +57,20 @@ class Study(Settings):
         return self.experiments[MAIN] if list(self.experiments) == [MAIN] else None
 
     @property
+    def standard_tables(self) -> list[str]:
+        if not (main := self.main):
+            return []
+        is_off = {
+            "pgd": not main.pgd.epsilons,
+            "unseen-styles": UNSEEN not in main.all_styled_tests,
+        }
+        return [name for name in STANDARD_TABLES if not is_off.get(name)]
+
+    @property
+    def standard_figures(self) -> tuple[str, ...]:
+        return self.samples + STANDARD_CHARTS if self.main else ()
+
+    @property
     def samples(self) -> tuple[str, ...]:
         """The standard figures that need no classifier."""
         is_distilled = self.main is not None and self.main.style.stylizer == "distilled"
@@ -66,7 +90,7 @@ class Study(Settings):
         if BASELINE not in self.main.methods:
             raise ValueError(f"methods: add `{BASELINE}: {{}}`, which the others are compared with")
         taken = [f"tables.{name}" for name in STANDARD_TABLES if name in self.tables]
-        taken += [f"figures.{n}" for n in STANDARD_CHARTS + self.samples if n in self.figures]
+        taken += [f"figures.{n}" for n in self.standard_figures if n in self.figures]
         if taken:
             raise ValueError(f"{taken[0]}: a standard result has this name; choose another")
         return self
@@ -83,9 +107,7 @@ class Study(Settings):
             for experiment in figure.experiments:
                 _among(f"figures.{name}", "experiment", experiment, list(self.experiments))
         metrics = {name: list(evaluations_by_metric(e)) for name, e in self.experiments.items()}
-        splits = {
-            name: test_splits(self.data_dir, e.data.name) for name, e in self.experiments.items()
-        }
+        splits = {name: e.data.test_splits(self.data_dir) for name, e in self.experiments.items()}
         for key, measure in [*self.measures(), *drawn]:
             _among(key, "experiment", measure.experiment, list(self.experiments))
             methods = list(self.experiments[measure.experiment].methods)

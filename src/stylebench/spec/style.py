@@ -11,7 +11,7 @@ from stylebench.spec.base import (
     Precision,
     Settings,
     Share,
-    TypedNumber,
+    Side,
     UserPath,
     Whole,
 )
@@ -20,9 +20,6 @@ from stylebench.spec.data import DatasetName, PictureSet
 Architecture = Literal["vgg16", "vgg19"]
 Depth = Literal["relu1_1", "relu2_1", "relu3_1", "relu4_1"]
 DEPTHS: tuple[Depth, ...] = get_args(Depth)
-
-# Below 16 px, relu4_1 has too few positions for a deviation.
-Side = Annotated[int, Field(ge=16), TypedNumber]
 
 
 class EncoderSettings(Settings):
@@ -86,7 +83,7 @@ class StyleSettings(Settings):
     precision: Precision = "mixed"
     # Of these two lists, the first set that is at hand is used.
     images: tuple[Literal[DatasetName, PictureSet], ...] = ()
-    out_of_data: tuple[PictureSet, ...] = ("paintings", "dtd")
+    out_of_data: tuple[PictureSet, ...] = ("paintings", "tiles")
     decoder: DecoderSettings = DecoderSettings()
     stylizer: Literal["exact", "distilled"] = "exact"
     student: StudentSettings = StudentSettings()

@@ -40,10 +40,15 @@ class Scene:
     def distances(self) -> Tensor:
         return load_distances(self.file("distances"))
 
+    @cached_property
+    def tested(self) -> list[int]:
+        """The classes that have a test image."""
+        classes: list[int] = self.data.tests["test"].labels.unique().tolist()
+        return classes
+
     def spread_classes(self, count: int) -> list[int]:
         """Evenly spaced, so that no figure's examples are picked for how they come out."""
-        classes = len(self.data.classes)
-        return [index * classes // count for index in range(count)]
+        return [self.tested[index * len(self.tested) // count] for index in range(count)]
 
     def examples(self, classes: list[int]) -> Tensor:
         """The first test image of each."""
@@ -52,4 +57,5 @@ class Scene:
 
     def by_distance(self, label: int) -> list[int]:
         """The other classes, nearest first."""
-        return [other for other in self.distances[label].argsort().tolist() if other != label]
+        nearest = self.distances[label].argsort().tolist()
+        return [other for other in nearest if other != label and other in self.tested] or [label]

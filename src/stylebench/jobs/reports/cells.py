@@ -6,6 +6,7 @@ from stylebench.jobs.reports.comparison import fill_cell, judge_claim
 from stylebench.jobs.reports.scores import Scores
 from stylebench.plan import outputs
 from stylebench.plan.steps import Plan
+from stylebench.report.markup import csv_text
 
 CELL_COLUMNS = "table row column seeds mean ci95 authors_protocol published status"
 CLAIM_COLUMNS = "claim source measure against seeds difference ci95 verdict scope"
@@ -22,4 +23,4 @@ def run(plan: Plan) -> None:
         pd.DataFrame(claims, columns=CLAIM_COLUMNS.split()),
     ]
     for frame, path in zip(frames, outputs.cells(plan), strict=True):
-        frame.to_csv(path, index=False, float_format="%.6g")
+        path.write_text(csv_text(frame), encoding="utf-8")

@@ -11,6 +11,7 @@ from stylebench.plan.recipes import departures
 from stylebench.plan.record import Record, has_record
 from stylebench.plan.steps import Plan
 from stylebench.report.judgement import Estimate, agreement, verdict
+from stylebench.report.side_by_side import NOT_PUBLISHED
 from stylebench.spec.declarations import Cell, ClaimSettings, Measure
 from stylebench.spec.metrics import TIMES
 
@@ -84,7 +85,7 @@ def fill_cell(scores: Scores, table: str, cell: Cell) -> dict[str, Any]:
 
 def _status(plan: Plan, cell: Cell, theirs: Estimate) -> str:
     if cell.published is None:
-        return "not published"
+        return NOT_PUBLISHED
     timed = "times belong to their hardware" if cell.measure.metric in TIMES else ""
     if why := not_as_published(plan, cell.measures) or cell.incomparable or timed:
         return f"not comparable: {why}"
@@ -102,6 +103,7 @@ def judge_claim(scores: Scores, text: str, claim: ClaimSettings) -> dict[str, An
         "source": claim.source,
         "measure": _name(own),
         "against": _name(rival),
+        "rival": rival,
         "seeds": leads[deciding].seeds,
         "difference": leads[deciding].mean,
         "ci95": leads[deciding].ci95,

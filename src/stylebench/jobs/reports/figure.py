@@ -6,8 +6,8 @@ from stylebench.jobs.drawings.scene import Scene
 from stylebench.jobs.reports.wording import scale_of, sources_of
 from stylebench.plan import outputs
 from stylebench.plan.steps import Plan
-from stylebench.report.charts import DPI
 from stylebench.report.pictures import captioned
+from stylebench.report.typesetting import DPI
 from stylebench.spec.declarations import DRAWINGS
 
 

@@ -5,12 +5,12 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from stylebench.jobs.reports.wording import decoder_quality
 from stylebench.plan import outputs
 from stylebench.plan.record import Record, has_record
 from stylebench.plan.steps import Plan
 from stylebench.report.markup import as_markdown, markdown_grid
 from stylebench.report.tables import estimate_text
-from stylebench.spec.study import STANDARD_CHARTS, STANDARD_TABLES
 
 
 def run(plan: Plan) -> None:
@@ -20,10 +20,13 @@ def run(plan: Plan) -> None:
 def _sections(plan: Plan) -> Iterator[str]:
     study = plan.study
     yield f"# {as_markdown(study.name)}"
+    yield "The whole study is in [report.html](report.html), which opens in a browser."
+    if skipped := outputs.skipped_images(plan):
+        yield f"{len(skipped):,} of the data's files or rows were [left out](skipped.csv)."
     if study.main:
         yield (plan.results / "tables" / "main.md").read_text(encoding="utf-8").strip()
-    tables = [*(STANDARD_TABLES if study.main else ()), *study.tables]
-    figures = [*(study.samples + STANDARD_CHARTS if study.main else ()), *plan.figures]
+    tables = [*study.standard_tables, *study.tables]
+    figures = [*study.standard_figures, *plan.figures]
     for heading, names, form in (("Tables", tables, "md"), ("Figures", figures, "png")):
         links = [f"[{as_markdown(n)}]({heading.lower()}/{quote(n)}.{form})" for n in names]
         if links:
@@ -33,9 +36,8 @@ def _sections(plan: Plan) -> Iterator[str]:
     if study.tables or study.claims:
         yield from _comparison(plan)
     records = [Record.load(step) for step in plan.steps if has_record(step)]
-    if stylizers := [record for record in records if record.step.kind == "stylizer"]:
-        yield "## Decoder"
-        yield from dict.fromkeys(map(_decoder_quality, stylizers))
+    if sentences := decoder_quality(records):
+        yield from ("## Decoder", *sentences)
     if records:
         yield "## Cost"
         yield _cost(plan, records)
@@ -54,15 +56,6 @@ def _comparison(plan: Plan) -> Iterator[str]:
         claims["points"] = [estimate_text(mean, ci95, "+z.2f") for mean, ci95 in pairs]
         shown = claims[["claim", "source", "verdict", "scope", "points", "seeds"]]
         yield markdown_grid(shown.astype(str), 4)
-
-
-def _decoder_quality(record: Record) -> str:
-    return (
-        "On the first training images of {label}, which it never trained on, the decoder "
-        "reconstructs at {reconstruction_db:.1f} dB, where the best constant picture scores "
-        "{constant_db:.1f} dB. Of its transfers, {content_kept:.0%} are nearest to their own "
-        "content image, and their style loss is {style_loss_ratio:.2f} of what it was before."
-    ).format(label=record.step.label.partition("-")[0], **record.findings)
 
 
 def _cost(plan: Plan, records: list[Record]) -> str:

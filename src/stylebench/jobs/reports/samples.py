@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pandas as pd
-import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 from torch.nn.functional import one_hot
@@ -13,12 +12,13 @@ from stylebench.core.batch import Batch, Resources
 from stylebench.core.hardware import best_device
 from stylebench.core.pixels import to_float
 from stylebench.core.streams import stream
-from stylebench.data.dataset import Dataset, Split
+from stylebench.data.dataset import Dataset, Split, rank_in_class
 from stylebench.plan import outputs
 from stylebench.plan.layout import result_of
 from stylebench.plan.steps import Plan
-from stylebench.report.charts import DPI, distance_matrix
+from stylebench.report.charts import distance_matrix
 from stylebench.report.pictures import Row, image_grid
+from stylebench.report.typesetting import DPI, shortened
 from stylebench.spec.declarations import MAIN
 from stylebench.spec.style import StyleSettings
 from stylebench.style.distances import load_distances
@@ -28,6 +28,7 @@ from stylebench.style.stylizer import load_stylizer
 from stylebench.style.transfer import Transfer
 
 COLUMNS = 10
+LETTERS = 9
 DATA_ROWS = 3
 STYLE_ROWS = 4
 MOST_CLASSES = 100
@@ -54,19 +55,25 @@ def run(plan: Plan) -> None:
         figure.savefig(outputs.figure(plan, name), dpi=DPI)
 
 
-def _across_classes(split: Split, rank: int = 0) -> Split:
-    """The image of that rank in each of the first classes."""
-    rows = [(split.labels == label).nonzero()[:, 0] for label in split.labels.unique()[:COLUMNS]]
-    return split.take(torch.stack([of_class[rank % len(of_class)] for of_class in rows]))
+def _across_classes(split: Split) -> Split:
+    """The first image of each of the first classes; with few classes, their second too."""
+    order = (rank_in_class(split.labels) * (split.labels.max() + 1) + split.labels).argsort()
+    return split.take(order[:COLUMNS])
 
 
 def _data(data: Dataset) -> Figure:
+    def example(split: Split, label: int, rank: int) -> Tensor | None:
+        rows = (split.labels == label).nonzero()[rank : rank + 1, 0]
+        return to_float(split.images[rows])[0] if len(rows) else None
+
+    classes = data.classes[:COLUMNS]
     rows: list[Row] = [
-        ("" if rank else name, list(to_float(_across_classes(split, rank).images[:])))
+        ("" if rank else name, [example(split, label, rank) for label in range(len(classes))])
         for name, split in data.splits.items()
         for rank in range(DATA_ROWS)
     ]
-    return image_grid(rows, "The splits; each column is one class")
+    headings = [[shortened(name, LETTERS) for name in classes]]
+    return image_grid(rows, "The splits; each column is one class", headings)
 
 
 def _augmentations(plan: Plan, data: Dataset, resources: Resources) -> Figure:
@@ -76,16 +83,20 @@ def _augmentations(plan: Plan, data: Dataset, resources: Resources) -> Figure:
     for name, method in plan.study.experiments[MAIN].methods.items():
         if method.objectives and not method.transforms:
             continue
-        always = {kind: given.model_dump() | {"p": 1} for kind, given in method.transforms.items()}
-        bank = {"bank": resources.files[f"bank of {name}"]} if method.stda else {}
-        transforms = build_parts(always, replace(resources, files={**resources.files, **bank}))
+        always = {
+            kind: {key: 1 if key == "p" else value for key, value in part.arguments.items()}
+            for kind, part in method.transforms.items()
+        }
+        files = {**resources.files, **{kind: own.file for kind, own in method.plugins.items()}}
+        files["bank"] = files.get(f"bank of {name}", files["bank"])
+        transforms = build_parts(always, replace(resources, files=files))
         cells = []
         # Ratios and boxes are drawn once a batch, so each column comes from a draw of its own.
         for column in range(len(images)):
             augmented = batch
             for kind, transform in transforms.items():
                 augmented = transform(augmented, stream(0, kind, column))
-            cells.append(augmented.images[column])
+            cells.append(augmented.images[column % len(augmented.images)])
         rows.append((name, cells))
     return image_grid(rows, "Each method's transforms at probability 1, without crop and flip")
 

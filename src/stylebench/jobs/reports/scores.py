@@ -9,6 +9,7 @@ from torch import Tensor
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
+from stylebench.evaluate.calibration import calibration_error
 from stylebench.evaluate.fusion import BETAS, cross_fit, sweep, tuned_on_the_test_set
 from stylebench.evaluate.predict import accuracy, percent
 from stylebench.plan.layout import CURVES, folder_of, result_of
@@ -23,6 +24,7 @@ Row = dict[Any, Any]
 
 # The stored sweep is for plotting, and keeps every fifth of the betas that are tried.
 SWEEP_STRIDE = 5
+ATTACKS = {"fgsm": names.fgsm_top1, "pgd": names.pgd_top1}
 
 
 class Rows(NamedTuple):
@@ -45,6 +47,27 @@ class Scores:
             if (row["metric"], row["split"]) == (measure.metric, measure.split)
         }
         return pd.Series(values, dtype=float)
+
+    def outcomes(self, measure: Measure) -> pd.DataFrame:
+        """100 for each test image that is classified rightly, else 0; a column for each seed."""
+        hits = {run.seed: self._hits(run).get(measure.split) for run in self.plan.runs_of(measure)}
+        return pd.DataFrame({seed: own.numpy() for seed, own in hits.items() if own is not None})
+
+    def by_class(self, run: Run) -> Iterator[Row]:
+        """Top-1 accuracy, in the classes that a split has."""
+        for split, hits in self._hits(run).items():
+            classes, truths = _truths(self.plan.steps[run.train].inputs["data"])
+            counts, sums = truths[split].bincount(), truths[split].bincount(hits)
+            for name, count, total in zip(classes, counts.tolist(), sums.tolist(), strict=False):
+                if count:
+                    yield {"split": split, "class": name, "images": count, "value": total / count}
+
+    def _hits(self, run: Run) -> dict[str, Tensor]:
+        if not self.rows(run, "clean").metrics:
+            return {}
+        logits = storage.load(result_of(run.steps["clean"]), "clean").tensors
+        _, truths = _truths(self.plan.steps[run.train].inputs["data"])
+        return {s: 100 * (logits[f"last/{s}"].argmax(1) == y).double() for s, y in truths.items()}
 
     def accuracies(self, run: Run) -> Iterator[Row]:
         """All of a run's metrics but its times, which no seed repeats."""
@@ -74,14 +97,19 @@ class Scores:
         experiment, rows = self.plan.study.experiments[run.experiment], Rows([], [])
         clean = stored("clean", "clean")
         own_results = stored(evaluation, self._kind_of(evaluation))
-        for split, truth in _labels(self.plan.steps[run.train].inputs["data"]).items():
+        for split, truth in _truths(self.plan.steps[run.train].inputs["data"])[1].items():
             results = own_results[split]
             if evaluation == "clean":
                 scores = {f"top{top}": accuracy(results, truth, top) for top in (1, 5)}
+                scores["ece"] = calibration_error(results, truth)
                 rows.metrics.extend(_metric(split, *score) for score in scores.items())
-            elif evaluation == "fgsm":
-                for epsilon, answers in zip(experiment.fgsm.epsilons, results, strict=True):
-                    name, top1 = names.fgsm_top1(epsilon), percent(answers == truth)
+            elif evaluation in ATTACKS:
+                epsilons = getattr(experiment, evaluation).epsilons
+                for epsilon, answers in zip(epsilons, results, strict=True):
+                    name, top1 = (
+                        ATTACKS[evaluation](epsilon),
+                        percent(answers == truth[: len(answers)]),
+                    )
                     rows.metrics.append(_metric(split, name, top1, epsilon=epsilon))
             elif evaluation in names.FUSIONS:
                 for m in experiment.fusion.rounds:
@@ -94,7 +122,7 @@ class Scores:
 
     @staticmethod
     def _kind_of(evaluation: str) -> str:
-        return evaluation if evaluation in ("clean", "fgsm") else "fusion"
+        return evaluation if evaluation in ("clean", *ATTACKS) else "fusion"
 
 
 def curves_of(run: Run) -> list[Row]:
@@ -104,8 +132,10 @@ def curves_of(run: Run) -> list[Row]:
 
 
 @cache
-def _labels(data: str) -> dict[str, Tensor]:
-    return {name: split.labels for name, split in Dataset.load(result_of(data)).tests.items()}
+def _truths(step: str) -> tuple[list[str], dict[str, Tensor]]:
+    """The classes' names, and each test split's labels."""
+    data = Dataset.load(result_of(step))
+    return data.classes, {name: split.labels for name, split in data.tests.items()}
 
 
 def _add_fusion(rows: Rows, name: str, split: str, m: int, correct: Tensor, epoch: Epoch) -> None:

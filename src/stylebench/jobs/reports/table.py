@@ -8,21 +8,18 @@ from stylebench.jobs.reports.wording import scale_of, sources_of
 from stylebench.plan.steps import Plan
 from stylebench.report import side_by_side
 from stylebench.report.markup import write_table
-from stylebench.spec.metrics import TIMES
 
 
 def run(plan: Plan, name: str) -> None:
     table, scores = plan.study.tables[name], Scores(plan)
     filled = [fill_cell(scores, name, cell) for cell in table.cells()]
-    measures = table.measures()
-    # Times may be seconds or hours, so they take significant digits.
-    style = ".3g" if all(measure.metric in TIMES for measure in measures) else ".2f"
+    measures, style = table.measures(), side_by_side.number_style(table)
     in_caption = [fill_cell(scores, name, cell) for cell in table.caption_cells()]
     grid, notes = side_by_side.lay_out(filled, list(table.columns), style)
     sentences = [
         table.title,
         *(side_by_side.in_words(cell, style) for cell in in_caption),
-        side_by_side.LEGEND,
+        side_by_side.legend(filled),
         notes,
         scale_of(plan, (measure.experiment for measure in measures)),
         sources_of(plan, plan.steps_for(measures)),

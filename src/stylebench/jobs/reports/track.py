@@ -3,17 +3,18 @@
 import logging
 import math
 from collections.abc import Callable
-from typing import Any
 
 from filelock import FileLock
 
 from stylebench.errors import StylebenchError
+from stylebench.jobs.reports.run_settings import settings_of
 from stylebench.jobs.reports.scores import Scores, curves_of
 from stylebench.plan import destination
 from stylebench.plan.failures import failure_in
 from stylebench.plan.fingerprints import digest, file_digest
 from stylebench.plan.kept import Kept
 from stylebench.plan.layout import LOG, folder_of
+from stylebench.plan.markers import REPORT_SUFFIXES
 from stylebench.plan.record import Record, has_record, is_finished
 from stylebench.plan.steps import Plan, Run
 from stylebench.report.tracking import TrackedRun, Tracker
@@ -97,7 +98,7 @@ def _sync_run(tracker: Tracker, scores: Scores, one: Run) -> None:
         status=status,
         started=record.started.timestamp(),
         seconds=record.seconds,
-        settings=_settings(plan, one),
+        settings={"experiment": one.experiment, "method": one.method, **settings_of(plan, one)},
         tags=tags,
         curves=curves,
         finals=[
@@ -105,27 +106,6 @@ def _sync_run(tracker: Tracker, scores: Scores, one: Run) -> None:
         ],
     )
     tracker.sync(identity, state, tracked)
-
-
-def _settings(plan: Plan, one: Run) -> dict[str, Any]:
-    settings = {
-        "experiment": one.experiment,
-        "method": one.method,
-        **plan.steps[one.train].settings,
-    }
-    settings["parts"] = dict(settings["parts"])
-    # The settings of the steps that it was made from, such as the decoder's, are its own as well.
-    inputs = {name: plan.steps[step] for name, step in plan.steps[one.train].inputs.items()}
-    if "stylizer" in inputs:
-        if inputs["stylizer"].kind == "student":
-            inputs["student"] = inputs["stylizer"]
-            inputs["stylizer"] = plan.steps[inputs["student"].inputs["teacher"]]
-        parts = inputs["stylizer"].inputs
-        inputs |= {name: plan.steps[parts[name]] for name in ("encoder", "decoder")}
-    for name, step in inputs.items():
-        given = dict(step.settings)
-        settings[name] = {**given.pop(name, {}), **given}
-    return settings
 
 
 def _tags(plan: Plan, one: Run, record: Record) -> dict[str, str]:
@@ -146,9 +126,8 @@ def _sync_results(tracker: Tracker, plan: Plan) -> None:
     """The study's tables and figures are the artifacts of one more run."""
     # Older ones are another plan's, or came with the checkout.
     planned = plan.reported.stat().st_mtime if plan.reported.is_file() else math.inf
-    files = sorted(
-        p for p in plan.results.rglob("*") if p.is_file() and p.stat().st_mtime >= planned
-    )
+    shown = (p for p in plan.results.rglob("*") if p.suffix in REPORT_SUFFIXES)
+    files = sorted(p for p in shown if p.stat().st_mtime >= planned)
     state = digest({path.as_posix(): file_digest(path) for path in files})
     if files and not tracker.has("results", state):
         folders = {p: None if p.parent == plan.results else p.parent.name for p in files}

@@ -7,7 +7,7 @@ from stylebench.plan.kept import Kept
 from stylebench.plan.layout import LOG, folder_of
 from stylebench.plan.record import Record, has_record, is_finished
 from stylebench.plan.steps import Plan, Step
-from stylebench.spec.data import EXTENTS
+from stylebench.spec.data import OWN
 from stylebench.spec.experiment import Experiment
 
 # The papers' shortest schedule.
@@ -30,7 +30,7 @@ def _scale(plan: Plan, name: str) -> str:
     network = model.name + (f" of width {model.width}" if model.width else "")
     network += f" with {model.blocks} block(s) a stage" if model.blocks else ""
     return (
-        f"{'Reduced study' if _is_reduced(experiment) else 'Scale'}: {experiment.data.name}, "
+        f"{'Reduced study' if _is_reduced(experiment) else 'Scale'}: {experiment.data.title}, "
         f"{images['train']:,} training and {images['test']:,} test images, {network}, "
         f"{experiment.training.epochs}-epoch schedule, {style.stylizer} "
         f"{style.encoder.architecture} stylizer at {style.depth} and {style.size or extent.side} px"
@@ -40,8 +40,8 @@ def _scale(plan: Plan, name: str) -> str:
 
 def _is_reduced(experiment: Experiment) -> bool:
     data, model = experiment.data, experiment.model
-    small_data = data.name == "digits" or data.extent != EXTENTS[data.name]
-    small_network = model.name == "convnet" or bool(model.width or model.blocks)
+    small_data = data.name == "digits" or data.extent != data.whole
+    small_network = model.name in ("convnet", "quicknet") or bool(model.width or model.blocks)
     return small_data or small_network or experiment.training.epochs < FULL_EPOCHS
 
 
@@ -67,7 +67,9 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
                 "{cropped_db:.1f} dB on crops.".format(**Record.load(step.id).findings)
             )
         elif step.kind == "decoder":
-            sentences.append(f"The decoder was trained on {plan.steps[step.inputs['data']].label}.")
+            sentences.append(
+                f"The decoder was trained on {_source(plan.steps[step.inputs['data']].label)}."
+            )
     for source, sizes in outside_styles(plan, steps).items():
         sentences.append(f"Out-of-data banks of {', '.join(map(str, sizes))} are from {source}.")
     ids = {step.id for step in steps}
@@ -89,12 +91,40 @@ def why_unfinished(plan: Plan, step_ids: Iterable[str]) -> str:
     return "not finished" if left else ""
 
 
+def unfinished_runs(plan: Plan) -> str:
+    left = [
+        f"{'' if plan.study.main else f'{r.experiment} '}{r.method} seed {r.seed}"
+        for r in plan.runs
+        if why_unfinished(plan, r.steps.values())
+    ]
+    return f"Not finished, and left out in whole or in part: {', '.join(left)}." if left else ""
+
+
 def standard_caption(plan: Plan) -> str:
     """For the standard results of a study of one experiment."""
     own = [step for run in plan.runs for step in run.steps.values()]
-    left = [
-        f"{r.method} seed {r.seed}" for r in plan.runs if why_unfinished(plan, r.steps.values())
+    sentences = [
+        scale_of(plan, plan.study.experiments),
+        sources_of(plan, own),
+        unfinished_runs(plan),
     ]
-    gaps = f"Not finished, and left out in whole or in part: {', '.join(left)}." if left else ""
-    sentences = [scale_of(plan, plan.study.experiments), sources_of(plan, own), gaps]
     return " ".join(filter(None, sentences))
+
+
+def decoder_quality(records: Iterable[Record]) -> list[str]:
+    text = (
+        "On the first training images of {data}, which it never trained on, the decoder "
+        "reconstructs at {reconstruction_db:.1f} dB, where the best constant picture scores "
+        "{constant_db:.1f} dB. Of its transfers, {content_kept:.0%} are nearest to their own "
+        "content image, and their style loss is {style_loss_ratio:.2f} of what it was before."
+    )
+    of_stylizers = (record for record in records if record.step.kind == "stylizer")
+    sentences = (
+        text.format(data=_source(r.step.label.partition("-")[0]), **r.findings)
+        for r in of_stylizers
+    )
+    return list(dict.fromkeys(sentences))
+
+
+def _source(label: str) -> str:
+    return "the study's folder" if label == OWN else label

@@ -11,6 +11,8 @@ from stylebench.style.distances import class_distances, class_means, style_vecto
 from stylebench.style.resolution import chunks_at_size
 from stylebench.style.vgg import Encoder
 
+IMAGES_HELD = 1024
+
 
 def run(job: Job) -> Findings:
     settings = DistanceSettings(**job.settings["distances"])
@@ -18,7 +20,10 @@ def run(job: Job) -> Findings:
     encoder = Encoder.load(job.inputs["encoder"], job.device)
 
     def vectors_of(rows: torch.Tensor) -> torch.Tensor:
-        chunks = chunks_at_size(data.train.images[rows], job.settings["size"], job.device)
+        parts = (data.train.images[some] for some in rows.split(IMAGES_HELD))
+        chunks = (
+            c for part in parts for c in chunks_at_size(part, job.settings["size"], job.device)
+        )
         with autocast(job.device, settings.precision):
             return torch.cat([style_vectors(encoder, chunk).cpu() for chunk in chunks])
 

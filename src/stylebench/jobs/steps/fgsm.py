@@ -4,7 +4,7 @@ import torch
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
-from stylebench.evaluate.attacks import classes_under_fgsm
+from stylebench.evaluate.attacks import classes_under, fgsm
 from stylebench.jobs.steps.classifiers import classifier_of
 from stylebench.jobs.steps.job import Findings, Job
 
@@ -15,7 +15,7 @@ def run(job: Job) -> Findings:
     for epoch, epsilons in job.settings["epsilons"].items():
         model = classifier_of(job, epoch)
         predicted[epoch] = {
-            name: torch.stack([classes_under_fgsm(model, split, epsilon) for epsilon in epsilons])
+            name: torch.stack([classes_under(fgsm(model, e), model, split) for e in epsilons])
             for name, split in tests.items()
         }
     storage.save(job.output, "fgsm", storage.joined(predicted))

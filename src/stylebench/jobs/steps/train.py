@@ -58,7 +58,8 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
         mean, std = data.colour_moments()
         model.mean = torch.tensor(network.mean) if network.mean else mean
         model.std = torch.tensor(network.std) if network.std else std
-        resources = Resources(job.device, model.mean, job.inputs, classes, model.channels)
+        files = job.inputs | job.places
+        resources = Resources(job.device, model.mean, files, classes, model.channels)
         parts = build_parts(given, resources)
     task = Task(model, parts.pop(job.settings["objective"], plain))
     task.to(job.device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -1,0 +1,103 @@
+"""Runs a method's part that is one Python file."""
+
+import inspect
+import random
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from stylebench.core.batch import Batch, Resources, Scored
+from stylebench.core.streams import seed_dropout
+from stylebench.errors import StylebenchError
+from stylebench.spec.plugins import ENTRIES, PROVIDED, Plugin
+
+
+def build(file: Path, arguments: dict[str, Any], resources: Resources) -> nn.Module:
+    name = Plugin.read(file, arguments).entry
+    entry = getattr(_run_file(file), name)
+    asked = PROVIDED.keys() & list(inspect.signature(entry).parameters)
+    given = arguments | {key: _provided(key, resources) for key in asked}
+    part = entry(**given) if ENTRIES[name] == 1 else partial(entry, **given)
+    wrapper = _Objective if name.lower() == "objective" else _Transform
+    return wrapper(file.name, part).to(resources.device)
+
+
+def _run_file(file: Path) -> ModuleType:
+    """From its source: a cached `.pyc` would miss an edit of the same length in the same second."""
+    module = ModuleType(f"stylebench_plugin_{file.stem}")
+    module.__file__, sys.modules[module.__name__] = str(file), module
+    sys.path.append(str(file.parent))  # last, so that a neighbour hides no library
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    return module
+
+
+def _provided(name: str, resources: Resources) -> Any:
+    # Imported by name, so that only the runs that use them depend on their code.
+    files, device = resources.files, resources.device
+    match name:
+        case "stylizer":
+            return import_module("stylebench.style.stylizer").load_stylizer(files[name], device)
+        case "bank":
+            stylizer = _provided("stylizer", resources)
+            return import_module("stylebench.style.bank").Bank.load([files[name]], stylizer, device)
+        case "distances":
+            return (
+                import_module("stylebench.style.distances").load_distances(files[name]).to(device)
+            )
+    return resources
+
+
+class _Part(nn.Module):
+    def __init__(self, name: str, part: Callable[..., Any]) -> None:
+        super().__init__()
+        self.name, self.part = name, part
+
+    @staticmethod
+    def seed_libraries(batch: Batch, rng: Generator) -> None:
+        """So that a file which draws from a global generator still repeats and resumes exactly."""
+        (own,) = rng.spawn(1)
+        random.seed(int(own.integers(2**32)))
+        np.random.seed(own.integers(2**32))
+        for device in dict.fromkeys([torch.device("cpu"), batch.images.device]):
+            seed_dropout(device, own)
+
+
+class _Transform(_Part):
+    @torch.no_grad()
+    def forward(self, batch: Batch, rng: Generator) -> Batch:
+        self.seed_libraries(batch, rng)
+        # A copy, since an edit in place must not reach the images of the figures.
+        match self.part(Batch(batch.images.clone(), batch.targets.clone(), batch.rows), rng):
+            case (Tensor() as images, Tensor() as targets, *_) if (
+                images.is_floating_point()
+                and images.ndim == 4
+                and targets.shape == (len(images), batch.targets.shape[1])
+            ):
+                return Batch(images.float(), targets.float())
+        raise StylebenchError(
+            f"{self.name} should return (images, targets): (N, 3, H, W) floats in [0, 1], and "
+            "(N, classes) rows that sum to 1."
+        )
+
+
+class _Objective(_Part):
+    def forward(self, model: nn.Module, batch: Batch, rng: Generator) -> Scored:
+        self.seed_libraries(batch, rng)
+        match self.part(model, batch, rng):
+            case (Tensor() as loss, Tensor() as logits, Tensor() as targets) if (
+                loss.ndim == 0 and logits.shape == targets.shape
+            ):
+                return Scored(loss, logits, targets)
+        raise StylebenchError(
+            f"{self.name} should return (loss, logits, targets): one number, and two tensors of "
+            "(N, classes)."
+        )

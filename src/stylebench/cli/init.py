@@ -1,0 +1,97 @@
+"""Lay down a study folder: for the demo, or with --data for your own images."""
+
+import json
+import re
+import shlex
+import statistics
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
+from string import Template
+
+from stylebench import WORKFLOW
+from stylebench.errors import StylebenchError
+from stylebench.files import write_text
+from stylebench.folders.formats import open_image
+from stylebench.folders.reading import sources_of
+from stylebench.folders.survey import survey
+from stylebench.spec.data import DataSettings
+
+TEMPLATE = WORKFLOW.parent
+STUDY = "config/study.yaml"
+COPIED = ("profiles/default/config.yaml", "slurm/site.yaml", "config/paper.yaml", "config/papers/*")
+SIZES_SAMPLED = 50
+# A first study shows each network about this many images, which suits a laptop.
+IMAGES_SHOWN = 20_000
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="class folders, or Parquet")
+    parser.add_argument("--label", metavar="COLUMN", help="Parquet's column of labels")
+
+
+def run(arguments: Namespace) -> None:
+    folder = arguments.folder.expanduser()
+    if arguments.data:
+        study = _own_study(
+            folder.resolve(), arguments.data.expanduser().absolute(), arguments.label
+        )
+    else:
+        study = _text("config/demo.yaml").replace("\nseeds:", "\nname: demo\nseeds:", 1)
+    copied = (path.relative_to(TEMPLATE) for name in COPIED for path in TEMPLATE.glob(name))
+    files = {
+        "Snakefile": _text("study.smk"),
+        STUDY: study,
+        # Without the checkout's choice of the paper study, Slurm runs this folder's own.
+        "slurm/config.yaml": re.sub("configfile:.*\n", "", _text("slurm/config.yaml")),
+        **{str(name): _text(name) for name in copied},
+    }
+    if taken := [name for name in files if (folder / name).exists()]:
+        raise StylebenchError(f"{folder} already holds {taken[0]}, so nothing was written.")
+    if not (folder / ".gitignore").exists():
+        files[".gitignore"] = _text("gitignore")
+    for name, text in files.items():
+        write_text(folder / name, text)
+    print(f"The study is {folder / STUDY}. To run it:\n")
+    print(f"    cd {shlex.quote(str(folder))}\n    snakemake --cores all")
+
+
+def _text(name: str | Path) -> str:
+    return (TEMPLATE / name).read_text(encoding="utf-8")
+
+
+def _own_study(folder: Path, images: Path, label: str | None) -> str:
+    if folder.is_relative_to(images.resolve()):
+        raise StylebenchError(
+            f"{folder} lies within {images}, where its figures would be read as a class. Choose "
+            "a folder outside it."
+        )
+    found = survey(images, label)
+    sides = []
+    for source in sources_of(found.items[:: -(-len(found.items) // SIZES_SAMPLED)]):
+        with suppress(Exception), open_image(source) as image:  # the study reports damaged ones
+            sides.append(min(image.size))
+    size = 32 if statistics.median(sides or [0]) < 64 else 64
+    # A folder that holds its own images can be moved.
+    place = images.relative_to(folder) if images.is_relative_to(folder) else images
+    extent = DataSettings.model_validate({"folder": images, "label": label}).extent
+    name = re.sub(r"[^\w.+-]+", "-", images.resolve().stem).strip("_.+-")[:60] or "study"
+    return Template(_text("study.yaml")).substitute(
+        name=_quoted(name),
+        folder=_quoted(str(place)),
+        label=f"\n  label: {_quoted(label)}" if label else "",
+        about=f"{extent.classes} classes, and about {extent.train:,} training images",
+        size=size,
+        width=16 if extent.train < 5000 else 32,
+        epochs=min(max(IMAGES_SHOWN // extent.train, 10), 40),
+        batch_size=min(128, max(8, 2 ** (extent.train // 40).bit_length())),
+        padding=size // 8,
+        decoder_batch=512 // size,
+        bank=min(100, extent.train),
+        delta=1 if extent.classes <= 10 else 3,
+    )
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,20 @@
+"""Browse this folder's runs in MLflow, with its telemetry off."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from stylebench.errors import StylebenchError
+from stylebench.plan.destination import DATABASE
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=5000)
+
+
+def run(arguments: Namespace) -> None:
+    if not DATABASE.is_file():
+        raise StylebenchError(f"There is no {DATABASE} here. Run a study first.")
+    options = [f"--backend-store-uri=sqlite:///{DATABASE}", f"--port={arguments.port}"]
+    environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
+    os.execve(sys.executable, [sys.executable, "-m", "mlflow", "ui", *options], environment)

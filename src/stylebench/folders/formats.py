@@ -1,0 +1,51 @@
+"""Which files are images, and how large one may be."""
+
+import warnings
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from PIL import Image
+
+from stylebench.data_dir import IMAGE_SUFFIXES
+
+MOST_PIXELS = 80_000_000
+TOO_LARGE = f"it has more than {MOST_PIXELS:,} pixels"
+
+# Pillow knows more, among them EPS, which it hands to Ghostscript.
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM", "TGA")
+READ = (*IMAGE_SUFFIXES, ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".pbm", ".pgm", ".ppm", ".tga")
+# Pictures all the same, so the user is told that they are left out.
+UNREAD = (".arw", ".cr2", ".cr3", ".dcm", ".dng", ".eps", ".exr", ".jxl", ".nef", ".psd", ".svg")
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+@cache
+def _add_heif() -> None:
+    from pillow_heif import register_heif_opener  # not at the top, where every job would wait
+
+    register_heif_opener()
+
+
+def open_image(source: Path | IO[bytes]) -> Image.Image:
+    """Reads the header alone, and goes by the content."""
+    _add_heif()
+    image = Image.open(source, formats=FORMATS)
+    if image.width * image.height > MOST_PIXELS:
+        image.close()
+        raise Image.DecompressionBombError
+    return image
+
+
+def is_picture(file: Path) -> bool:
+    """By its suffix; or by its content, where it has none."""
+    if (suffix := file.suffix.lower()) in READ + UNREAD or suffix[1:].isalpha():
+        return suffix in READ + UNREAD
+    try:
+        open_image(file).close()
+    except Image.DecompressionBombError:
+        pass
+    except (OSError, SyntaxError, ValueError):
+        return False
+    return True

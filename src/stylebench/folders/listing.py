@@ -1,0 +1,65 @@
+"""What a survey of a folder is made of, and the walk through its files."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from stylebench.data_dir import is_visible
+
+SPLITS = {
+    "train": ("train", "training", "train_set", "training_set"),
+    "val": ("val", "valid", "validation", "dev", "val_set", "validation_set"),
+    "test": ("test", "testing", "test_set"),
+}
+
+
+class Item(NamedTuple):
+    file: Path
+    row: int | None  # in a Parquet file
+    split: str
+    label: str
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
+
+
+class Survey(NamedTuple):
+    root: Path
+    classes: list[str]
+    items: list[Item]
+    skipped: list[Skipped]
+
+
+def split_named(name: str) -> str | None:
+    word = name.casefold().replace("-", "_").replace(" ", "_")
+    return next((split for split, words in SPLITS.items() if word in words), None)
+
+
+def printable(name: str) -> str:
+    """One spelling for macOS's and Linux's accents; escapes for stray bytes and control codes."""
+    text = unicodedata.normalize("NFC", os.fsencode(name).decode("utf-8", "backslashreplace"))
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
+
+
+def place_of(root: Path, file: Path, row: int | None = None) -> str:
+    """As the user is told it."""
+    name = printable(file.name if file == root else file.relative_to(root).as_posix())
+    return name if row is None else f"{name}, row {row}"
+
+
+def files_below(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """In order, following links except those that lead back. What can't be entered is given too."""
+    if (real := folder.resolve()) in above:
+        return
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        path = Path(entry.path)
+        if not is_visible(entry.name):
+            continue
+        if os.path.isdir(path) and os.access(path, os.R_OK | os.X_OK):  # noqa: PTH112
+            yield from files_below(path, above | {real})
+        else:
+            yield path

@@ -1,0 +1,93 @@
+"""The report's tables, in which each number leads to its runs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from stylebench.jobs.reports.comparison import fill_cell, judge_claim
+from stylebench.jobs.reports.dossiers import anchor_of
+from stylebench.jobs.reports.scores import Scores
+from stylebench.jobs.reports.tidy import sheets_of
+from stylebench.jobs.reports.wording import scale_of, sources_of
+from stylebench.report import side_by_side
+from stylebench.report.page import Entry, Grid
+from stylebench.report.tables import Sheet, estimate_text
+from stylebench.spec.declarations import Cell, Measure
+
+# What every experiment gets, whatever its study declares.
+BEYOND_ACCURACY = ("calibration", "classes", "cost")
+
+
+def table_grids(scores: Scores) -> Iterator[Grid]:
+    plan, study = scores.plan, scores.plan.study
+    yield from (_declared(scores, name) for name in study.tables)
+    for experiment in (name for name in study.experiments if name not in plan.missing):
+        sheets = sheets_of(plan, experiment)
+        names = [name for name in study.standard_tables or BEYOND_ACCURACY if name != "main"]
+        if study.experiments[experiment].data.extent.classes <= 5 and "top5" in names:
+            names.remove("top5")
+        for sheet in (sheets[name] for name in names if len(sheets[name].grid)):
+            title = sheet.title if study.main else f"{experiment}: {sheet.title}"
+            rows = [_linked(line, sheet, experiment) for line in sheet.grid.to_dict("records")]
+            yield Grid(title, sheet.notes, list(sheet.grid.columns), rows, sheet.labels)
+
+
+def _linked(line: dict[Any, str], sheet: Sheet, experiment: str) -> list[Entry]:
+    entries = []
+    for column, (heading, text) in enumerate(line.items()):
+        anchor = anchor_of(experiment, line["method"]) if column >= sheet.labels else ""
+        if heading in sheet.measures:
+            split, metric = sheet.measures[heading]
+            anchor = anchor_of(experiment, line["method"], metric, split or line["split"])
+        entries.append(Entry(text, anchor))
+    return entries
+
+
+def _declared(scores: Scores, name: str) -> Grid:
+    plan, table = scores.plan, scores.plan.study.tables[name]
+    cells, style = table.cells(), side_by_side.number_style(table)
+    filled = [fill_cell(scores, name, cell) for cell in cells]
+    marks, notes = side_by_side.footnotes(filled)
+
+    def entry(cell: Cell, values: side_by_side.FilledCell) -> Entry:
+        ours, theirs, published = side_by_side.texts_of(values, style, marks)
+        beside = {"published": published, "authors' protocol": theirs}
+        note = "\n".join(f"{source} {text}" for source, text in beside.items() if text)
+        anchors = [anchor_of(*measure) * bool(values["seeds"]) for measure in cell.measures]
+        return Entry(ours, anchors[0], note, *anchors[1:])
+
+    entries = {(c.row, c.column): entry(c, values) for c, values in zip(cells, filled, strict=True)}
+    rows = [
+        [Entry(row), *(entries.get((row, column), Entry("")) for column in table.columns)]
+        for row in table.rows
+    ]
+    sentences = [
+        *(side_by_side.in_words(fill_cell(scores, name, c), style) for c in table.caption_cells()),
+        side_by_side.legend(filled),
+        notes,
+        scale_of(plan, (measure.experiment for measure in table.measures())),
+        sources_of(plan, plan.steps_for(table.measures())),
+    ]
+    return Grid(f"{name}: {table.title}", " ".join(sentences), ["", *table.columns], rows)
+
+
+def claims_grid(scores: Scores) -> Grid:
+    def link(text: str, measure: Measure) -> Entry:
+        return Entry(text, anchor_of(*measure) if len(scores.by_seed(measure)) else "")
+
+    rows = []
+    for text, claim in scores.plan.study.claims.items():
+        judged = judge_claim(scores, text, claim)
+        points = estimate_text(judged["difference"], judged["ci95"], "+z.2f")
+        rows.append(
+            [
+                Entry(text, note=judged["source"]),
+                Entry(judged["verdict"], note=judged["scope"]),
+                link(judged["against"], judged["rival"]),
+                link(points, claim.measures()[0]),
+            ]
+        )
+    caption = (
+        "A claim is supported if the 95% interval of its lead over every rival is above 0, and "
+        "contradicted if one is below 0 after a Bonferroni correction."
+    )
+    return Grid("", caption, ["claim", "verdict", "deciding rival", "lead"], rows, labels=3)

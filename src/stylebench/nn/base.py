@@ -1,0 +1,83 @@
+"""What the modules share: a study's style files, checks of their input, and their randomness."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from stylebench.core import storage
+from stylebench.core.pixels import to_float
+from stylebench.data_dir import style_file
+from stylebench.style.adain import Moments
+from stylebench.style.bank import Bank
+from stylebench.style.resolution import CHUNK
+from stylebench.style.stylizer import load_stylizer
+from stylebench.style.transfer import Transfer
+
+Source = str | PathLike[str]
+# Resizing can overshoot by this much; standardising goes far beyond it.
+SLACK = 0.25
+
+
+def file_of(source: Source, kind: str) -> Path:
+    """`source` is a study's results, or else the file itself."""
+    path = Path(source).expanduser()
+    if not (file := style_file(path, kind) if path.is_dir() else path).is_file():
+        raise FileNotFoundError(
+            f"There is no {kind} at {file}. Run the study with snakemake, and name its results, "
+            "such as results/demo."
+        )
+    return file
+
+
+def stylizer_of(source: Source) -> Transfer:
+    return load_stylizer(file_of(source, "stylizer"), torch.device("cpu"))
+
+
+def beside(source: Source, kind: str, parameter: str) -> Source:
+    """Where a module looks for its bank or distances, unless it is told."""
+    if not Path(source).expanduser().is_dir():
+        raise ValueError(f"A stylizer's file holds no {kind}: give `{parameter}` too.")
+    return source
+
+
+def as_unit_floats(images: Tensor) -> Tensor:
+    if images.ndim != 4 or images.shape[1] != 3 or min(images.shape[2:]) < 16:
+        raise ValueError(f"Images should be (N, 3, H, W), of 16 px or more: {tuple(images.shape)}.")
+    if images.dtype == torch.uint8:
+        return to_float(images)
+    least, most = torch.stack(images.aminmax()).tolist()
+    if not (images.is_floating_point() and -SLACK <= least <= most <= 1 + SLACK):
+        raise ValueError(
+            f"Images should be uint8, or floats in [0, 1]; these span {least:.3g} to {most:.3g}. "
+            "Normalise them after this module."
+        )
+    return images.as_subclass(Tensor).to(torch.float32, memory_format=torch.channels_last)
+
+
+def torch_stream() -> np.random.Generator:
+    """It follows `torch.manual_seed`, and so differs among a DataLoader's workers."""
+    return np.random.default_rng(int(torch.randint(2**62, (), device="cpu")))
+
+
+class Styles(nn.Module):
+    """A bank that moves with its module."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, stylizer: Transfer, styles: Tensor | Source) -> None:
+        super().__init__()
+        if not isinstance(styles, Tensor):
+            styles = storage.load(file_of(styles, "bank"), "bank").tensors["images"]
+        parts = [
+            stylizer.style_of(as_unit_floats(few.cpu())) for few in styles.detach().split(CHUNK)
+        ]
+        for name, values in zip(Moments._fields, zip(*parts, strict=True), strict=True):
+            self.register_buffer(name, torch.cat(values))
+
+    @property
+    def bank(self) -> Bank:
+        return Bank(Moments(self.mean, self.std), self.mean.new_zeros(len(self.mean)))

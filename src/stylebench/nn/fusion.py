@@ -1,0 +1,40 @@
+"""Fusion inference (STDA-inf Eq. 6) around any classifier."""
+
+import torch
+from torch import Tensor, nn
+
+from stylebench.evaluate.fusion import fuse
+from stylebench.nn.base import Source, Styles, as_unit_floats, beside, stylizer_of, torch_stream
+
+
+class Fusion(nn.Module):
+    """beta x an image's logits + (1 - beta) x the mean logits of `rounds` stylised copies.
+
+    `model` takes images in [0, 1], so any normalising belongs inside it. It is put in eval mode.
+    """
+
+    def __init__(
+        self,
+        model: nn.Module,
+        source: Source,
+        *,
+        styles: Tensor | Source | None = None,
+        rounds: int = 10,
+        beta: float = 0.5,
+    ) -> None:
+        super().__init__()
+        if rounds < 1 or not 0 <= beta <= 1:
+            raise ValueError("`rounds` should be 1 or more, and `beta` between 0 and 1.")
+        self.model, self.stylizer, self.rounds, self.beta = model, stylizer_of(source), rounds, beta
+        self.styles = Styles(
+            self.stylizer, beside(source, "bank", "styles") if styles is None else styles
+        )
+        self.eval()
+
+    def forward(self, images: Tensor) -> Tensor:
+        images, rng, stylizer = as_unit_floats(images), torch_stream(), self.stylizer
+        content, logits = stylizer.content_of(images), []
+        for _ in range(self.rounds):
+            features = stylizer.restyle(content, self.styles.bank.draw(len(images), rng))
+            logits.append(self.model(stylizer.decode(features, images.shape[2:]).contiguous()))
+        return fuse(self.model(images.contiguous()), torch.stack(logits).mean(0), self.beta)

@@ -1,0 +1,311 @@
+"""A user's folder: how its files are decoded, split and reported."""
+
+import io
+import json
+import os
+import shutil
+import struct
+import unicodedata
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import torch
+from PIL import Image, ImageCms
+from pillow_heif import from_pillow
+from support import TINY, assert_same_weights, make_steps, noise_image, planned, write_classes
+
+from stylebench.cli.main import main
+from stylebench.core import storage
+from stylebench.data.dataset import Dataset
+from stylebench.errors import StylebenchError
+from stylebench.folders.reading import as_seen
+from stylebench.plan.layout import result_of
+
+pytestmark = pytest.mark.usefixtures("here")
+
+ROOT = Path("my images")
+SMALL = {"style": {"bank": {"size": 2}}, "seeds": [0]}
+
+
+@pytest.fixture
+def understood(capsys):
+    def run(*words, folder=ROOT):
+        main(["data", str(folder), "--json", *words])
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def reasons(found):
+    return {one["path"]: one["reason"] for one in found["skipped"]}
+
+
+def plan_of(folder=ROOT, **data):
+    given = {"folder": str(folder), "size": 16, "train_per_class": None, "test_per_class": None}
+    return planned(TINY, data=given | data, **SMALL)
+
+
+def prepared(folder=ROOT, **data):
+    plan = plan_of(folder, **data)
+    make_steps(plan, [step := plan.samples.named["data"]])
+    return Dataset.load(result_of(step))
+
+
+def saved(image, form, **options):
+    image.save(file := io.BytesIO(), form, **options)
+    return file
+
+
+def flat(mode, value):
+    return Image.new(mode, (8, 8), value)
+
+
+def paletted():
+    (image := flat("P", 1)).putpalette([0, 0, 0, 200, 40, 90])
+    return image
+
+
+PINK, GREY, WHITE = (200, 40, 90), (128,) * 3, (255,) * 3
+FORMS = {
+    **{form: (flat("RGB", PINK), form, {}, PINK) for form in ("JPEG", "PNG", "BMP", "TIFF", "PPM")},
+    **{form: (flat("RGB", PINK), form, {}, PINK) for form in ("WEBP", "AVIF", "GIF", "JPEG2000")},
+    "grey": (flat("L", 128), "JPEG", {}, GREY),
+    "one bit": (flat("1", 1), "PNG", {}, WHITE),
+    "16 bit": (flat("I;16", 32896), "PNG", {}, GREY),
+    "dark 16 bit": (flat("I;16", 200), "TIFF", {}, (1,) * 3),
+    "16-bit PGM": (flat("I", 32896), "PPM", {}, GREY),
+    "float": (flat("F", 0.502), "TIFF", {}, GREY),
+    "32 bit": (flat("I", 128), "TIFF", {}, GREY),
+    "CMYK": (flat("CMYK", (55, 215, 165, 0)), "JPEG", {}, PINK),
+    "Lab": (flat("LAB", (137, 128, 128)), "TIFF", {}, GREY),
+    "palette": (paletted(), "PNG", {}, PINK),
+    "clear palette": (paletted(), "PNG", {"transparency": 1}, WHITE),
+    "half clear": (flat("RGBA", (0, 0, 0, 127)), "PNG", {}, GREY),
+    "clear grey": (flat("LA", (0, 0)), "PNG", {}, WHITE),
+    "animated": (
+        flat("RGB", PINK),
+        "GIF",
+        {"save_all": True, "append_images": [flat("RGB", 0)]},
+        PINK,
+    ),
+    "damaged profile": (flat("RGB", PINK), "PNG", {"icc_profile": b"junk"}, PINK),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_colour_that_a_viewer_shows(name):
+    image, form, options, colour = FORMS[name]
+    assert as_seen(saved(image, form, **options)).getpixel((4, 4)) == pytest.approx(colour, abs=3)
+
+
+def test_a_phones_heic_is_read():
+    from_pillow(flat("RGB", PINK).resize((64, 64))).save("photo.HEIC", quality=95)
+    assert as_seen(Path("photo.HEIC")).getpixel((4, 4)) == pytest.approx(PINK, abs=3)
+
+
+def test_a_colour_profile_is_applied():
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"-XYZ").replace(b"bXYZ", b"rXYZ").replace(b"-XYZ", b"bXYZ")
+    seen = as_seen(saved(flat("RGB", PINK), "PNG", icc_profile=swapped))
+    assert seen.getpixel((0, 0)) == pytest.approx(PINK[::-1], abs=2)
+
+
+@pytest.mark.parametrize(("mode", "form"), [("RGB", "JPEG"), ("I;16", "PNG"), ("L", "TIFF")])
+def test_a_sideways_photo_is_turned_upright(mode, form):
+    image, exif = Image.new(mode, (32, 16)), Image.Exif()
+    image.paste(Image.new(mode, (16, 16), {"I;16": 65535}.get(mode, "white")))  # the left half
+    exif[0x0112] = 6  # turn it clockwise, so that the left goes to the top
+    seen = as_seen(saved(image, form, exif=exif))
+    assert seen.size == (16, 32)
+    assert seen.getpixel((8, 4))[0] > 250 > 5 > seen.getpixel((8, 28))[0]
+
+
+def test_splits_in_any_case_with_litter_links_and_other_scripts(understood):
+    accented = "café noir"
+    write_classes(ROOT / "Train", {"猫": 2, accented: 3, "only here": 1})
+    write_classes(ROOT / "TEST", {unicodedata.normalize("NFD", accented): 1}, suffix=".JPG")
+    write_classes(ROOT / "Validation", {"猫": 1}, suffix=".Tiff")
+    write_classes(Path("elsewhere"), {"cats": 2})
+    (ROOT / "TEST/猫").symlink_to(Path("elsewhere/cats").resolve())
+    (ROOT / "Train/猫/loop").symlink_to("..")
+    noise_image().save(ROOT / "Train/猫/no suffix", "PNG")
+    litter = [".DS_Store", "README.md", "Train/猫/._0.png", "Train/猫/Thumbs.db", "TEST/LICENSE"]
+    for name in [*litter, "__MACOSX/Train/a.png", "Train/.ipynb_checkpoints/a.png", "notes/a.txt"]:
+        (ROOT / name).parent.mkdir(exist_ok=True, parents=True)
+        (ROOT / name).write_text("litter")
+    assert understood() == {
+        "classes": [accented, "only here", "猫"],
+        "splits": {
+            "train": {accented: 3, "only here": 1, "猫": 3},
+            "val": {accented: 0, "only here": 0, "猫": 1},
+            "test": {accented: 1, "only here": 0, "猫": 2},
+        },
+        "skipped": [],
+    }
+    data = prepared()
+    assert {name: sorted(s.labels.tolist()) for name, s in data.tests.items()} == {
+        "test": [0, 2, 2],
+        "val": [2],
+    }
+
+
+def write_huge_png(path):
+    """Only its header is that of 10,000 x 9,000 pixels, so decoding it would call it damaged."""
+    content = saved(flat("L", 0), "PNG").getvalue()
+    header = b"IHDR" + struct.pack(">II", 10_000, 9_000) + content[24:29]
+    path.write_bytes(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
+
+
+def test_what_is_left_out_is_named_with_its_reason(understood):
+    write_classes(ROOT / "train", {"a": 3, "b": 3})
+    write_classes(ROOT / "test", {"a": 1, "b": 1, "new": 1})
+    Image.open(ROOT / "train/a/0.png").save(ROOT / "test/b/again.bmp")
+    (ROOT / "train/a/cut.png").write_bytes(saved(noise_image(), "PNG").getvalue()[:300])
+    (ROOT / "train/a/empty.jpg").touch()
+    (ROOT / "train/a/gone.jpg").symlink_to("nowhere")
+    (ROOT / "train/b/raw.CR2").touch()
+    write_huge_png(ROOT / "train/b/huge.png")
+    noise_image().save(ROOT / "test/loose.png")
+    found = understood()
+    assert found["splits"] == {"train": {"a": 3, "b": 3}, "test": {"a": 1, "b": 1}}
+    expected = {
+        "test/new/0.png": "its class, new, has no training image",
+        "test/b/again.bmp": "the same image as train/a/0.png",
+        "train/a/cut.png": "damaged",
+        "train/a/empty.jpg": "damaged",
+        "train/a/gone.jpg": "a link",
+        "train/b/raw.CR2": "not read",
+        "train/b/huge.png": "more than 80,000,000 pixels",
+        "test/loose.png": "no class folder",
+    }
+    assert reasons(found).keys() == expected.keys()
+    assert [path for path, words in expected.items() if words not in reasons(found)[path]] == []
+    assert [len(split.labels) for split in prepared().splits.values()] == [6, 2]
+
+
+def test_without_splits_each_class_gives_its_share_and_copies_stay_together(understood):
+    write_classes(ROOT / "unzipped", {"train": 10, "car": 21, "rare": 2, "alone": 1})
+    assert understood()["splits"] == {
+        "train": {"alone": 1, "car": 17, "rare": 1, "train": 8},
+        "test": {"alone": 0, "car": 4, "rare": 1, "train": 2},
+    }
+    first = prepared().tests["test"].images
+    assert not torch.equal(first, prepared(split_seed=1).tests["test"].images)
+    shutil.copytree(ROOT / "unzipped/car", ROOT / "unzipped/car/backup")
+    (ROOT / "unzipped/train/0.png").rename(ROOT / "unzipped/train/z.png")
+    assert understood()["skipped"] == []
+    assert torch.equal(prepared().tests["test"].images.unique(dim=0), first.unique(dim=0))
+
+
+def test_val_is_the_test_split_where_the_test_images_have_no_labels(understood):
+    write_classes(ROOT / "train", {"a": 2, "b": 2})
+    write_classes(ROOT / "val", {"a": 1, "b": 2})
+    write_classes(ROOT, {"test": 1})
+    found = understood()
+    assert (found["splits"]["test"], list(reasons(found))) == ({"a": 1, "b": 2}, ["test/0.png"])
+
+
+@pytest.mark.parametrize(
+    ("folders", "message"),
+    [
+        ([], "can't be read"),
+        (["a"], "at least 2"),
+        (["train", "test"], "a folder of images for each class"),
+        (["a/train", "a/test", "b/train"], "splits inside its classes"),
+        (["train/steam", "train/diesel", "car"], "a split or a class"),
+        (["train/a", "train/b", "val/a", "valid/a"], "two folders for one split"),
+        (["a", "b"], "no test image"),
+    ],
+)
+def test_an_unclear_folder_is_refused_with_its_cause(folders, message, understood):
+    write_classes(ROOT, dict.fromkeys(folders, 1))
+    with pytest.raises(SystemExit, match=message):
+        understood()
+
+
+def test_a_name_that_is_not_text_is_shown_with_escapes(understood):
+    write_classes(ROOT, {os.fsdecode(b"caf\xe9"): 2, "two\nlines": 2})
+    assert understood()["classes"] == prepared().classes == ["caf\\xe9", "two\\nlines"]
+
+
+def write_table(path, files, names=None, **labels):
+    features = {column: {"names": names, "_type": "ClassLabel"} for column in labels if names}
+    columns = {"image": [{"bytes": file.read_bytes(), "path": file.name} for file in files]}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    pq.write_table(pa.table(columns | labels, metadata=metadata), path)
+
+
+def test_parquet_gives_the_data_that_the_same_images_in_folders_do():
+    train = write_classes(ROOT / "train", {"a": 2, "b": 2})
+    test = write_classes(ROOT / "test", {"b": 2})
+    write_table(
+        Path("hub/data/train-00000-of-00002.parquet"), train[:3], ["a", "b"], label=[0, 0, 1]
+    )
+    write_table(Path("hub/data/train-00001-of-00002.parquet"), train[3:], ["a", "b"], label=[1])
+    write_table(Path("hub/validation/0000.parquet"), test, ["b", "a"], label=[0, 0])
+    one, other = prepared(), prepared("hub")
+    assert one.classes == other.classes
+    for name, split in one.splits.items():
+        assert all(map(torch.equal, split, other.splits[name]))
+    Path("hub/data/train-00001-of-00002.parquet").unlink()
+    with pytest.raises(StylebenchError, match="one of 2 train files, and there are 1"):
+        plan_of("hub")
+
+
+def test_parquet_rows_are_reported_and_an_unclear_label_is_asked_for(understood):
+    files = write_classes(ROOT, {"a": 7})
+    files[1].write_text("damaged")
+    write_table(
+        table := Path("pets.parquet"), files, kind=[10, 10, 10, 9, 9, None, -1], age=[1] * 7
+    )
+    with pytest.raises(SystemExit, match="It has image, kind, age"):
+        understood(folder=table)
+    found = understood("--label", "kind", folder=table)
+    assert found["classes"] == ["9", "10"]
+    assert sorted(reasons(found)) == [f"pets.parquet, row {row}" for row in (1, 5, 6)]
+
+
+def test_the_data_is_named_by_its_files_and_not_by_their_place(monkeypatch):
+    files = write_classes(ROOT, {"a": 3, "b": 3})
+    before = plan_of().runs[0].train
+    shutil.copytree(ROOT, "home/moved here")
+    (ROOT / "a/notes.txt").touch()
+    monkeypatch.setenv("HOME", str(Path("home").resolve()))
+    assert plan_of("~/moved here").runs[0].train == plan_of().runs[0].train == before
+    files[0].rename(moved := ROOT / "b/9.png")
+    relabelled = plan_of()
+    noise_image().save(moved)
+    assert len({before, relabelled.runs[0].train, plan_of().runs[0].train}) == 3
+    with pytest.raises(StylebenchError, match="changed while the workflow ran"):
+        make_steps(relabelled, [relabelled.samples.named["data"]])
+
+
+def test_a_folder_beyond_the_memory_limit_streams_and_trains_the_same_network(monkeypatch):
+    write_classes(ROOT, {"a": 12, "b": 9})
+    held = plan_of(train_per_class=8)
+    monkeypatch.setattr("stylebench.spec.data.MOST_BYTES_IN_MEMORY", 1000)
+    streamed = plan_of(train_per_class=8)
+    weights = []
+    for plan in (held, streamed):
+        make_steps(plan, [plan.runs[0].steps["pgd"]])
+        weights.append(storage.load(result_of(plan.runs[0].train), "classifier").tensors)
+    assert_same_weights(*weights)
+    images, labels = Dataset.load(result_of(streamed.samples.named["data"])).train
+    assert not isinstance(images, torch.Tensor)
+    assert labels.bincount().tolist() == [8, 7]
+
+
+def test_the_centre_square_is_what_is_kept():
+    for name, colour in {"a": 60, "b": 200}.items():
+        (ROOT / name).mkdir(parents=True)
+        for index in range(2):
+            pixels = np.pad(np.full((64, 80), colour + index, "uint8"), [(0, 0), (50, 50)])
+            Image.fromarray(pixels).save(ROOT / name / f"{index}.png")
+    images, labels = prepared().train
+    assert images.shape == (2, 3, 16, 16)
+    assert images[labels.argsort()].flatten(1).amin(1).tolist() == pytest.approx([60, 200], abs=1)

@@ -1,0 +1,131 @@
+"""`stylebench.nn` and `stylebench stylize`, on what the tiny study made."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from support import example_in, noise_image, python
+from torch import nn
+from torch.testing import assert_close
+from torch.utils.data import default_collate
+
+from stylebench.augment.pipeline import build_parts
+from stylebench.cli.main import main
+from stylebench.core.batch import Batch
+from stylebench.nn import STDA, AutoStyleCutMix, Fusion, StyleCutMix, StyleMix
+from stylebench.nn.base import torch_stream
+from stylebench.style.student import Student
+
+MODULES = {
+    "stda": STDA,
+    "stylemix": StyleMix,
+    "stylecutmix": StyleCutMix,
+    "stylecutmix_auto": AutoStyleCutMix,
+}
+
+
+@pytest.fixture
+def results(study):
+    return study / "results/tiny"
+
+
+def test_the_readmes_lines_run_without_snakemake_or_mlflow(results, tmp_path):
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results/demo").symlink_to(results)
+    script = f"""
+import sys, torch
+sys.modules.update(snakemake=None, mlflow=None)
+loader = [(torch.rand(4, 3, 32, 32), torch.arange(4))] * 3
+model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3072, 10))
+{example_in("README.md", "python")}
+print("loss", loss.isfinite().item())
+"""
+    assert "loss True" in python(tmp_path, "-c", script)
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_a_module_gives_what_the_workflows_transform_does(name, resources):
+    files = resources.files
+    more = {
+        "stda": {"styles": files["bank"]},
+        "stylecutmix_auto": {"distances": files["distances"]},
+    }
+    module = MODULES[name](files["stylizer"], num_classes=5, p=1, **more.get(name, {}))
+    module = pickle.loads(pickle.dumps(module))  # as a DataLoader's workers may get it
+    images, labels = torch.rand(5, 3, 16, 20), torch.arange(5)
+    torch.manual_seed(3)
+    transform = build_parts({name: {"p": 1}}, resources)[name]
+    expected = transform(Batch(images, torch.eye(5)), torch_stream())
+    assert not torch.allclose(expected.images, images)
+    collated = default_collate(list(zip(images, labels, strict=True)))
+    for given in [(images, labels), (images, torch.eye(5)), (collated,)]:
+        torch.manual_seed(3)
+        assert_close(module(*given), expected[:2], atol=1e-4, rtol=0)
+    assert not torch.equal(module(images, labels)[0], module(images, labels)[0])
+    assert module((images * 255).byte(), labels)[0].dtype == torch.uint8
+
+
+@pytest.mark.parametrize(
+    ("images", "labels", "message"),
+    [
+        (torch.linspace(-2, 2, 1536).view(2, 3, 16, 16), [0, 1], "Normalise them after"),
+        (torch.zeros(3, 16, 16), [0], r"\(N, 3, H, W\)"),
+        (torch.zeros(2, 3, 16, 16), [0], "2 images need labels"),
+        (torch.zeros(2, 3, 16, 16), [[1, 0], [0, 1]], "2 classes, not 10"),
+    ],
+)
+def test_input_that_would_give_nonsense_is_refused(results, images, labels, message):
+    with pytest.raises(ValueError, match=message):
+        AutoStyleCutMix(results)(images, torch.tensor(labels))
+
+
+def test_a_distilled_module_runs_no_vgg_on_images_that_it_remembers(
+    stylizer, tmp_path, monkeypatch
+):
+    student = Student(stylizer, torch.rand(9, 2, 128), 8)
+    nn.init.normal_(student.affine.weight)
+    student.save(tmp_path / "student")
+    mix, images = StyleMix(tmp_path / "student", num_classes=3, p=1), torch.rand(6, 3, 16, 16)
+    rows, labels = torch.tensor([4, 0, 5]), torch.arange(3)
+    with pytest.raises(ValueError, match="call it first"):
+        mix(images[rows], labels, rows=rows)
+    mix.remember(images.split(4))
+    torch.manual_seed(1)
+    encoded = mix(images[rows], labels)
+    monkeypatch.delattr("stylebench.style.vgg.Encoder.forward")
+    torch.manual_seed(1)
+    assert_close(mix(images[rows], labels, rows=rows), encoded, atol=1e-3, rtol=0)
+
+
+def test_fusion_weighs_the_image_against_its_stylised_copies(resources, stylizer):
+    model = nn.Sequential(nn.Flatten(), nn.Dropout(), nn.Linear(768, 4))
+    images, style = torch.rand(2, 3, 16, 16), torch.rand(1, 3, 16, 16)
+    fused = Fusion(model, resources.files["stylizer"], styles=style, rounds=3, beta=0.25)(images)
+    copies = stylizer(images, stylizer.style_of(style))
+    assert_close(fused, 0.25 * model(images) + 0.75 * model(copies), atol=1e-4, rtol=0)
+
+
+def test_stylize_draws_a_grid_and_overwrites_nothing_unasked(results, here):
+    Path("results").mkdir()
+    noise_image().save("a $1.png")
+    Image.new("L", (90, 30), 200).save("b.JPG")
+    words = ["stylize", "a $1.png", "b.JPG", "--size", "32"]
+    with pytest.raises(SystemExit, match="There is no stylizer in results"):
+        main(words)
+    Path("results/tiny").symlink_to(results)
+    main(words)
+    main([*words[:1], "b.JPG", "b.JPG", *words[3:]])
+    mixed, plain = (
+        np.asarray(Image.open(name).convert("RGB")) for name in ("grid.png", "grid-2.png")
+    )
+    assert len(np.unique(mixed.reshape(-1, 3), axis=0)) > 5 * len(
+        np.unique(plain.reshape(-1, 3), axis=0)
+    )
+    with pytest.raises(SystemExit, match="is one of the two images"):
+        main([*words, "-o", "b.JPG"])
+    Path("b.JPG").write_text("damaged")
+    with pytest.raises(SystemExit, match=r"b\.JPG can't be used: it is damaged"):
+        main(words)
