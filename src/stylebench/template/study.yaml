@@ -1,4 +1,5 @@
-# A first study of your images, sized for a laptop. It found $about.
+# A first study of your images, sized for a laptop. It found
+# $about.
 # With a GPU, raise data.size, the model and the epochs: augmentation pays in long trainings.
 # `stylebench data FOLDER` shows how the images are read, and stylebench's docs/settings.md
 # describes every key.
