@@ -59,7 +59,7 @@ def record(step, **findings):
 @pytest.fixture
 def build(here):
     (here / "study.yaml").write_text(STUDY)
-    scores._labels.cache_clear()
+    scores._truths.cache_clear()
 
     def logits(right):
         return torch.eye(2)[(torch.arange(100) >= right).long()]
@@ -108,7 +108,7 @@ def test_a_missing_input_leaves_its_cell_empty_and_says_how_to_supply_it(build):
     assert (large["seeds"], large["published"]) == (0, "24.31")
     assert large[["mean", "ci95", "authors_protocol"]].isna().all()
     assert large["status"].startswith("missing input: imagenet was not found. Put")
-    assert "| Large | ours | no result (2) |" in markdown
+    assert "| Large | ours | no result (1) |" in markdown
 
 
 def test_claims_are_paired_by_seed(build):

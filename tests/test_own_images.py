@@ -79,6 +79,8 @@ FORMS = {
     "dark 16 bit": (flat("I;16", 200), "TIFF", {}, (1,) * 3),
     "16-bit PGM": (flat("I", 32896), "PPM", {}, GREY),
     "float": (flat("F", 0.502), "TIFF", {}, GREY),
+    "float that overshoots": (flat("F", 1.02), "TIFF", {}, WHITE),
+    "damaged EXIF": (flat("RGB", PINK), "PNG", {"exif": b"Exif\0\0junkjunkjunk"}, PINK),
     "32 bit": (flat("I", 128), "TIFF", {}, GREY),
     "CMYK": (flat("CMYK", (55, 215, 165, 0)), "JPEG", {}, PINK),
     "Lab": (flat("LAB", (137, 128, 128)), "TIFF", {}, GREY),
@@ -132,7 +134,8 @@ def test_splits_in_any_case_with_litter_links_and_other_scripts(understood):
     write_classes(Path("elsewhere"), {"cats": 2})
     (ROOT / "TEST/猫").symlink_to(Path("elsewhere/cats").resolve())
     (ROOT / "Train/猫/loop").symlink_to("..")
-    noise_image().save(ROOT / "Train/猫/no suffix", "PNG")
+    (ROOT / "up").symlink_to("..")
+    noise_image().save(ROOT / "Train/猫/from a.site", "PNG")
     litter = [".DS_Store", "README.md", "Train/猫/._0.png", "Train/猫/Thumbs.db", "TEST/LICENSE"]
     for name in [*litter, "__MACOSX/Train/a.png", "Train/.ipynb_checkpoints/a.png", "notes/a.txt"]:
         (ROOT / name).parent.mkdir(exist_ok=True, parents=True)
@@ -218,6 +221,7 @@ def test_val_is_the_test_split_where_the_test_images_have_no_labels(understood):
         (["a/train", "a/test", "b/train"], "splits inside its classes"),
         (["train/steam", "train/diesel", "car"], "a split or a class"),
         (["train/a", "train/b", "val/a", "valid/a"], "two folders for one split"),
+        (["images/a", "images/b", "masks/a", "masks/b"], "are images, masks, or a, b"),
         (["a", "b"], "no test image"),
     ],
 )
@@ -225,6 +229,25 @@ def test_an_unclear_folder_is_refused_with_its_cause(folders, message, understoo
     write_classes(ROOT, dict.fromkeys(folders, 1))
     with pytest.raises(SystemExit, match=message):
         understood()
+
+
+def test_splits_among_other_words_and_in_doubled_folders(understood):
+    write_classes(ROOT / "seg_train/seg_train", {"train station": 2, "test tube": 2})
+    write_classes(ROOT / "seg_test/seg_test", {"test tube": 1})
+    write_classes(ROOT / "val", {"images": 1})
+    found = understood()
+    assert found["splits"] == {
+        "train": {"test tube": 2, "train station": 2},
+        "test": {"test tube": 1, "train station": 0},
+    }
+    assert list(reasons(found)) == ["val/images/0.png"]
+    assert understood(folder=ROOT / "seg_train")["classes"] == found["classes"]
+
+
+def test_an_image_in_two_classes_is_named(capsys):
+    shutil.copy(write_classes(ROOT, {"a": 3, "b": 3})[0], ROOT / "b/copy.png")
+    main(["data", str(ROOT)])
+    assert "several classes: a/0.png, b/copy.png" in capsys.readouterr().out
 
 
 def test_a_name_that_is_not_text_is_shown_with_escapes(understood):
@@ -253,7 +276,7 @@ def test_parquet_gives_the_data_that_the_same_images_in_folders_do():
     for name, split in one.splits.items():
         assert all(map(torch.equal, split, other.splits[name]))
     Path("hub/data/train-00001-of-00002.parquet").unlink()
-    with pytest.raises(StylebenchError, match="one of 2 train files, and there are 1"):
+    with pytest.raises(StylebenchError, match="one of 2 files, and there are 1"):
         plan_of("hub")
 
 
@@ -268,6 +291,18 @@ def test_parquet_rows_are_reported_and_an_unclear_label_is_asked_for(understood)
     found = understood("--label", "kind", folder=table)
     assert found["classes"] == ["9", "10"]
     assert sorted(reasons(found)) == [f"pets.parquet, row {row}" for row in (1, 5, 6)]
+
+
+def test_parquet_without_splits_is_split_and_hides_no_class_folders(understood):
+    files = write_classes(ROOT, {"a": 2, "b": 2})
+    (ROOT / "notes.parquet").write_text("a stray file")
+    assert understood()["classes"] == ["a", "b"]
+    for index, name in enumerate("xy"):
+        write_table(Path(f"hub/000{index}.parquet"), files[2 * index :][:2], label=[name] * 2)
+    assert understood(folder="hub")["splits"]["test"] == {"x": 1, "y": 1}
+    shutil.copy("hub/0000.parquet", ROOT)
+    with pytest.raises(SystemExit, match="both class folders and 0000"):
+        understood()
 
 
 def test_the_data_is_named_by_its_files_and_not_by_their_place(monkeypatch):

@@ -56,8 +56,8 @@ def test_a_module_gives_what_the_workflows_transform_does(name, resources):
     module = MODULES[name](files["stylizer"], num_classes=5, p=1, **more.get(name, {}))
     module = pickle.loads(pickle.dumps(module))  # as a DataLoader's workers may get it
     images, labels = torch.rand(5, 3, 16, 20), torch.arange(5)
-    torch.manual_seed(3)
     transform = build_parts({name: {"p": 1}}, resources)[name]
+    torch.manual_seed(3)
     expected = transform(Batch(images, torch.eye(5)), torch_stream())
     assert not torch.allclose(expected.images, images)
     collated = default_collate(list(zip(images, labels, strict=True)))
@@ -72,6 +72,7 @@ def test_a_module_gives_what_the_workflows_transform_does(name, resources):
     ("images", "labels", "message"),
     [
         (torch.linspace(-2, 2, 1536).view(2, 3, 16, 16), [0, 1], "Normalise them after"),
+        (torch.zeros(2, 3, 16, 16), [[0.2], [1.5]], "should be integers"),
         (torch.zeros(3, 16, 16), [0], r"\(N, 3, H, W\)"),
         (torch.zeros(2, 3, 16, 16), [0], "2 images need labels"),
         (torch.zeros(2, 3, 16, 16), [[1, 0], [0, 1]], "2 classes, not 10"),
@@ -104,6 +105,8 @@ def test_fusion_weighs_the_image_against_its_stylised_copies(resources, stylizer
     model = nn.Sequential(nn.Flatten(), nn.Dropout(), nn.Linear(768, 4))
     images, style = torch.rand(2, 3, 16, 16), torch.rand(1, 3, 16, 16)
     fused = Fusion(model, resources.files["stylizer"], styles=style, rounds=3, beta=0.25)(images)
+    assert model[1].training
+    model.eval()
     copies = stylizer(images, stylizer.style_of(style))
     assert_close(fused, 0.25 * model(images) + 0.75 * model(copies), atol=1e-4, rtol=0)
 

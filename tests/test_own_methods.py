@@ -1,6 +1,7 @@
 """Methods that are one file: the docs' example, the interface, and the three that we bundle."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from support import TINY, built_part, edit, example_in, make_steps, planned
 from torch.testing import assert_close
 
 from stylebench.core.batch import Batch
+from stylebench.core.streams import seeded_weights
 from stylebench.errors import StylebenchError
 from stylebench.jobs.reports.scores import curves_of
 from stylebench.methods.dsu import dsu
@@ -27,7 +29,7 @@ PAGE, SWAP = "docs/your-method.md", torch.tensor([1, 0])
 
 
 def write(name, text):
-    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).parent.mkdir(exist_ok=True, parents=True)
     Path(name).write_text(text, encoding="utf-8")
     return Path(name)
 
@@ -61,8 +63,12 @@ def test_the_docs_example_trains_and_an_edit_reruns_only_its_runs():
 
 
 def test_a_run_depends_on_the_files_helpers_and_not_on_its_place(resources):
-    helper = write("my methods/dimming.py", "FACTOR = 0.5")
-    text = "from dimming import FACTOR\ndef transform(b, rng): return b.images * FACTOR, b.targets"
+    helper = write("my methods/dimming/base.py", "FACTOR = 0.5")
+    write("my methods/dimming/inner/near.py", "from ..base import FACTOR")
+    write("my methods/dimming/far.py", "from dimming.inner.near import FACTOR")
+    text = (
+        "from dimming.far import FACTOR\ndef transform(b, rng): return b.images * FACTOR, b.targets"
+    )
     file = write("my methods/dim it.py", text)
 
     def step(path):
@@ -77,10 +83,19 @@ def test_a_run_depends_on_the_files_helpers_and_not_on_its_place(resources):
 
 
 def test_settings_are_read_as_people_type_them():
-    text = "def transform(batch, rng, size, p=1, n=3, rate=1 / 255, *, mode='a', on=False): ..."
-    given = {"size": [1, 2], "p": "1/2", "n": "4", "rate": "1e-3", "mode": "8/255"}
+    text = (
+        "def transform(b, r, size, p=1, n=3, rate=-0.1, eps: float=None, *, mode='', on=False): 0"
+    )
+    given = {"size": [1, "1/2"], "p": "1/2", "n": "4", "rate": "1e-3", "mode": "8/255"}
     (part,) = Method.model_validate({str(write("m.py", text)): given}).parts.values()
-    assert part.arguments == given | {"p": 0.5, "n": 4, "rate": 0.001, "on": False}
+    assert part.arguments == given | {
+        "size": [1, 0.5],
+        "eps": None,
+        "p": 0.5,
+        "n": 4,
+        "rate": 0.001,
+        "on": False,
+    }
     assert isinstance(part.arguments["n"], int)
 
 
@@ -90,6 +105,8 @@ def test_settings_are_read_as_people_type_them():
         (None, {}, "m.py can't be read"),
         ("\ndef transform(:", {}, "m.py, line 2"),
         ("def augment(batch, rng): ...", {}, "exactly one of transform"),
+        ("def transform(images, labels): ...", {}, "the parameters batch, rng"),
+        ("@dataclass\nclass Transform:\n    p: float = 1", {"q": 1}, "no setting q; it has p"),
         ("def objective(batch, rng): ...", {}, "model, batch, rng"),
         ("def transform(batch, rng, p=0.5): ...", {"q": 1}, "no setting q; it has p"),
         ("def transform(batch, rng, p): ...", {}, "needs the setting p"),
@@ -119,8 +136,34 @@ def test_global_generators_follow_the_runs_stream(resources):
     assert given.images.any()
 
 
-def test_a_transform_that_returns_class_numbers_is_told_so(resources):
-    file = write("m.py", "def transform(b, rng): return b.images, b.targets.argmax(1)")
+def test_what_a_file_draws_as_it_is_loaded_follows_the_seed(resources):
+    text = "import numpy\nG = numpy.random.rand()\ndef transform(b, r): return 0 * b[0] + G, b[1]"
+
+    def grey(seed):
+        with seeded_weights(seed):
+            part = built_part(write("m.py", text), {}, resources)
+        return part(batch(), np.random.default_rng(0)).images.max()
+
+    assert grey(0) == grey(0) != grey(1)
+
+
+def test_a_helper_whose_edits_would_be_missed_is_refused(monkeypatch):
+    monkeypatch.setattr("sys.path", sys.path.copy())
+    write("third/hidden_ops.py", "")
+    write(
+        "m.py",
+        "import sys; sys.path.insert(0, 'third')\nimport hidden_ops\ndef transform(b, r): ...",
+    )
+    plan = planned(TINY, methods={"mine": {"m.py": {}}})
+    with pytest.raises(StylebenchError, match=r"hidden_ops\.py in a way that can't be followed"):
+        make_steps(plan, [plan.runs[-1].train])
+
+
+@pytest.mark.parametrize(
+    "result", ["b[0], b[1].argmax(1)", "b[0] * 255, b[1]", "b[0], b[1] * 2", "b[0]"]
+)
+def test_a_transform_that_returns_something_else_is_told_so(result, resources):
+    file = write("m.py", f"def transform(b, rng): return {result}")
     with pytest.raises(StylebenchError, match=r"m.py should return \(images, targets\)"):
         built_part(file, {}, resources)(batch(), np.random.default_rng(0))
 

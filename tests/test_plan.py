@@ -15,7 +15,8 @@ from stylebench.plan.steps import Plan
 pytestmark = pytest.mark.usefixtures("here")
 
 STYLE_METHODS = {"stylemix", "stylecutmix", "stylecutmix_auto", "stda"}
-ALL_METHODS = STYLE_METHODS | {"baseline", "mixup", "cutout", "cutmix"}
+FEATURE_METHODS = {"mixstyle", "dsu", "efdmix"}
+ALL_METHODS = STYLE_METHODS | FEATURE_METHODS | {"baseline", "mixup", "cutout", "cutmix"}
 
 
 def retrained(before, after):
@@ -44,6 +45,8 @@ def test_a_setting_retrains_only_what_reads_it(change, methods):
     ("change", "kinds"),
     [
         ({"fgsm": {"epsilons": ["3/255"]}}, {"fgsm"}),
+        ({"pgd": {"steps": 5}}, {"pgd"}),
+        ({"unseen_styles": 5}, {"bank", "stylised", "fusion"}),
         ({"fusion": {"rounds": [15]}}, {"stylised", "fusion"}),
         ({"fusion": {"rounds": [2, 5]}}, set()),
         ({"seeds": [2]}, set()),
@@ -62,7 +65,7 @@ def test_evaluation_settings_redo_only_that_evaluation(change, kinds):
         ("data/cifar100.py", "X = 1\n", set()),
         ("augment/mixup.py", "X = 1\n", {"mixup"}),
         ("augment/stylecutmix.py", "X = 1\n", {"stylecutmix", "stylecutmix_auto"}),
-        ("style/adain.py", "X = 1\n", STYLE_METHODS),
+        ("style/adain.py", "X = 1\n", STYLE_METHODS | {"mixstyle", "dsu"}),
         ("train/loop.py", "X = 1\n", ALL_METHODS),
         ("data/digits.py", "X = 1\n", ALL_METHODS),
     ],

@@ -43,7 +43,10 @@ def test_seeds_that_agree_on_one_image_prove_nothing():
 def test_one_seed_decides_nothing_and_without_a_baseline_the_first_is_the_reference():
     ranking = Ranking({"a": outcomes(10), "b": outcomes(190)})
     assert ranking.reference == "b"
-    assert ranking.in_words()[0] == "One seed can't tell these methods apart."
+    assert ranking.in_words()[0] == "There are too few seeds to tell these methods apart."
+    assert (
+        Ranking({"a": outcomes(10, 11), "b": outcomes(190, 190)}).in_words()[0] == "b ranks first."
+    )
 
 
 def test_each_methods_classes_are_held_against_the_baselines_of_the_same_seed():

@@ -151,3 +151,14 @@ def test_what_cannot_take_a_phases_crops_is_refused(key, value):
     phases = nested("training.phases.all", {"until": 1, "crop": 24, "batch_size": 8})
     with pytest.raises(StylebenchError, match=key):
         load(CONFIG / "demo.yaml", phases | nested(key, value))
+
+
+def test_an_experiments_setting_that_the_top_level_would_overrule_is_refused(tmp_path):
+    file = tmp_path / "two.yaml"
+    file.write_text(
+        f"extends: {CONFIG}/demo.yaml\nexperiments: {{a: , b: {{training: {{epochs: 3}}}}}}"
+    )
+    with pytest.raises(
+        StylebenchError, match=r"experiments\.b\.training\.epochs would have no effect"
+    ):
+        load_study([file])

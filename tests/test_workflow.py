@@ -164,4 +164,4 @@ def test_a_misspelt_setting_is_refused_before_anything_is_written(tmp_path):
 def test_the_demo_is_the_default_study(tmp_path):
     jobs = " ".join(snakemake(tmp_path, "--dry-run", study=None).split())
     assert " train 33 " in jobs
-    assert "results/demo/metrics.csv" in jobs
+    assert (tmp_path / "results/_store/studies/demo").is_dir()

@@ -4,6 +4,7 @@ import inspect
 import random
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -20,10 +21,17 @@ from stylebench.core.streams import seed_dropout
 from stylebench.errors import StylebenchError
 from stylebench.spec.plugins import ENTRIES, PROVIDED, Plugin
 
+# Looking at values waits for the GPU, so only the first results are looked at.
+CALLS_CHECKED = 20
+# Added noise may overshoot [0, 1]; another scale goes much further.
+SLACK = 1
+
 
 def build(file: Path, arguments: dict[str, Any], resources: Resources) -> nn.Module:
     name = Plugin.read(file, arguments).entry
-    entry = getattr(_run_file(file), name)
+    # Torch's generator follows the run's seed here, and the file may draw as it is loaded.
+    _seed_libraries(resources.device, np.random.default_rng(int(torch.randint(2**62, ()))))
+    entry = getattr(run_file(file), name)
     asked = PROVIDED.keys() & list(inspect.signature(entry).parameters)
     given = arguments | {key: _provided(key, resources) for key in asked}
     part = entry(**given) if ENTRIES[name] == 1 else partial(entry, **given)
@@ -31,11 +39,12 @@ def build(file: Path, arguments: dict[str, Any], resources: Resources) -> nn.Mod
     return wrapper(file.name, part).to(resources.device)
 
 
-def _run_file(file: Path) -> ModuleType:
+def run_file(file: Path) -> ModuleType:
     """From its source: a cached `.pyc` would miss an edit of the same length in the same second."""
     module = ModuleType(f"stylebench_plugin_{file.stem}")
-    module.__file__, sys.modules[module.__name__] = str(file), module
+    sys.modules[module.__name__] = module  # dataclasses look for it there
     sys.path.append(str(file.parent))  # last, so that a neighbour hides no library
+    module.__file__ = str(file)
     exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
     return module
 
@@ -53,7 +62,21 @@ def _provided(name: str, resources: Resources) -> Any:
             return (
                 import_module("stylebench.style.distances").load_distances(files[name]).to(device)
             )
-    return resources
+    return replace(resources, mean_colour=resources.mean_colour.to(device))
+
+
+def _seed_libraries(device: torch.device, rng: Generator) -> None:
+    """So that a file which draws from a global generator still repeats and resumes exactly."""
+    (own,) = rng.spawn(1)
+    random.seed(int(own.integers(2**32)))
+    np.random.seed(own.integers(2**32))
+    for each in dict.fromkeys([torch.device("cpu"), device]):
+        seed_dropout(each, own)
+
+
+def _in_range(batch: Batch) -> bool:
+    is_unit = ((batch.images - 0.5).abs() <= 0.5 + SLACK).all()
+    return bool(is_unit and ((batch.targets.sum(1) - 1).abs() < 0.01).all())
 
 
 class _Part(nn.Module):
@@ -61,20 +84,12 @@ class _Part(nn.Module):
         super().__init__()
         self.name, self.part = name, part
 
-    @staticmethod
-    def seed_libraries(batch: Batch, rng: Generator) -> None:
-        """So that a file which draws from a global generator still repeats and resumes exactly."""
-        (own,) = rng.spawn(1)
-        random.seed(int(own.integers(2**32)))
-        np.random.seed(own.integers(2**32))
-        for device in dict.fromkeys([torch.device("cpu"), batch.images.device]):
-            seed_dropout(device, own)
-
 
 class _Transform(_Part):
-    @torch.no_grad()
+    calls = 0
+
     def forward(self, batch: Batch, rng: Generator) -> Batch:
-        self.seed_libraries(batch, rng)
+        _seed_libraries(batch.images.device, rng)
         # A copy, since an edit in place must not reach the images of the figures.
         match self.part(Batch(batch.images.clone(), batch.targets.clone(), batch.rows), rng):
             case (Tensor() as images, Tensor() as targets, *_) if (
@@ -82,7 +97,10 @@ class _Transform(_Part):
                 and images.ndim == 4
                 and targets.shape == (len(images), batch.targets.shape[1])
             ):
-                return Batch(images.float(), targets.float())
+                made = Batch(images.detach().float(), targets.detach().float())
+                self.calls += 1
+                if self.calls > CALLS_CHECKED or _in_range(made):
+                    return made
         raise StylebenchError(
             f"{self.name} should return (images, targets): (N, 3, H, W) floats in [0, 1], and "
             "(N, classes) rows that sum to 1."
@@ -91,7 +109,7 @@ class _Transform(_Part):
 
 class _Objective(_Part):
     def forward(self, model: nn.Module, batch: Batch, rng: Generator) -> Scored:
-        self.seed_libraries(batch, rng)
+        _seed_libraries(batch.images.device, rng)
         match self.part(model, batch, rng):
             case (Tensor() as loss, Tensor() as logits, Tensor() as targets) if (
                 loss.ndim == 0 and logits.shape == targets.shape

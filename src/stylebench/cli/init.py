@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import statistics
+import textwrap
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from stylebench.files import write_text
 from stylebench.folders.formats import open_image
 from stylebench.folders.reading import sources_of
 from stylebench.folders.survey import survey
+from stylebench.spec.base import expanded
 from stylebench.spec.data import DataSettings
 
 TEMPLATE = WORKFLOW.parent
@@ -26,17 +28,17 @@ IMAGES_SHOWN = 20_000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="class folders, or Parquet")
+    parser.add_argument("folder", type=expanded, metavar="DIR")
+    parser.add_argument("--data", type=expanded, metavar="FOLDER", help="class folders, or Parquet")
     parser.add_argument("--label", metavar="COLUMN", help="Parquet's column of labels")
 
 
 def run(arguments: Namespace) -> None:
-    folder = arguments.folder.expanduser()
+    folder = arguments.folder
+    if any(path.is_file() for path in (folder, *folder.parents)):
+        raise StylebenchError(f"{folder} is a file, or lies within one.")
     if arguments.data:
-        study = _own_study(
-            folder.resolve(), arguments.data.expanduser().absolute(), arguments.label
-        )
+        study = _own_study(folder.resolve(), arguments.data.absolute(), arguments.label)
     else:
         study = _text("config/demo.yaml").replace("\nseeds:", "\nname: demo\nseeds:", 1)
     copied = (path.relative_to(TEMPLATE) for name in COPIED for path in TEMPLATE.glob(name))
@@ -72,7 +74,13 @@ def _own_study(folder: Path, images: Path, label: str | None) -> str:
     for source in sources_of(found.items[:: -(-len(found.items) // SIZES_SAMPLED)]):
         with suppress(Exception), open_image(source) as image:  # the study reports damaged ones
             sides.append(min(image.size))
-    size = 32 if statistics.median(sides or [0]) < 64 else 64
+    if not sides:
+        raise StylebenchError(
+            f"The images of {images} can't be opened. `stylebench data` says why."
+        )
+    classes = textwrap.shorten(", ".join(found.classes), 300, placeholder=" ...")
+    print(f"{len(found.items):,} images of {len(found.classes)} classes: {classes}")
+    size = 32 if statistics.median(sides) < 64 else 64
     # A folder that holds its own images can be moved.
     place = images.relative_to(folder) if images.is_relative_to(folder) else images
     extent = DataSettings.model_validate({"folder": images, "label": label}).extent
@@ -88,7 +96,7 @@ def _own_study(folder: Path, images: Path, label: str | None) -> str:
         batch_size=min(128, max(8, 2 ** (extent.train // 40).bit_length())),
         padding=size // 8,
         decoder_batch=512 // size,
-        bank=min(100, extent.train),
+        bank=min(100, max(1, extent.train - extent.classes)),
         delta=1 if extent.classes <= 10 else 3,
     )
 

@@ -16,7 +16,10 @@ TOO_LARGE = f"it has more than {MOST_PIXELS:,} pixels"
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM", "TGA")
 READ = (*IMAGE_SUFFIXES, ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".pbm", ".pgm", ".ppm", ".tga")
 # Pictures all the same, so the user is told that they are left out.
-UNREAD = (".arw", ".cr2", ".cr3", ".dcm", ".dng", ".eps", ".exr", ".jxl", ".nef", ".psd", ".svg")
+UNREAD = (
+    *(".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"),
+    *(".dcm", ".eps", ".exr", ".jxl", ".pcx", ".psd", ".svg"),
+)
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
@@ -39,13 +42,13 @@ def open_image(source: Path | IO[bytes]) -> Image.Image:
 
 
 def is_picture(file: Path) -> bool:
-    """By its suffix; or by its content, where it has none."""
-    if (suffix := file.suffix.lower()) in READ + UNREAD or suffix[1:].isalpha():
-        return suffix in READ + UNREAD
+    """By its suffix, so that a damaged one is reported; or else by its content."""
+    if file.suffix.lower() in READ:
+        return True
     try:
-        open_image(file).close()
+        with open_image(file) as image:
+            return image.format != "TGA"  # it has no signature, so other files pass for it
     except Image.DecompressionBombError:
-        pass
+        return True
     except (OSError, SyntaxError, ValueError):
         return False
-    return True

@@ -1,6 +1,7 @@
 """What a survey of a folder is made of, and the walk through its files."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,9 +10,9 @@ from typing import NamedTuple
 from stylebench.data_dir import is_visible
 
 SPLITS = {
-    "train": ("train", "training", "train_set", "training_set"),
-    "val": ("val", "valid", "validation", "dev", "val_set", "validation_set"),
-    "test": ("test", "testing", "test_set"),
+    "train": {"train", "training"},
+    "val": {"val", "valid", "validation", "dev"},
+    "test": {"test", "testing"},
 }
 
 
@@ -34,9 +35,11 @@ class Survey(NamedTuple):
     skipped: list[Skipped]
 
 
-def split_named(name: str) -> str | None:
-    word = name.casefold().replace("-", "_").replace(" ", "_")
-    return next((split for split, words in SPLITS.items() if word in words), None)
+def split_named(name: str, among_words: bool = False) -> str | None:
+    """`among_words` also finds that of `seg_train`, where `train station` can't be meant."""
+    words = re.findall("[a-z]+", name.casefold()) if among_words else [name.casefold()]
+    found = [split for split, names in SPLITS.items() if names.intersection(words)]
+    return found[0] if len(found) == 1 else None
 
 
 def printable(name: str) -> str:
@@ -51,10 +54,16 @@ def place_of(root: Path, file: Path, row: int | None = None) -> str:
     return name if row is None else f"{name}, row {row}"
 
 
+def without_training(root: Path, item: Item) -> Skipped:
+    reason = f"its class, {item.label}, has no training image"
+    return Skipped(place_of(root, item.file, item.row), reason)
+
+
 def files_below(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """In order, following links except those that lead back. What can't be entered is given too."""
     if (real := folder.resolve()) in above:
         return
+    above = above or frozenset(real.parents)
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         path = Path(entry.path)
         if not is_visible(entry.name):

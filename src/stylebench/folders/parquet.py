@@ -12,8 +12,9 @@ import pyarrow.parquet as pq
 from stylebench.errors import StylebenchError
 from stylebench.folders.listing import Item, Skipped, Survey, place_of, printable, split_named
 
+USUAL_IMAGES = ("image", "img", "jpg", "png")
 USUAL_LABELS = ("label", "labels", "fine_label", "class")
-SHARD = re.compile(r"(?P<split>.*?)(-(?P<index>\d+)-of-(?P<count>\d+).*|[-_]\d+)?")
+SHARD = re.compile(r"-\d+-of-(\d+)")
 ROWS_AT_A_TIME = 64
 
 
@@ -27,13 +28,19 @@ def _opened(file: Path) -> Iterator[pq.ParquetFile]:
 
 
 def _image_columns(schema: pa.Schema) -> list[str]:
-    structs = (field for field in schema if pa.types.is_struct(field.type))
-    return [field.name for field in structs if field.type.get_field_index("bytes") >= 0]
+    return [
+        field.name
+        for field in schema
+        if (pa.types.is_struct(field.type) and field.type.get_field_index("bytes") >= 0)
+        or (field.type in (pa.binary(), pa.large_binary()) and field.name in USUAL_IMAGES)
+    ]
 
 
 def holds_images(file: Path) -> bool:
+    """And not just their paths."""
     with _opened(file) as table:
-        return bool(_image_columns(table.schema_arrow))
+        has_column = bool(_image_columns(table.schema_arrow))
+    return has_column and any(image_bytes(file))
 
 
 def image_bytes(file: Path) -> Iterator[bytes]:
@@ -41,14 +48,16 @@ def image_bytes(file: Path) -> Iterator[bytes]:
     with _opened(file) as table:
         column = _image_columns(table.schema_arrow)[:1]
         for batch in table.iter_batches(ROWS_AT_A_TIME, columns=column):
-            yield from ((cell or {}).get("bytes") or b"" for cell in batch[0].to_pylist())
+            for cell in batch[0].to_pylist():
+                yield (cell["bytes"] if isinstance(cell, dict) else cell) or b""
 
 
 def survey_parquet(root: Path, files: Sequence[Path], column: str | None) -> Survey:
     splits = {file: _split_of(file, root) for file in files}
-    if not any(splits.values()) and len({_shard(file)["split"] for file in files}) == 1:
+    if len(set(splits.values())) == 1:
         splits = dict.fromkeys(files, "train")
-    _check_whole(splits)
+    if root not in files:  # a shard that is named alone is wanted alone
+        _check_whole(splits)
     classes: dict[str, None] = {}
     items, skipped = [], []
     for file, split in sorted(splits.items(), key=lambda pair: pair[1] != "train"):
@@ -66,17 +75,10 @@ def survey_parquet(root: Path, files: Sequence[Path], column: str | None) -> Sur
     return Survey(root, [name for name in classes if name in used] + undeclared, items, skipped)
 
 
-def _shard(file: Path) -> re.Match[str]:
-    match = SHARD.fullmatch(printable(file.stem))
-    assert match
-    return match
-
-
 def _split_of(file: Path, root: Path) -> str | None:
-    """From `train-00000-of-00002`, `pets-train` or `train/0000`."""
-    name = _shard(file)["split"]
-    names = [name, re.split("[-_.]", name)[-1], *file.relative_to(root).parts[-2:-1]]
-    return next(filter(None, map(split_named, names)), None)
+    """From `train-00000-of-00002`, `pets_train` or `train/0000`."""
+    names = [file.stem, *file.relative_to(root).parts[-2:-1]]
+    return next(filter(None, (split_named(name, among_words=True) for name in names)), None)
 
 
 def _check_whole(splits: dict[Path, str | None]) -> None:
@@ -86,10 +88,10 @@ def _check_whole(splits: dict[Path, str | None]) -> None:
             raise StylebenchError(
                 f"Both {folders[0]} and {folders[1]} hold a {split} split. Name one of them."
             )
-        if (count := _shard(files[0])["count"]) and int(count) != len(files):
+        if (shard := SHARD.search(files[0].name)) and int(shard[1]) != len(files):
             raise StylebenchError(
-                f"{files[0]} is one of {int(count)} {split} files, and there are {len(files)}. "
-                "Put one whole copy there; for a subset, set data.train_per_class."
+                f"{files[0]} is one of {int(shard[1])} files, and there are {len(files)}. "
+                "Put one whole copy there, or name the one file."
             )
 
 

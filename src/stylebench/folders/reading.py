@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import struct
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -29,7 +30,9 @@ class Read(NamedTuple):
 def as_seen(source: Source) -> Image.Image:
     """Upright, in 8-bit sRGB, and on white. Of an animation, the first frame."""
     with open_image(source) as file:
-        image, profile = ImageOps.exif_transpose(file), file.info.get("icc_profile")
+        image, profile = file.copy(), file.info.get("icc_profile")
+        with suppress(SyntaxError, ValueError, struct.error):  # damaged EXIF harms no pixel
+            image = ImageOps.exif_transpose(file)
     if image.mode.startswith(("I", "F")):
         image = _in_8_bits(image, is_16_bit=image.mode.startswith("I;16") or file.format == "PPM")
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
@@ -47,12 +50,13 @@ def as_seen(source: Source) -> Image.Image:
 
 
 def _in_8_bits(image: Image.Image, is_16_bit: bool) -> Image.Image:
-    """32-bit pixels have no fixed white: it is the first usual one that holds them."""
+    """32-bit pixels have no fixed white. It is 1 or 255 if they go not far beyond that."""
     values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
     black, top = min(values.min(), 0), values.max()
-    whites = (65535,) if is_16_bit and image.mode != "F" else (1, 255, 65535, top)
-    white = next(white for white in whites if white >= top)
-    return Image.fromarray(np.rint((values - black) * (255 / (white - black))).astype(np.uint8))
+    usual = next((white for white in (1, 255) if top <= 2 * white), top)
+    white = 65535 if is_16_bit and image.mode != "F" else usual
+    levels = np.rint((values - black) * (255 / (white - black)))
+    return Image.fromarray(levels.clip(0, 255).astype(np.uint8))
 
 
 def centre_square(image: Image.Image, side: int) -> np.ndarray:

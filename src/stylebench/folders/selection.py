@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stylebench.errors import StylebenchError
-from stylebench.folders.listing import SPLITS, Skipped, Survey, place_of
+from stylebench.folders.listing import SPLITS, Skipped, Survey, place_of, without_training
 from stylebench.folders.reading import Read
 
 
@@ -27,10 +27,8 @@ class Selection(NamedTuple):
         empty = [f"no {name} image" for name, indices in self.splits.items() if not indices]
         if lacks := ["fewer than 2 classes"] * (len(self.classes) < 2) + empty:
             why = "".join(f"\n  {path}: {reason}" for path, reason in self.skipped[:5])
-            raise StylebenchError(
-                f"The usable images leave {' and '.join(lacks)}. A class needs two different "
-                f"images to be split.{why}"
-            )
+            hint = why or " Without a test split, a class needs two different images."
+            raise StylebenchError(f"The usable images leave {' and '.join(lacks)}.{hint}")
 
 
 def select(survey: Survey, reads: Sequence[Read], test_share: float, seed: int) -> Selection:
@@ -54,16 +52,17 @@ def select(survey: Survey, reads: Sequence[Read], test_share: float, seed: int) 
     trained = {keys[index]: index for index in order if split_of[index] == "train"}
     labels = {items[index].label for index in order if split_of[index] == "train"}
 
-    names = {"train", "test", *(item.split for item in items)}
-    splits: dict[str, list[int]] = {name: [] for name in SPLITS if name in names}
+    splits: dict[str, list[int]] = {name: [] for name in SPLITS}
     problems = {index: read.problem for index, read in enumerate(reads) if read.problem}
     for index in order:
         if items[index].label not in labels:
-            problems[index] = f"its class, {items[index].label}, has no training image"
+            problems[index] = without_training(survey.root, items[index]).reason
         elif split_of[index] != "train" and keys[index] in trained:
             problems[index] = f"it is the same image as {name_of(trained[keys[index]])}"
         else:
             splits[split_of[index]].append(index)
+    if not splits["val"]:
+        del splits["val"]
     skipped = [*survey.skipped, *(Skipped(name_of(i), why) for i, why in sorted(problems.items()))]
     return Selection([name for name in survey.classes if name in labels], splits, skipped)
 

@@ -15,6 +15,7 @@ from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.hardware import best_device, describe
 from stylebench.core.team import Team
 from stylebench.errors import StylebenchError
+from stylebench.jobs.own_code import check_own_code
 from stylebench.jobs.steps.job import Job
 from stylebench.plan.fingerprints import SOURCE_ROOT, digest, module_digests
 from stylebench.plan.gpus import visible_gpus
@@ -64,7 +65,9 @@ def execute_step(plan: Plan, step: Step, threads: int = 1, deadline: float = mat
     inputs = {name: result_of(source) for name, source in step.inputs.items()}
     job = Job(step.settings, inputs, result_of(step.id), best_device(), step.places, checkpoints)
     of_run = {"run": stamp_of(step.inputs["train"])} if "train" in step.inputs else {}
+    check_own_code(step.modules, load=True)
     record.findings = work(job) | of_run
+    check_own_code(step.modules)  # for imports within functions
     record.seconds = checkpoints.seconds
     if team.leads:
         record.save()

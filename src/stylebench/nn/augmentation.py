@@ -10,6 +10,7 @@ from torch.nn.functional import one_hot
 
 from stylebench.augment import stda, stylecutmix, stylecutmix_auto, stylemix
 from stylebench.core.batch import Batch
+from stylebench.core.hardware import sent
 from stylebench.core.pixels import to_uint8
 from stylebench.nn.base import (
     Source,
@@ -48,18 +49,21 @@ class Augmentation(nn.Module):
     @torch.no_grad()
     def forward(
         self,
-        images: Tensor | Sequence[Tensor],
+        images: Tensor | Sequence[Any],
         labels: Tensor | None = None,
         *,
         rows: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """`labels` are (N,) classes or (N, classes) shares; the result's are always the latter."""
-        if not isinstance(images, Tensor):  # as in `mix(default_collate(samples))`
+        if isinstance(images, Sequence):  # as in `mix(default_collate(samples))`
             images, labels = images
+        if not isinstance(images, Tensor):
+            raise TypeError(f"Give (images, labels) as two tensors, not a {type(images).__name__}.")
         if rows is not None and isinstance(self.stylizer, Student) and not len(self.stylizer.known):
             raise ValueError(
                 "`rows` are places among the images given to `remember`: call it first."
             )
+        rows = None if rows is None else sent(rows, images.device)
         batch = Batch(as_unit_floats(images), self._targets(labels, images), rows)
         mixed, targets, _ = self.transform(batch, torch_stream())
         is_8_bit = images.dtype == torch.uint8
@@ -68,7 +72,11 @@ class Augmentation(nn.Module):
     def _targets(self, labels: Tensor | None, images: Tensor) -> Tensor:
         if labels is None or labels.ndim not in (1, 2) or len(labels) != len(images):
             raise ValueError(f"{len(images)} images need labels of (N,) or (N, classes).")
+        if labels.shape[1:] == (1,):
+            labels = labels[:, 0]
         if labels.ndim == 1:
+            if labels.is_floating_point():
+                raise ValueError("Labels that are class numbers should be integers.")
             if self.num_classes is None:
                 raise ValueError("Labels that are class numbers need `num_classes`.")
             labels = one_hot(labels.long(), self.num_classes)

@@ -10,7 +10,7 @@ from stylebench.nn.base import Source, Styles, as_unit_floats, beside, stylizer_
 class Fusion(nn.Module):
     """beta x an image's logits + (1 - beta) x the mean logits of `rounds` stylised copies.
 
-    `model` takes images in [0, 1], so any normalising belongs inside it. It is put in eval mode.
+    `model` takes images in [0, 1], so any normalising belongs inside it. It runs in eval mode.
     """
 
     def __init__(
@@ -29,9 +29,18 @@ class Fusion(nn.Module):
         self.styles = Styles(
             self.stylizer, beside(source, "bank", "styles") if styles is None else styles
         )
-        self.eval()
 
+    @torch.no_grad()
     def forward(self, images: Tensor) -> Tensor:
+        modes = {layer: layer.training for layer in self.model.modules()}
+        self.model.eval()
+        try:
+            return self._fused(images)
+        finally:
+            for layer, was_training in modes.items():
+                layer.training = was_training
+
+    def _fused(self, images: Tensor) -> Tensor:
         images, rng, stylizer = as_unit_floats(images), torch_stream(), self.stylizer
         content, logits = stylizer.content_of(images), []
         for _ in range(self.rounds):

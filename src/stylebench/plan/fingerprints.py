@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,28 +27,47 @@ def file_digest(path: Path) -> str:
 
 
 def code_digest(modules: Iterable[str], root: Path = SOURCE_ROOT) -> str:
-    return digest(module_digests(modules, root))
+    return digest(module_digests(list(modules), root))
 
 
-def module_digests(modules: Iterable[str], root: Path = SOURCE_ROOT) -> dict[str, str]:
+def module_digests(modules: Sequence[str], root: Path = SOURCE_ROOT) -> dict[str, str]:
     """Of `modules` and all of the package that they import, less comments and docstrings.
 
     One that ends in `.py` is a method's file. It goes by its name, and not by its place.
     """
     code: dict[str, str] = {}
-    waiting, files = list(modules), set()
+    waiting = [module for module in modules if not module.endswith(".py")]
+    for file in own_files(modules):
+        own, imported = _parse(file)
+        code[file.name] = digest([own, code.get(file.name)])
+        waiting += _ours(imported, root)
     while waiting:
         module = waiting.pop()
-        if not module.endswith(".py"):
-            if module not in code and not module.startswith(DESCRIPTIVE):
-                code[module], imported = _parse_module(module, root)
-                waiting += _ours(imported, root)
-        elif (file := Path(module)).resolve() not in files:
-            files.add(file.resolve())
-            own, imported = _parse(file)
-            code[file.name] = digest([own, code.get(file.name)])
-            waiting += _ours(imported, root) + _neighbours(imported, file)
+        if module not in code and not module.startswith(DESCRIPTIVE):
+            code[module], imported = _parse_module(module, root)
+            waiting += _ours(imported, root)
     return code
+
+
+def own_files(modules: Sequence[str]) -> list[Path]:
+    """Methods' files, and all that they import from their folders or from the study's."""
+    waiting = [Path(module).resolve() for module in modules if module.endswith(".py")]
+    folders, found = [*(file.parent for file in waiting), Path.cwd()], []
+    while waiting:
+        if (file := waiting.pop()) not in found:
+            found.append(file)
+            for name in (name for name in _parse(file)[1] if not name.startswith("stylebench.")):
+                level = len(name) - len(name := name.lstrip("."))
+                bases = file.parents[level - 1 : level] if level else folders
+                waiting += [path.resolve() for base in bases for path in _files_of(name, base)]
+    return found
+
+
+def _files_of(module: str, folder: Path) -> list[Path]:
+    """With those of the packages that it is in."""
+    parents = [module.rsplit(".", n)[0] for n in range(module.count(".") + 1) if module]
+    paths = (_path(name + ending, folder) for name in parents for ending in ("", ".__init__"))
+    return [path for path in paths if path.is_file()]
 
 
 def _path(module: str, root: Path) -> Path:
@@ -59,14 +78,6 @@ def _ours(names: Iterable[str], root: Path) -> list[str]:
     return [
         name for name in names if name.startswith("stylebench.") and _path(name, root).is_file()
     ]
-
-
-def _neighbours(names: Iterable[str], file: Path) -> list[str]:
-    """The user's own modules and packages, beside `file` or in the study's folder."""
-    parents = (name.rsplit(".", n)[0] for name in names for n in range(name.count(".") + 1))
-    modules = (module for name in parents for module in (name, f"{name}.__init__"))
-    paths = (_path(module, folder) for module in modules for folder in (file.parent, Path()))
-    return [str(path) for path in paths if path.is_file()]
 
 
 @cache
@@ -85,10 +96,12 @@ def _parse(path: Path) -> tuple[str, list[str]]:
         match node:
             case ast.Import():
                 names += [alias.name for alias in node.names]
-            case ast.ImportFrom(module=None):
-                names += [alias.name for alias in node.names]
-            case ast.ImportFrom(module=str(parent)):
-                names += [parent, *(f"{parent}.{alias.name}" for alias in node.names)]
+            case ast.ImportFrom():
+                parent = "." * node.level + (f"{node.module}." if node.module else "")
+                names += [
+                    parent[: -1 if node.module else None],
+                    *(parent + alias.name for alias in node.names),
+                ]
             case ast.Module() | ast.ClassDef() | ast.FunctionDef():
                 if ast.get_docstring(node) is not None:
                     del node.body[0]

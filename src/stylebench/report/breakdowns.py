@@ -118,4 +118,5 @@ def cost_chart(summary: pd.DataFrame, costs: pd.DataFrame, scale: str) -> Figure
             point, method = (row["train_seconds"], row["mean"]), row["method"]
             ax.errorbar(*point, row["ci95"], fmt="o", color=colours[method], label=method, lw=1)
         ax.set(title=split, xlabel="seconds, without shared steps", ylabel=TOP1, xlim=(0, None))
+        ax.set_ylim(max(ax.get_ylim()[0], -2), min(ax.get_ylim()[1], 102))
     return with_legend(figure, "method")

@@ -140,7 +140,7 @@ def _lines(
     ax.set_ylim(ax.get_ylim())
     for name, line in means.groupby(hue):
         low, high = line["mean"] - line["ci95"], line["mean"] + line["ci95"]
-        ax.fill_between(line[x], low, high, color=colours[str(name)], alpha=0.08, linewidth=0)
+        ax.fill_between(line[x], low, high, color=colours[str(name)], alpha=0.06, linewidth=0)
 
 
 def with_legend(figure: Figure, title: str) -> Figure:

@@ -13,7 +13,7 @@ from PIL import Image
 from stylebench.report.ranking import Place
 from stylebench.report.tables import estimate_text
 
-WEBP_QUALITY = 85
+WEBP_QUALITY = 80
 
 
 class Entry(NamedTuple):

@@ -84,8 +84,10 @@ class Ranking:
         )
         if len(few) == len(leads):
             highest = f"The highest score is {best}, by {first.method}."
-            return ["One seed can't tell these methods apart.", highest]
+            return ["There are too few seeds to tell these methods apart.", highest]
         words = [f"No method is clearly better than {reference}."]
+        if reference != BASELINE:  # it is the reference for being the first
+            words = [f"{reference} ranks first{', but not clearly' * (len(worse) < len(leads))}."]
         if better:
             gain = leads[better[0]].over_seeds
             verb = "beats" if len(better) == 1 else "beat"

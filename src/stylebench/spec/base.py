@@ -1,5 +1,6 @@
 """The base class of all settings, and the value types that they share."""
 
+import os
 from collections.abc import Hashable
 from fractions import Fraction
 from pathlib import Path
@@ -27,6 +28,11 @@ def _typed_number(value: Any) -> Any:
         raise ValueError("Input should be a number, such as 0.5, 1e-3 or 8/255") from None
 
 
+def expanded(path: str | Path) -> Path:
+    """`Path.expanduser` would raise for `~pets`, where no user has that name."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def _sorted_once(values: tuple[Any, ...]) -> tuple[Any, ...]:
     if not values:
         raise ValueError("At least one value is needed")
@@ -45,7 +51,7 @@ Share = Annotated[float, Field(ge=0, le=1), TypedNumber]
 # Below 16 px, relu4_1 has too few positions for a deviation.
 Side = Annotated[int, Field(ge=16), TypedNumber]
 Distinct = Annotated[tuple[T, ...], AfterValidator(_sorted_once)]
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+UserPath = Annotated[Path, AfterValidator(expanded)]
 
 # Names become folders, table cells and MLflow names. The first character keeps them from being
 # read as a formula, an option or the store's folder.

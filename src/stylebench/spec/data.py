@@ -10,7 +10,7 @@ from stylebench.data_dir import test_splits
 from stylebench.errors import StylebenchError
 from stylebench.folders.listing import printable
 from stylebench.folders.survey import survey
-from stylebench.spec.base import Count, Settings, Share, Side, UserPath, Whole
+from stylebench.spec.base import Count, Settings, Share, Side, UserPath, Whole, expanded
 
 DatasetName = Literal["digits", "cifar10", "cifar100", "stl10", "caltech256", "imagenet"]
 # Unlabelled images, which lend their styles or train the decoder.
@@ -72,7 +72,7 @@ class DataSettings(Settings):
         """It wins over a `name`, which an extended study file may have brought."""
         if not isinstance(given, dict) or not given.get("folder") or "listed" in given:
             return given
-        folder = Path(str(given["folder"])).expanduser()
+        folder = expanded(str(given["folder"]))
         try:
             found = survey(folder, given.get("label"))
         except StylebenchError as error:

@@ -12,6 +12,7 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
 from stylebench.errors import StylebenchError
+from stylebench.spec.base import expanded
 from stylebench.spec.declarations import MAIN
 from stylebench.spec.experiment import Experiment
 from stylebench.spec.study import Study
@@ -47,7 +48,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
         content = YAML(typ="safe").load(path)
     except DuplicateKeyError as error:
         line = error.problem_mark.line + 1
-        raise StylebenchError(f"{path.name}, line {line}: {error.problem}") from None
+        raise StylebenchError(
+            f"{path.name}, line {line}: {error.problem.partition(' with value')[0]}"
+        ) from None
     except (OSError, YAMLError) as error:
         raise StylebenchError(f"{path} can't be read: {error}") from None
     if not isinstance(content, dict | None):
@@ -61,10 +64,30 @@ def _with_parents(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]
     own = read_yaml(path)
     names = own.pop("extends", None) or []
     parents = [
-        _with_parents(path.parent / Path(str(name)).expanduser(), (*children, path.resolve()))
+        _with_parents(path.parent / expanded(str(name)), (*children, path.resolve()))
         for name in (names if isinstance(names, list) else [names])
     ]
-    return reduce(merged, [*parents, own], {})
+    whole: dict[str, Any] = reduce(merged, [*parents, own], {})
+    listed = own.get("experiments")
+    for name, experiment in listed.items() if isinstance(listed, dict) else ():
+        if key := _overruled(experiment, whole):
+            raise StylebenchError(
+                f"{path.name}: experiments.{name}.{key} would have no effect, since the {key} at "
+                "the top level wins. Give it in each experiment, and not at the top."
+            )
+    return whole
+
+
+def _overruled(own: Any, top: Any) -> str:
+    """The first dotted key that both give, with different values."""
+    if not (isinstance(own, dict) and isinstance(top, dict)):
+        return ""
+    for key in (key for key in own if key in top and own[key] != top[key]):
+        if not (isinstance(own[key], dict) and isinstance(top[key], dict)):
+            return str(key)
+        if inner := _overruled(own[key], top[key]):
+            return f"{key}.{inner}"
+    return ""
 
 
 def _as_typed(problem: ErrorDetails, common: dict[str, Any]) -> ErrorDetails:

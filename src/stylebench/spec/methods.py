@@ -1,11 +1,10 @@
 """Settings of each transform and objective. The defaults are the papers' values."""
 
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from stylebench.spec.base import Count, NonNegative, Positive, Settings, Share, Whole
+from stylebench.spec.base import Count, NonNegative, Positive, Settings, Share, Whole, expanded
 from stylebench.spec.plugins import BUNDLED, Plugin
 from stylebench.spec.style import BankSettings
 
@@ -144,7 +143,7 @@ class Method(Settings):
             name: {} if given is None else given for name, given in value.items()
         }
         for key in [key for key in parts if key in BUNDLED or str(key).endswith(".py")]:
-            file = BUNDLED.get(key) or Path(key).expanduser()
+            file = BUNDLED.get(key) or expanded(key)
             if file.name in parts.setdefault("plugins", {}):
                 raise ValueError(f"Two of its files are called {file.name}: rename one")
             parts["plugins"][file.name] = Plugin.read(file, parts.pop(key))

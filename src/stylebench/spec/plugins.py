@@ -1,10 +1,11 @@
 """A method's part that is one Python file. The file is parsed here, and run only by its jobs."""
 
 import ast
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from stylebench.spec.base import Count, NonNegative, Positive, Settings, Share, TypedNumber, Whole
 
@@ -83,7 +84,8 @@ def _parameters(entry: ast.FunctionDef | ast.ClassDef, file: Path) -> Parameters
         if isinstance(function, ast.FunctionDef) and function.name in (entry.name, "__init__"):
             signature = function.args
             positional = [*signature.posonlyargs, *signature.args]
-            if len(positional) < ENTRIES[entry.name]:
+            names = [parameter.arg for parameter in positional[: ENTRIES[entry.name]]]
+            if len(names) < ENTRIES[entry.name] or {"labels", "targets", "y"} & set(names):
                 first = "model, batch, rng" if entry.name == "objective" else "batch, rng"
                 raise ValueError(f"{file}: {entry.name} should start with the parameters {first}")
             defaults = [None] * (len(positional) - len(signature.defaults)) + signature.defaults
@@ -91,7 +93,8 @@ def _parameters(entry: ast.FunctionDef | ast.ClassDef, file: Path) -> Parameters
                 positional + signature.kwonlyargs, defaults + signature.kw_defaults, strict=True
             )
             return {p.arg: (p.annotation, d) for p, d in list(pairs)[ENTRIES[entry.name] :]}
-    return {}
+    fields = (node for node in functions if isinstance(node, ast.AnnAssign))  # a dataclass's
+    return {ast.unparse(f.target): (f.annotation, f.value) for f in fields if entry.decorator_list}
 
 
 def _arguments(parameters: Parameters, given: dict[str, Any], file: Path) -> dict[str, Any]:
@@ -101,8 +104,10 @@ def _arguments(parameters: Parameters, given: dict[str, Any], file: Path) -> dic
         if name not in given and default is None:
             raise ValueError(f"{file.name} needs the setting {name}")
         if name in given or isinstance(default, ast.Constant):
-            kind = TYPES.get(ast.unparse(annotation), Any) if annotation else _type_of(default)
+            kind = TYPES.get(ast.unparse(annotation) if annotation else "") or _type_of(default)
             value = given.get(name, getattr(default, "value", None))
+            if value is None and default and ast.unparse(default) == "None":
+                kind = Any
             try:
                 arguments[name] = TypeAdapter(kind).validate_python(value)
             except ValidationError as error:
@@ -120,4 +125,16 @@ def _type_of(default: ast.expr | None) -> Any:
             return Annotated[int | float, Field(union_mode="left_to_right"), TypedNumber]
         case ast.Constant(float()) | ast.BinOp(op=ast.Div()):
             return TYPES["float"]
-    return Any
+        case ast.Constant(str()):
+            return Any
+    return Annotated[Any, BeforeValidator(_with_numbers)]
+
+
+def _with_numbers(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_with_numbers, value))
+    # Plain digits would have come as a number, unless they were quoted.
+    if isinstance(value, str) and not value.isdigit():
+        with suppress(ValueError):
+            return TypeAdapter(TYPES["float"]).validate_python(value)
+    return value

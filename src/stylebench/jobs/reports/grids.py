@@ -27,19 +27,28 @@ def table_grids(scores: Scores) -> Iterator[Grid]:
             names.remove("top5")
         for sheet in (sheets[name] for name in names if len(sheets[name].grid)):
             title = sheet.title if study.main else f"{experiment}: {sheet.title}"
-            rows = [_linked(line, sheet, experiment) for line in sheet.grid.to_dict("records")]
-            yield Grid(title, sheet.notes, list(sheet.grid.columns), rows, sheet.labels)
+            yield _standard(title, sheet, experiment)
 
 
-def _linked(line: dict[Any, str], sheet: Sheet, experiment: str) -> list[Entry]:
-    entries = []
-    for column, (heading, text) in enumerate(line.items()):
-        anchor = anchor_of(experiment, line["method"]) if column >= sheet.labels else ""
+def _standard(title: str, sheet: Sheet, experiment: str) -> Grid:
+    """A column of splits or of seeds that says one thing goes into the caption."""
+    grid = sheet.grid
+    constant = [name for name in ("split", "seeds") if name in grid and grid[name].nunique() == 1]
+    headings = [heading for heading in grid.columns if heading not in constant]
+    labels = sheet.labels - ("split" in constant)
+
+    def entry(line: dict[Any, str], heading: str) -> Entry:
         if heading in sheet.measures:
             split, metric = sheet.measures[heading]
-            anchor = anchor_of(experiment, line["method"], metric, split or line["split"])
-        entries.append(Entry(text, anchor))
-    return entries
+            return Entry(
+                line[heading], anchor_of(experiment, line["method"], metric, split or line["split"])
+            )
+        is_label = heading in headings[:labels]
+        return Entry(line[heading], "" if is_label else anchor_of(experiment, line["method"]))
+
+    rows = [[entry(line, heading) for heading in headings] for line in grid.to_dict("records")]
+    stated = [f"{name.capitalize()}: {grid[name].iloc[0]}." for name in constant]
+    return Grid(title, " ".join([sheet.notes, *stated]), headings, rows, labels)
 
 
 def _declared(scores: Scores, name: str) -> Grid:

@@ -84,7 +84,7 @@ def _answers(scores: Scores) -> Iterator[Answer]:
             outcomes = {method: scores.outcomes(measure) for method, measure in measures.items()}
             if finished := {method: own for method, own in outcomes.items() if len(own)}:
                 images = len(next(iter(finished.values())))
-                title = f"On the {split} split, {images:,} images"
+                title = f"On the {split} split, {images:,} images, {len(plan.study.seeds)} seed(s)"
                 yield Answer(
                     title if plan.study.main else f"{name}. {title}",
                     "" if plan.study.main else scale_of(plan, [name]),
@@ -111,7 +111,7 @@ def _facts(plan: Plan) -> dict[str, list[str]]:
 def _skipped(plan: Plan) -> Grid:
     skipped = outputs.skipped_images(plan)
     return Grid(
-        f"{len(skipped):,} of the data's files or rows were left out.",
+        f"Left out of the data: {len(skipped):,} file(s) or row(s).",
         "skipped.csv lists them all." * (len(skipped) > MOST_SKIPPED_SHOWN),
         ["path", "reason"],
         [list(map(Entry, one)) for one in skipped[:MOST_SKIPPED_SHOWN]],

@@ -22,7 +22,7 @@ def _sections(plan: Plan) -> Iterator[str]:
     yield f"# {as_markdown(study.name)}"
     yield "The whole study is in [report.html](report.html), which opens in a browser."
     if skipped := outputs.skipped_images(plan):
-        yield f"{len(skipped):,} of the data's files or rows were [left out](skipped.csv)."
+        yield f"[Left out of the data](skipped.csv): {len(skipped):,} file(s) or row(s)."
     if study.main:
         yield (plan.results / "tables" / "main.md").read_text(encoding="utf-8").strip()
     tables = [*study.standard_tables, *study.tables]
