@@ -3,12 +3,13 @@ import time
 from contextlib import suppress
 
 from stylebench import WORKFLOW
+from stylebench.jobs import warm
 from stylebench.plan.failures import failure_report
 from stylebench.plan.markers import note_reports
 from stylebench.plan.slurm import partition_minutes
 
 STARTED = time.time()
-WATCHERS = []
+HELPERS = []
 
 
 def prepare_for_slurm():
@@ -19,9 +20,9 @@ def prepare_for_slurm():
 
 def wind_up():
     note_reports(PLAN)
-    for watcher in WATCHERS:
+    for helper in HELPERS:
         with suppress(subprocess.TimeoutExpired):
-            watcher.communicate(timeout=10)
+            helper.communicate(timeout=10)
 
 
 onstart:
@@ -32,7 +33,10 @@ onstart:
         sys.exit(str(error))
     PLAN.note_start()
     command = [PYTHON, "-m", "stylebench.jobs.watcher", PLAN_FILE]
-    WATCHERS.append(subprocess.Popen(command, stdin=subprocess.PIPE))
+    HELPERS.append(subprocess.Popen(command, stdin=subprocess.PIPE))
+    # A process that has met CUDA can't be forked, and an import may do that.
+    if not (on_slurm() or LOCAL_GPUS):
+        HELPERS.append(warm.start_server())
 
 
 onsuccess:
