@@ -47,6 +47,9 @@ methods:
 fgsm:
   epsilons: [1/255, 2/255, 4/255]
 
+pgd:
+  images: 1000
+
 fusion:
   rounds: [1, 3, 10]
   precision: float32

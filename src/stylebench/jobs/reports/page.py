@@ -83,8 +83,8 @@ def _answers(scores: Scores) -> Iterator[Answer]:
             }
             outcomes = {method: scores.outcomes(measure) for method, measure in measures.items()}
             if finished := {method: own for method, own in outcomes.items() if len(own)}:
-                images = len(next(iter(finished.values())))
-                title = f"On the {split} split, {images:,} images, {len(plan.study.seeds)} seed(s)"
+                images, seeds = max(own.shape for own in finished.values())
+                title = f"On the {split} split, {images:,} images, {seeds} seed{'s' * (seeds > 1)}"
                 yield Answer(
                     title if plan.study.main else f"{name}. {title}",
                     "" if plan.study.main else scale_of(plan, [name]),

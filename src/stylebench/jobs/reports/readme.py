@@ -10,6 +10,7 @@ from stylebench.plan import outputs
 from stylebench.plan.record import Record, has_record
 from stylebench.plan.steps import Plan
 from stylebench.report.markup import as_markdown, markdown_grid
+from stylebench.report.side_by_side import NOT_PUBLISHED
 from stylebench.report.tables import estimate_text
 
 
@@ -46,7 +47,7 @@ def _sections(plan: Plan) -> Iterator[str]:
 def _comparison(plan: Plan) -> Iterator[str]:
     text = dict.fromkeys(["status", "claim", "source", "against", "scope"], str)
     cells, claims = (pd.read_csv(path, dtype=text) for path in outputs.cells(plan))
-    if len(cells):
+    if (cells["status"] != NOT_PUBLISHED).any():
         yield "## Cells"
         counts = cells["status"].value_counts().reset_index().astype(str)
         yield markdown_grid(counts.set_axis(["status in cells.csv", "cells"], axis=1), 1)
