@@ -16,5 +16,7 @@ def run(arguments: Namespace) -> None:
     if not DATABASE.is_file():
         raise StylebenchError(f"There is no {DATABASE} here. Run a study first.")
     options = [f"--backend-store-uri=sqlite:///{DATABASE}", f"--port={arguments.port}"]
-    environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
+    # Its runners of background jobs are eight more processes, which browsing has no use for.
+    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}
+    environment["MLFLOW_DISABLE_TELEMETRY"] = "true"
     os.execve(sys.executable, [sys.executable, "-m", "mlflow", "ui", *options], environment)
