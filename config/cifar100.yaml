@@ -7,10 +7,10 @@ data:
 
 model:
   name: quicknet
-  width: 48
+  width: 32
 
 training:
-  epochs: 13
+  epochs: 12
   batch_size: 128
   learning_rate: 0.2
   warmup: 0.2
