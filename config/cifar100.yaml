@@ -25,8 +25,6 @@ style:
 
 methods:
   baseline: {}
-  mixup:
-    mixup: {alpha: 1.0}
   cutmix:
     cutmix: {p: 0.5}
   stylemix:
