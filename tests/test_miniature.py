@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from PIL import Image
-from support import CONFIG, NOTHING, snakemake
+from support import CONFIG, NOTHING, Page, snakemake
 
 pytestmark = pytest.mark.miniature
 
@@ -40,6 +40,14 @@ def test_every_claim_has_a_difference_and_one_seed_decides_none(results):
     assert claims["difference"].notna().all()
     assert set(claims["verdict"]) == {"undecided"}
     assert claims["against"].str.contains("tta_top1_m15").any()
+
+
+def test_the_report_ranks_only_contests_and_has_each_published_number(results):
+    page = Page(results / "report.html")
+    assert "stl10. On the test split" in page.text
+    assert "cifar100_wrn28-4. On the" not in page.text
+    assert "published 3.85\nauthors' protocol" in page.text
+    assert {target[1:] for target in page.targets if target[0] == "#"} <= page.ids
 
 
 def test_a_second_start_has_nothing_to_do(results):

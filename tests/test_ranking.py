@@ -67,3 +67,8 @@ def test_a_name_is_no_formula_in_a_spreadsheet_and_is_read_back_whole(name, tmp_
     assert text.splitlines()[1].lstrip('" ')[0] not in "=+-@"
     (tmp_path / "file").write_text(text)
     assert read_csv(tmp_path / "file", ["class"]).to_numpy().tolist() == [[name, -1.5]]
+
+
+def test_methods_that_tie_share_the_highest_score():
+    ranking = Ranking({"baseline": outcomes(190), "a": outcomes(10), "b": outcomes(190)})
+    assert ranking.in_words()[1] == "The highest score is 95.0%, by baseline and b."

@@ -83,7 +83,8 @@ class Ranking:
             for verdict in ("better", "within noise", "worse", "too few seeds")
         )
         if len(few) == len(leads):
-            highest = f"The highest score is {best}, by {first.method}."
+            tied = [p.method for p in (first, *others) if p.rank == first.rank]
+            highest = f"The highest score is {best}, by {_listed(tied)}."
             return ["There are too few seeds to tell these methods apart.", highest]
         words = [f"No method is clearly better than {reference}."]
         if reference != BASELINE:  # it is the reference for being the first

@@ -76,7 +76,9 @@ def _is_drawn(plan: Plan, name: str) -> bool:
 
 def _answers(scores: Scores) -> Iterator[Answer]:
     plan = scores.plan
-    for name, experiment in plan.study.experiments.items():
+    # An experiment of one method ranks nothing.
+    contests = {name: one for name, one in plan.study.experiments.items() if len(one.methods) > 1}
+    for name, experiment in (contests or plan.study.experiments).items():
         for split in experiment.data.test_splits(plan.study.data_dir):
             measures = {
                 method: Measure(name, method, "top1", split) for method in experiment.methods
