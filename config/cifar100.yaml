@@ -1,5 +1,5 @@
-# All of CIFAR-100 with the distilled stylizer, sized for about 2.5 hours on 2 CPU cores. It is a
-# reduced study: the network and the schedule are far smaller than the papers'.
+# All of CIFAR-100 with the distilled stylizer, sized for about 2.25 hours of one CPU core. It is
+# a reduced study: the network and the schedule are far smaller than the papers'.
 seeds: [0, 1, 2]
 
 data:

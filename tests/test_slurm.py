@@ -73,7 +73,7 @@ def jobs_of(project, path):
 def test_the_bare_command_plans_the_paper_study(project, path):
     output = " ".join(python(project, *COMMAND, "--dry-run", PATH=path).split())
     assert " train 222 " in output
-    assert "results/paper/cells.csv" in output
+    assert " table 14 " in output
 
 
 def test_a_partition_that_slurm_lacks_is_named(project, path):
@@ -95,9 +95,11 @@ def test_heavy_steps_ask_slurm_for_what_they_need_and_the_rest_run_here(project,
 
     jobs = jobs_of(project, path)
     rules = [re.match(r"rule_(\w+?)(_wildcards|$)", job["Comment"])[1] for job in jobs]
-    style = ["pretrain_decoder", "class_distances", "stylise_test_images", "evaluate_fusion"]
-    style += ["assemble_stylizer"]
-    assert sorted(rules) == sorted([*style, *["train", "evaluate_clean", "evaluate_fgsm"] * 2])
+    once = ["pretrain_decoder", "assemble_stylizer", "class_distances"]
+    fusion = ["stylise_test_images", "evaluate_fusion"]
+    each_run = ["train", "evaluate_clean", "evaluate_fgsm", "evaluate_pgd"]
+    unseen_styles = ["stylise_test_images", *["evaluate_fusion"] * 2]
+    assert sorted(rules) == sorted([*once, *fusion, *each_run * 2, *unseen_styles])
     for rule, job in zip(rules, jobs, strict=True):
         gpus = 2 if rule == "train" else 1
         assert (job["JobState"], job["Account"], job["Partition"]) == ("COMPLETED", "lab", "gpu")
