@@ -117,6 +117,7 @@ def cost_chart(summary: pd.DataFrame, costs: pd.DataFrame, scale: str) -> Figure
         for row in rows.to_dict("records"):
             point, method = (row["train_seconds"], row["mean"]), row["method"]
             ax.errorbar(*point, row["ci95"], fmt="o", color=colours[method], label=method, lw=1)
-        ax.set(title=split, xlabel="seconds, without shared steps", ylabel=TOP1, xlim=(0, None))
+        ax.set(title=split, xlabel="seconds, without shared steps", ylabel=TOP1)
+        ax.set_xlim(0, 1.05 * rows["train_seconds"].max())
         ax.set_ylim(max(ax.get_ylim()[0], -2), min(ax.get_ylim()[1], 102))
     return with_legend(figure, "method")
