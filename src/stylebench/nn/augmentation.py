@@ -1,5 +1,6 @@
 """The style methods, called as torchvision's `CutMix` is."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -26,15 +27,15 @@ from stylebench.style.distances import load_distances
 from stylebench.style.student import Student
 
 
-class Augmentation(nn.Module):
+class Augmentation(nn.Module, ABC):
     def __init__(self, source: Source, num_classes: int | None) -> None:
         super().__init__()
         self.stylizer, self.num_classes = stylizer_of(source), num_classes
         if isinstance(self.stylizer, Student):  # it knows the study's images, in the study's order
             self.stylizer.known = self.stylizer.known[:0].clone()
 
-    def transform(self, batch: Batch, rng: Generator) -> Batch:
-        raise NotImplementedError
+    @abstractmethod
+    def transform(self, batch: Batch, rng: Generator) -> Batch: ...
 
     @torch.no_grad()
     def remember(self, batches: Iterable[Tensor]) -> None:
