@@ -42,7 +42,7 @@ def test_every_claim_has_a_difference_and_one_seed_decides_none(results):
     assert claims["against"].str.contains("tta_top1_m15").any()
 
 
-def test_the_report_ranks_only_contests_and_has_each_published_number(results):
+def test_the_report_ranks_only_contests_and_sets_published_numbers_beside_ours(results):
     page = Page(results / "report.html")
     assert "stl10. On the test split" in page.text
     assert "cifar100_wrn28-4. On the" not in page.text

@@ -74,6 +74,7 @@ def test_the_bare_command_plans_the_paper_study(project, path):
     output = " ".join(python(project, *COMMAND, "--dry-run", PATH=path).split())
     assert " train 222 " in output
     assert " table 14 " in output
+    assert " cells 1 " in output
 
 
 def test_a_partition_that_slurm_lacks_is_named(project, path):
