@@ -1,4 +1,4 @@
-# All of CIFAR-100 with the distilled stylizer, sized for about 2.25 hours of one CPU core. It is
+# All of CIFAR-100 with the distilled stylizer, sized for about 2.5 hours on two CPU cores. It is
 # a reduced study: the network and the schedule are far smaller than the papers'.
 seeds: [0, 1, 2]
 
@@ -10,7 +10,7 @@ model:
   width: 32
 
 training:
-  epochs: 12
+  epochs: 23
   batch_size: 128
   learning_rate: 0.2
   warmup: 0.2
@@ -25,6 +25,8 @@ style:
 
 methods:
   baseline: {}
+  mixup:
+    mixup: {alpha: 1.0}
   cutmix:
     cutmix: {p: 0.5}
   stylemix:
