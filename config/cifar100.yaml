@@ -1,4 +1,4 @@
-# All of CIFAR-100 with the distilled stylizer, sized for about 2.5 hours on two CPU cores. It is
+# All of CIFAR-100 with the distilled stylizer, sized for under 2.5 hours on two CPU cores. It is
 # a reduced study: the network and the schedule are far smaller than the papers'.
 seeds: [0, 1, 2]
 
