@@ -14,7 +14,7 @@ from stylebench.augment.stylecutmix import stylecutmix
 from stylebench.bench.reference import Reference
 from stylebench.core.batch import Batch
 from stylebench.core.window import Window
-from stylebench.style.resolution import resize
+from stylebench.style.resolution import read_for, read_stride, resize
 from stylebench.style.stylizer import Stylizer
 
 SWAP = torch.tensor([1, 0])
@@ -32,7 +32,15 @@ def deeper(stylizer, depth, size):
 
 @pytest.mark.parametrize(
     ("depth", "size", "shape"),
-    [("relu4_1", 70, (10, 10)), ("relu2_1", None, (65, 77)), ("relu3_1", 64, (100, 130))],
+    [
+        ("relu4_1", 70, (10, 10)),
+        ("relu2_1", 69, (23, 31)),
+        ("relu2_1", 64, (16, 16)),
+        ("relu2_1", 75, (22, 27)),
+        ("relu2_1", None, (65, 77)),
+        ("relu3_1", 64, (100, 130)),
+        ("relu1_1", 70, (10, 12)),
+    ],
 )
 def test_a_window_has_the_pixels_of_the_whole_image(stylizer, depth, size, shape):
     deep, rng = deeper(stylizer, depth, size), np.random.default_rng(0)
@@ -50,6 +58,19 @@ def test_a_window_has_the_pixels_of_the_whole_image(stylizer, depth, size, shape
             decoded = deep.decode(features, shape, windows)
             for window in windows:
                 assert_close(decoded[window.region], whole[window.region], atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize(("side", "source"), [(8, 56), (8, 32), (8, 8), (8, 19), (16, 6)])
+def test_only_the_pixels_that_resizing_reads_are_decoded(side, source):
+    image = torch.ones(1, 1, source, source, requires_grad=True)
+    stride = read_stride((side, side), (source, source))
+    for window in (Window(0, side, 0, side), Window(2, 5, 7, 8)):
+        (gradient,) = torch.autograd.grad(resize(image, (side, side))[window.region].sum(), image)
+        rows, columns = gradient[0, 0].nonzero().T.tolist()
+        read = read_for(window, (side, side), (source, source))
+        assert read == (min(rows), max(rows) + 1, min(columns), max(columns) + 1)
+        assert gradient[read.region][:, :, ::stride, ::stride].sum() == gradient.sum()
+    assert stride == (7 if source == 56 else 1)
 
 
 def test_a_box_and_the_strips_outside_it_cover_each_pixel_once():

@@ -1,6 +1,8 @@
 """Moves images to the stylising resolution and back."""
 
+import math
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
 import torch
 from torch import Tensor
@@ -8,6 +10,7 @@ from torch.nn.functional import interpolate
 
 from stylebench.core.hardware import images_at_a_time
 from stylebench.core.pixels import to_float
+from stylebench.core.window import Window
 from stylebench.data.images import Images, chunks
 
 CHUNK = 64
@@ -26,6 +29,23 @@ def resize(images: Tensor, shape: Sequence[int]) -> Tensor:
         return images
     resized: Tensor = interpolate(images, tuple(shape), mode="bilinear")
     return resized
+
+
+def read_for(window: Window, shape: Sequence[int], source: Sequence[int]) -> Window:
+    """What `resize` reads of a `source` image to make `window` of one of `shape`."""
+
+    def span(first: int, end: int, side: int, old: int) -> tuple[int, int]:
+        low, high = (Fraction((2 * at + 1) * old - side, 2 * side) for at in (first, end - 1))
+        return max(math.floor(low), 0), min(math.ceil(high) + 1, old)
+
+    top, bottom, left, right = window
+    return Window(*span(top, bottom, shape[0], source[0]), *span(left, right, shape[1], source[1]))
+
+
+def read_stride(shape: Sequence[int], source: Sequence[int]) -> int:
+    """Reducing by an odd whole factor, as from 224 to 32, reads only each block's middle pixel."""
+    factor = source[0] // shape[0]
+    return factor if factor % 2 and [factor * side for side in shape] == list(source) else 1
 
 
 def at_size(images: Tensor, size: int | None) -> Tensor:

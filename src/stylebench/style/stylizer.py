@@ -15,7 +15,7 @@ from stylebench.errors import StylebenchError
 from stylebench.spec.base import Precision
 from stylebench.spec.style import Depth
 from stylebench.style.adain import Content, Moments, adain
-from stylebench.style.resolution import at_size, resize, working_shape
+from stylebench.style.resolution import at_size, read_for, read_stride, resize, working_shape
 from stylebench.style.transfer import Transfer
 from stylebench.style.vgg import Encoder, build_decoder
 from stylebench.style.windows import Stage, decode_window, stages_for
@@ -76,6 +76,7 @@ class Stylizer(Transfer):
         self, features: Tensor, shape: Sequence[int], windows: Sequence[Window] | None = None
     ) -> Tensor:
         working = working_shape(shape, self.size)
+        stride = read_stride(shape, working)
 
         def decoded(few: Tensor) -> Tensor:
             if min(working) < LEAST_SIDE_FOR_WINDOWS:
@@ -83,7 +84,8 @@ class Stylizer(Transfer):
             canvas = few.new_zeros(len(few), *working, 3).permute(0, 3, 1, 2)
             with autocast(few.device, self.precision):
                 for stages in self._parts(few.shape[2:], shape, windows):
-                    canvas[stages[-1].writes.region] = decode_window(stages, few)
+                    part = canvas[stages[-1].writes.region]
+                    part[:, :, ::stride, ::stride] = decode_window(stages, few, stride)
             return canvas
 
         chunks = (resize(decoded(few), shape) for few in self._chunks(features, shape))
@@ -93,13 +95,15 @@ class Stylizer(Transfer):
         self, cells: Sequence[int], shape: Sequence[int], windows: Sequence[Window] | None
     ) -> list[list[Stage]]:
         """How to decode each window; or the whole image, if their margins make that cheaper."""
-        height, width = working = working_shape(shape, self.size)
-        whole = [stages_for(self.decoder, cells, Window(0, height, 0, width))]
+        working = working_shape(shape, self.size)
+
+        def stages(window: Window) -> list[Stage]:
+            return stages_for(self.decoder, cells, read_for(window, shape, working))
+
+        whole = [stages(Window(0, shape[0], 0, shape[1]))]
         if windows is None:
             return whole
-        # Resizing reads a pixel beyond each edge.
-        needed = (w.scaled(shape, working).grown(height, width) for w in windows if w.area)
-        parts = [stages_for(self.decoder, cells, window) for window in needed]
+        parts = [stages(window) for window in windows if window.area]
         return min(whole, parts, key=lambda option: sum(s.cost for part in option for s in part))
 
     def style_of(self, images: Tensor) -> Moments:

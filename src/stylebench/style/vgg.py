@@ -9,7 +9,7 @@ from typing import Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import conv2d, pad
 
 from stylebench.core import storage
 from stylebench.spec.style import DEPTHS, Architecture, Depth
@@ -32,12 +32,14 @@ class Conv(nn.Conv2d):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, outputs, 3)
 
-    def forward(self, features: Tensor, edges: Sequence[int] = (1, 1, 1, 1)) -> Tensor:
+    def forward(
+        self, features: Tensor, edges: Sequence[int] = (1, 1, 1, 1), stride: int = 1
+    ) -> Tensor:
         # Autocast would pad in float32, which only a gradient gains from.
         as_it_is = torch.autocast(features.device.type, enabled=False)
         with nullcontext() if features.requires_grad else as_it_is:
             padded = pad(features, list(edges), mode="reflect") if any(edges) else features
-        return super().forward(padded)
+        return conv2d(padded, self.weight, self.bias, stride)
 
 
 def _conv(inputs: int, outputs: int) -> nn.Module:

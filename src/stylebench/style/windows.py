@@ -47,14 +47,16 @@ def stages_for(decoder: nn.Module, cells: Sequence[int], window: Window) -> list
     return stages[::-1]
 
 
-def decode_window(stages: Sequence[Stage], features: Tensor) -> Tensor:
+def decode_window(stages: Sequence[Stage], features: Tensor, stride: int) -> Tensor:
+    """Every `stride`th row and column of the window, from its first."""
+    *hidden, last = stages
     features = features[stages[0].reads.region]
-    for stage in stages:
+    for stage in hidden:
         features = (
             _upsampled(stage, features) if stage.upsamples else stage.conv(features, stage.edges)
-        )
-        features = features if stage is stages[-1] else features.relu_()
-    return features
+        ).relu_()
+    pixels: Tensor = last.conv(features, last.edges, stride)
+    return pixels
 
 
 def _folded(conv: nn.Conv2d, dtype: torch.dtype) -> Tensor:
