@@ -92,11 +92,14 @@ def test_it_takes_any_batch_and_size(student, shape):
     assert 0 <= styled.min() <= styled.max() <= 1
 
 
-def test_reduced_precision_keeps_a_trained_decoder_within_40_db_of_the_reference(student, data):
+@pytest.mark.parametrize(("size", "least_db"), [(32, 40), (224, 54)])
+def test_reduced_precision_keeps_a_trained_decoder_near_the_reference(
+    student, data, size, least_db
+):
     exact, box = copy.deepcopy(student.teacher), Box(0, 32, 1, 32)
-    exact.size, images, partners = 96, to_float(data.train.images[:4]), torch.tensor([1, 2, 3, 0])
+    exact.size, images, partners = size, to_float(data.train.images[:4]), torch.tensor([1, 2, 3, 0])
     mixed = stylecutmix(Batch(images, torch.eye(4)), partners, exact, box, 0, torch.zeros(4), 1)
-    assert psnr(mixed.images, Reference(exact).stylecutmix(images, partners, box, 0, 0)) > 40
+    assert psnr(mixed.images, Reference(exact).stylecutmix(images, partners, box, 0, 0)) > least_db
 
 
 def test_a_poor_student_is_refused_and_leaves_its_picture(plan):

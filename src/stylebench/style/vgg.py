@@ -20,6 +20,12 @@ STAGES: dict[Architecture, list[list[int]]] = {
     "vgg16": [[3, 64], [64, 64, 128], [128, 128, 256], [256, 256, 256, 512]],
     "vgg19": [[3, 64], [64, 64, 128], [128, 128, 256], [256, 256, 256, 256, 512]],
 }
+# Within both, an encoder that is bfloat16 throughout is faster and still about 50 dB from float32.
+SHALLOW, SMALL_SIDE = ("relu1_1", "relu2_1"), 32
+
+
+def _without_autocast(features: Tensor) -> torch.autocast:
+    return torch.autocast(features.device.type, enabled=False)
 
 
 def taps_to(depth: Depth) -> int:
@@ -36,8 +42,7 @@ class Conv(nn.Conv2d):
         self, features: Tensor, edges: Sequence[int] = (1, 1, 1, 1), stride: int = 1
     ) -> Tensor:
         # Autocast would pad in float32, which only a gradient gains from.
-        as_it_is = torch.autocast(features.device.type, enabled=False)
-        with nullcontext() if features.requires_grad else as_it_is:
+        with nullcontext() if features.requires_grad else _without_autocast(features):
             padded = pad(features, list(edges), mode="reflect") if any(edges) else features
         return conv2d(padded, self.weight, self.bias, stride)
 
@@ -62,10 +67,15 @@ class Encoder(nn.Module):
         self.requires_grad_(False)
 
     def forward(self, images: Tensor, depth: Depth = "relu4_1") -> list[Tensor]:
-        features = [self.standardise(images)]
-        for stage in list(self.stages)[: taps_to(depth)]:
+        first, *rest = list(self.stages)[: taps_to(depth)]
+        # The first filters take differences of neighbouring pixels, which bfloat16 loses in smooth
+        # images, and depth and AdaIN amplify the error: it costs 20 dB at relu4_1 and 224 px.
+        is_harmless = depth in SHALLOW and min(images.shape[2:]) <= SMALL_SIDE
+        with nullcontext() if is_harmless else _without_autocast(images):
+            features = [first(self.standardise(images))]
+        for stage in rest:
             features.append(stage(features[-1]))
-        return features[1:]
+        return features
 
     def convolutions(self) -> list[nn.Conv2d]:
         """VGG's own convolutions, in order."""
