@@ -123,10 +123,14 @@ def test_no_layer_sees_more_than_a_chunk_whatever_the_batch(stylizer, monkeypatc
     assert counts == {1, 2}
 
 
-def test_a_changed_decoder_is_not_served_its_old_kernels(stylizer):
-    deep, features = deeper(stylizer, "relu2_1", None), torch.rand(1, 128, 32, 32)
-    before = deep.decode(features, (64, 64))
-    deep.decoder.load_state_dict(deeper(stylizer, "relu2_1", None).decoder.state_dict())
-    after = deep.decode(features, (64, 64))
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_a_changed_decoder_is_not_served_its_old_kernels(stylizer, mode):
+    features = torch.rand(1, 128, 32, 32)
+    with mode():
+        used, fresh = (deeper(stylizer, "relu2_1", None) for _ in range(2))
+        used.precision = fresh.precision = "mixed"
+        before = used.decode(features, (64, 64))
+        used.decoder.load_state_dict(fresh.decoder.state_dict())
+        after = used.decode(features, (64, 64))
     assert not torch.allclose(before, after, atol=0.01)
-    assert_close(after, deep.decode_unclamped(features, (64, 64)).clamp(0, 1), atol=1e-5, rtol=0)
+    assert torch.equal(after, fresh.decode(features, (64, 64)))

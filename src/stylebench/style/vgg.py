@@ -1,7 +1,6 @@
 """The encoder, VGG to relu4_1, and the decoder that mirrors it."""
 
 import hashlib
-from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import pairwise
 from pathlib import Path
@@ -9,10 +8,10 @@ from typing import Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, pad
 
 from stylebench.core import storage
 from stylebench.spec.style import DEPTHS, Architecture, Depth
+from stylebench.style.conv import Conv, without_autocast
 
 # The channels along each stage. A stage ends at a tap, and a pooling comes before its last
 # convolution. The two architectures differ only in the length of VGG's third block.
@@ -24,27 +23,8 @@ STAGES: dict[Architecture, list[list[int]]] = {
 SHALLOW, SMALL_SIDE = ("relu1_1", "relu2_1"), 32
 
 
-def _without_autocast(features: Tensor) -> torch.autocast:
-    return torch.autocast(features.device.type, enabled=False)
-
-
 def taps_to(depth: Depth) -> int:
     return DEPTHS.index(depth) + 1
-
-
-class Conv(nn.Conv2d):
-    """3 x 3, with reflection at those of the left, right, top and bottom `edges` that are 1."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(inputs, outputs, 3)
-
-    def forward(
-        self, features: Tensor, edges: Sequence[int] = (1, 1, 1, 1), stride: int = 1
-    ) -> Tensor:
-        # Autocast would pad in float32, which only a gradient gains from.
-        with nullcontext() if features.requires_grad else _without_autocast(features):
-            padded = pad(features, list(edges), mode="reflect") if any(edges) else features
-        return conv2d(padded, self.weight, self.bias, stride)
 
 
 def _conv(inputs: int, outputs: int) -> nn.Module:
@@ -71,7 +51,7 @@ class Encoder(nn.Module):
         # The first filters take differences of neighbouring pixels, which bfloat16 loses in smooth
         # images, and depth and AdaIN amplify the error: it costs 20 dB at relu4_1 and 224 px.
         is_harmless = depth in SHALLOW and min(images.shape[2:]) <= SMALL_SIDE
-        with nullcontext() if is_harmless else _without_autocast(images):
+        with nullcontext() if is_harmless else without_autocast(images):
             features = [first(self.standardise(images))]
         for stage in rest:
             features.append(stage(features[-1]))

@@ -2,25 +2,18 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv_transpose2d, pad
 
 from stylebench.core.window import Window
-
-# Along one axis, which of a kernel's three taps carry a pixel to each of the four that it reaches.
-REACH = torch.tensor([[0.0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]])
-FOLD = torch.kron(REACH, REACH)
-
-_KERNELS: WeakKeyDictionary[nn.Conv2d, tuple[object, Tensor]] = WeakKeyDictionary()
+from stylebench.style.conv import Conv, without_autocast
 
 
 class Stage(NamedTuple):
     """A convolution, with the upsampling before it if there is one."""
 
-    conv: nn.Conv2d
+    conv: Conv
     upsamples: bool
     reads: Window
     writes: Window
@@ -33,11 +26,11 @@ class Stage(NamedTuple):
 
 def stages_for(decoder: nn.Module, cells: Sequence[int], window: Window) -> list[Stage]:
     """From features of the shape `cells` to `window` of the decoder's output."""
-    layers = [x for x in decoder.modules() if isinstance(x, nn.Conv2d | nn.Upsample)]
+    layers = [x for x in decoder.modules() if isinstance(x, Conv | nn.Upsample)]
     height, width = (side << sum(isinstance(x, nn.Upsample) for x in layers) for side in cells)
     stages = []
     for before, layer in reversed(list(zip([None, *layers], layers, strict=False))):
-        if isinstance(layer, nn.Conv2d):
+        if isinstance(layer, Conv):
             reads, upsamples = window.grown(height, width), isinstance(before, nn.Upsample)
             edges = [int(reads[side] == window[side]) for side in (2, 3, 0, 1)]
             if upsamples:
@@ -59,22 +52,11 @@ def decode_window(stages: Sequence[Stage], features: Tensor, stride: int) -> Ten
     return pixels
 
 
-def _folded(conv: nn.Conv2d, dtype: torch.dtype) -> Tensor:
-    """The 4 x 4 kernel of the transposed convolution. It is kept until the weights change."""
-    weight = conv.weight
-    state = (weight.data_ptr(), weight._version, dtype)
-    if conv not in _KERNELS or _KERNELS[conv][0] != state:
-        taps = weight.detach().permute(1, 2, 3, 0).flatten(1, 2)  # (inputs, 9, outputs)
-        kernel = (FOLD.to(taps.device) @ taps).unflatten(1, (4, 4)).permute(0, 3, 1, 2)
-        _KERNELS[conv] = state, kernel.to(dtype)
-    return _KERNELS[conv][1]
-
-
 def _upsampled(stage: Stage, features: Tensor) -> Tensor:
     """A 3 x 3 kernel on doubled pixels meets only 2 x 2 distinct ones, so 4/9 of the work does."""
     conv, _, reads, writes, edges = stage
-    with torch.autocast(features.device.type, enabled=False):
-        kernel = _folded(conv, features.dtype)
+    with without_autocast(features):
+        kernel = conv.kernel(features.dtype, folded=True)
         # Reflecting doubled pixels repeats the outermost.
         padded = pad(features, edges, mode="replicate")
     doubled = conv_transpose2d(padded, kernel, conv.bias, 2, padding=2)
