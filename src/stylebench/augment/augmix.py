@@ -10,6 +10,7 @@ from torchvision.transforms.v2 import AugMix
 
 from stylebench.augment.per_image import per_image
 from stylebench.core.batch import Batch, Objective, Resources, Scored, cross_entropy
+from stylebench.core.hardware import without_autocast
 from stylebench.models.classifier import Classifier
 from stylebench.spec.methods import AugMixSettings
 
@@ -27,7 +28,7 @@ def build(given: dict[str, Any], resources: Resources) -> Objective:
     policy = AugMix(settings.severity, all_ops=False)
 
     def objective(model: Classifier, batch: Batch, rng: Generator) -> Scored:
-        with torch.autocast(batch.images.device.type, enabled=False):
+        with without_autocast(batch.images.device):
             distorted = [per_image(policy, batch.images, settings.p, rng) for _ in range(2)]
         logits = model(torch.cat([batch.images, *distorted])).unflatten(0, (3, -1))
         clean = cross_entropy(logits[0], batch.targets)

@@ -15,6 +15,7 @@ from stylebench.augment.graph_cut import cheapest_levels
 from stylebench.augment.pairs import draw_partners, mix_targets
 from stylebench.augment.transport import transport
 from stylebench.core.batch import Batch, Objective, Resources, Scored, cross_entropy
+from stylebench.core.hardware import without_autocast
 from stylebench.errors import StylebenchError
 from stylebench.models.classifier import Classifier
 from stylebench.spec.methods import PuzzleMixSettings
@@ -97,7 +98,7 @@ def puzzlemix(
 
 def binary_cross_entropy(logits: Tensor, targets: Tensor) -> Scored:
     """Of the softmax, averaged over classes too, so it needs its own learning rate."""
-    with torch.autocast(logits.device.type, enabled=False):
+    with without_autocast(logits.device):
         chances = logits.float().softmax(1)
         # The library's function raises on NaN; the sum below passes it on to the trainer.
         loss = functional.binary_cross_entropy(chances.nan_to_num(), targets.clamp(0, 1))

@@ -40,6 +40,10 @@ def autocast(device: torch.device, precision: Precision) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
 
 
+def without_autocast(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, enabled=False)
+
+
 def images_at_a_time(device: torch.device, shape: Sequence[int]) -> int:
     return max(1, (CPU_PIXELS if device.type == "cpu" else GPU_PIXELS) // math.prod(shape))
 

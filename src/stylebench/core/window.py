@@ -1,6 +1,5 @@
 """A rectangle of an image."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -25,14 +24,10 @@ class Window(NamedTuple):
             max(top - 1, 0), min(bottom + 1, height), max(left - 1, 0), min(right + 1, width)
         )
 
-    def scaled(self, shape: Sequence[int], new: Sequence[int]) -> "Window":
-        """The least window that covers it in an image resized from `shape` to `new`."""
-        return Window(
-            self.top * new[0] // shape[0],
-            -(-self.bottom * new[0] // shape[0]),
-            self.left * new[1] // shape[1],
-            -(-self.right * new[1] // shape[1]),
-        )
+    def halved(self) -> "Window":
+        """The least window that covers it at half the resolution."""
+        top, bottom, left, right = self
+        return Window(top // 2, (bottom + 1) // 2, left // 2, (right + 1) // 2)
 
     def outside(self, height: int, width: int) -> list["Window"]:
         """The rest of the image, in four strips."""

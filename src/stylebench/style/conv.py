@@ -7,15 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, pad
 
+from stylebench.core.hardware import without_autocast
+
 # Along one axis, which of a kernel's three taps carry a pixel to each of the four that it reaches.
 REACH = torch.tensor([[0.0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]])
 FOLD = torch.kron(REACH, REACH)
 
 _KERNELS: WeakKeyDictionary["Conv", tuple[object, Tensor]] = WeakKeyDictionary()
-
-
-def without_autocast(features: Tensor) -> torch.autocast:
-    return torch.autocast(features.device.type, enabled=False)
 
 
 class Conv(nn.Conv2d):
@@ -32,7 +30,7 @@ class Conv(nn.Conv2d):
         # Autocast would pad in float32, which only a gradient gains from, and recast the weights.
         if torch.is_autocast_enabled(device := features.device.type):
             features = features.to(torch.get_autocast_dtype(device))
-        with without_autocast(features):
+        with without_autocast(features.device):
             padded = pad(features, list(edges), "reflect") if any(edges) else features
         return conv2d(padded, self.kernel(features.dtype), self.bias, stride)
 

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from stylebench.core import storage
+from stylebench.core.hardware import without_autocast
 from stylebench.spec.style import DEPTHS, Architecture, Depth
-from stylebench.style.conv import Conv, without_autocast
+from stylebench.style.conv import Conv
 
 # The channels along each stage. A stage ends at a tap, and a pooling comes before its last
 # convolution. The two architectures differ only in the length of VGG's third block.
@@ -51,7 +52,7 @@ class Encoder(nn.Module):
         # The first filters take differences of neighbouring pixels, which bfloat16 loses in smooth
         # images, and depth and AdaIN amplify the error: it costs 20 dB at relu4_1 and 224 px.
         is_harmless = depth in SHALLOW and min(images.shape[2:]) <= SMALL_SIDE
-        with nullcontext() if is_harmless else without_autocast(images):
+        with nullcontext() if is_harmless else without_autocast(images.device):
             features = [first(self.standardise(images))]
         for stage in rest:
             features.append(stage(features[-1]))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from torch import Tensor, nn
 from torch.nn.functional import conv_transpose2d, pad
 
+from stylebench.core.hardware import without_autocast
 from stylebench.core.window import Window
-from stylebench.style.conv import Conv, without_autocast
+from stylebench.style.conv import Conv
 
 
 class Stage(NamedTuple):
@@ -34,7 +35,7 @@ def stages_for(decoder: nn.Module, cells: Sequence[int], window: Window) -> list
             reads, upsamples = window.grown(height, width), isinstance(before, nn.Upsample)
             edges = [int(reads[side] == window[side]) for side in (2, 3, 0, 1)]
             if upsamples:
-                reads, height, width = reads.scaled((2, 2), (1, 1)), height // 2, width // 2
+                reads, height, width = reads.halved(), height // 2, width // 2
             stages.append(Stage(layer, upsamples, reads, window, edges))
             window = reads
     return stages[::-1]
@@ -55,7 +56,7 @@ def decode_window(stages: Sequence[Stage], features: Tensor, stride: int) -> Ten
 def _upsampled(stage: Stage, features: Tensor) -> Tensor:
     """A 3 x 3 kernel on doubled pixels meets only 2 x 2 distinct ones, so 4/9 of the work does."""
     conv, _, reads, writes, edges = stage
-    with without_autocast(features):
+    with without_autocast(features.device):
         kernel = conv.kernel(features.dtype, folded=True)
         # Reflecting doubled pixels repeats the outermost.
         padded = pad(features, edges, mode="replicate")
