@@ -2,13 +2,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-slurm test-miniature test-wheel lint mlflow install
+.PHONY: demo test test-gpu test-slurm test-miniature test-wheel lint mlflow install
 
 demo: $(INSTALLED)
 	$(BIN)/snakemake --cores all
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# It installs nothing, so that it runs where there is no network. The papers' networks compile while
+# the tests run, and are timed once the GPU is free.
+test-gpu: export PYTHONPATH := $(CURDIR)/src:$(PYTHONPATH)
+test-gpu: GPU_PYTHON := $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON))
+test-gpu:
+	$(GPU_PYTHON) -c 'import torch; torch.ones(1, device="cuda").item()'
+	$(GPU_PYTHON) -m stylebench.bench.table & \
+	$(GPU_PYTHON) -m pytest --numprocesses 4 tests/test_fast_paths.py; status=$$?; \
+	wait; $(GPU_PYTHON) -m stylebench bench --table && exit $$status
 
 test-slurm: $(INSTALLED)
 	$(BIN)/pytest -m slurm

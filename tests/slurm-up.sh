@@ -82,7 +82,8 @@ PartitionName=short Nodes=ALL MaxTime=1 State=UP
 CONF
   # A gpu gres needs a device file each; any character device will do.
   for i in 0 1 2 3; do [ -e "$DIR/run/gpu$i" ] || mknod "$DIR/run/gpu$i" c 1 3; done
-  echo "Name=gpu File=$DIR/run/gpu[0-3]" >"$DIR/gres.conf"
+  # Slurm leaves CUDA_VISIBLE_DEVICES alone, so a test can hide these from a job by emptying it.
+  echo "Name=gpu File=$DIR/run/gpu[0-3] Flags=no_gpu_env" >"$DIR/gres.conf"
   # Wrappers, because Snakemake's jobstep plugin drops SLURM_CONF before it calls srun.
   for c in sbatch srun squeue sinfo scancel scontrol sacct sacctmgr sshare; do
     printf '#!/bin/sh\nSLURM_CONF=%s LD_LIBRARY_PATH=%s exec %s "$@"\n' \

@@ -20,6 +20,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 from PIL import Image
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from stylebench.augment.pipeline import build_parts
 from stylebench.jobs.execute import execute_step
@@ -125,6 +127,22 @@ def free_port():
 def assert_same_weights(one, other):
     assert one.keys() == other.keys()
     assert [name for name in one if not torch.equal(one[name], other[name])] == []
+
+
+class Dispatched(TorchDispatchMode):
+    """Notes each operator with its arguments: a tensor's shape and type, and any other's value."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operator, types, arguments=(), options=None):
+        if operator.namespace == "aten":
+            given = tree_map_only(
+                torch.Tensor, lambda t: f"{t.shape} {t.dtype}", (arguments, options)
+            )
+            self.calls.append((str(operator), tree_leaves(given)))
+        return operator(*arguments, **(options or {}))
 
 
 def write_imagenet(root, train=3, val=2):

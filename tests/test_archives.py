@@ -78,13 +78,13 @@ def make_stl10(monkeypatch, url):
         files[f"{split}_y.bin"] = bytes(row % 3 + 1 for row in range(len(own)))
         listed = [[name, md5(files[name])] for name in list(files)[-2:]]
         monkeypatch.setattr(STL10, f"{split}_list", listed)
-    files["class_names.txt"] = "\n".join(NAMES).encode() + b"\n"
+    monkeypatch.setattr(STL10, "train_list", [*STL10.train_list, ["unlabeled_X.bin", "absent"]])
     content = tar({f"stl10_binary/{name}": own for name, own in files.items()})
     monkeypatch.setattr(STL10, "tgz_md5", md5(content))
     monkeypatch.setattr(STL10, "url", url)
 
     def check(data):
-        assert data.classes == NAMES
+        assert (data.classes[:3], len(data.classes)) == (NAMES, 10)
         assert_holds(data.train, images["train"])
         assert_holds(data.tests["test"], images["test"])
 

@@ -9,8 +9,8 @@ from PIL import Image
 from support import write_imagenet
 
 from stylebench.data import imagenet, pictures, tiles
+from stylebench.data.crops import Crops, draw_window
 from stylebench.data.dataset import Dataset
-from stylebench.data.images import draw_window, random_crops
 from stylebench.errors import StylebenchError
 from stylebench.spec.data import PICTURE_COUNTS, DataSettings
 
@@ -60,7 +60,7 @@ def test_a_subset_is_balanced(root):
 def test_random_crops_come_from_the_asked_rows_at_the_asked_size(root):
     images, labels = packed(root).train
     rows = torch.tensor([7, 2, 2, 0])
-    crops = random_crops(images, rows, 160, 24, 0.08, np.random.default_rng(0))
+    crops = Crops.draw(images, rows, 160, 0.08, np.random.default_rng(0)).resized(24)
     assert (crops.shape, crops.dtype) == ((4, 3, 24, 24), torch.uint8)
     assert torch.equal(crops.float().mean((1, 2, 3)) > 100, labels[rows] == 1)
     assert not torch.equal(crops[1], crops[2])
@@ -69,8 +69,8 @@ def test_random_crops_come_from_the_asked_rows_at_the_asked_size(root):
 def test_crop_windows_keep_to_their_area_and_aspect():
     rng = np.random.default_rng(0)
     windows = [draw_window(300, 400, 0.25, rng) for _ in range(500)]
-    down, across = np.array([[side.stop - side.start for side in w] for w in windows]).T
-    assert all(y.start >= 0 <= x.start and y.stop <= 300 and x.stop <= 400 for y, x in windows)
+    down, across = np.array([[w.bottom - w.top, w.right - w.left] for w in windows]).T
+    assert all(w.top >= 0 <= w.left and w.bottom <= 300 and w.right <= 400 for w in windows)
     assert 0.245 < (down * across / 120_000).min() < 0.27
     assert [(across / down).min(), (across / down).max()] == pytest.approx([3 / 4, 4 / 3], abs=0.02)
 

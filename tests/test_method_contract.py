@@ -1,11 +1,13 @@
 """What every method must do. A part added to `Method` or to `methods/` is tested here unasked."""
 
+from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from support import built_part
+from support import Dispatched, built_part
 from torch.overrides import TorchFunctionMode
 
 from stylebench.augment.pipeline import build_parts, with_crop_flip
@@ -128,6 +130,17 @@ def test_an_objectives_randomness_comes_from_the_given_stream_alone(name, resour
     assert len(set(first)) > 1
 
 
+def operators_of_a_step(name, count, resources):
+    part, model = built_part(name, {"p": 1}, resources), build_classifier(ModelSettings(width=4), 5)
+    transforms = with_crop_flip({name: part} if name in SINGLE else {}, CropFlip(2, flip=True))
+    task = Task(model, part if name in OBJECTIVES else plain)
+    training = Training(task, transforms, TrainingSettings(epochs=1), 5, 0, Checkpoints(Path()))
+    images, rows = torch.randint(256, (count, 3, 16, 16)).byte(), torch.arange(count)
+    with Dispatched() as dispatched, HostReads() as reads:
+        training.take_step(Share(images, rows % 5, rows, count, count), 0.01)
+    return Counter(operator for operator, _ in dispatched.calls), reads.seen
+
+
 class HostReads(TorchFunctionMode):
     """Notes each call that would wait for a GPU."""
 
@@ -137,23 +150,27 @@ class HostReads(TorchFunctionMode):
 
     def __init__(self):
         super().__init__()
-        self.seen = set()
+        self.seen = Counter()
 
     def __torch_function__(self, function, types, arguments=(), options=None):
-        self.seen |= {function.__name__} & self.WAITS
+        self.seen.update({function.__name__} & self.WAITS)
         return function(*arguments, **(options or {}))
 
 
+@pytest.mark.usefixtures("here")
 @pytest.mark.parametrize("name", PARTS)
-def test_a_training_step_reads_nothing_back_unless_its_method_decides_on_the_host(
-    name, resources, tmp_path
+def test_a_step_reads_nothing_back_and_its_operators_do_not_grow_with_the_batch(
+    name, resources, monkeypatch
 ):
-    part, model = built_part(name, {"p": 1}, resources), build_classifier(ModelSettings(width=4), 5)
-    transforms = with_crop_flip({name: part} if name in SINGLE else {}, CropFlip(2, flip=True))
-    task = Task(model, part if name in OBJECTIVES else plain)
-    training = Training(task, transforms, TrainingSettings(epochs=1), 5, 0, Checkpoints(tmp_path))
-    share = Share(torch.randint(256, (4, 3, 32, 32)).byte(), torch.arange(4), torch.arange(4), 4, 4)
-    with HostReads() as reads:
-        training.take_step(share, 0.01)
-    # torchvision's policies draw with host tensors, and Puzzle Mix cuts its graph in SciPy.
-    assert bool(reads.seen) == (name in ("randaugment", "augmix", "puzzlemix"))
+    monkeypatch.setattr("stylebench.augment.puzzlemix.GRIDS", (4,))
+    operators_of_a_step(name, 2, resources)  # what is made once and kept
+    # Enough for each of RandAugment's operations to be drawn, and all in one of the CPU's chunks.
+    (few, few_reads), (many, reads) = (operators_of_a_step(name, n, resources) for n in (100, 400))
+    if name != "puzzlemix":
+        assert (many, reads) == (few, {})
+        return
+    # It reads its costs for SciPy's one cut, and matches patches in rounds until all have a place.
+    more_rounds = reads.pop("__bool__") - few_reads["__bool__"]
+    assert reads == {"cpu": 1, "numpy": 1}
+    assert more_rounds <= 2
+    assert many.total() - few.total() in {more_rounds * n for n in range(20)}

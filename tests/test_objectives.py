@@ -22,7 +22,7 @@ from stylebench.augment.puzzlemix import (
     saliency_of,
 )
 from stylebench.augment.transport import greedy_matching, transport
-from stylebench.core.batch import Batch
+from stylebench.core.batch import Batch, cross_entropy
 from stylebench.models.classifier import Classifier, build_classifier
 from stylebench.spec.methods import PuzzleMixSettings
 from stylebench.spec.training import ModelSettings
@@ -41,10 +41,12 @@ class Square(nn.Module):
 
 # A quarter of 3 and three quarters of 1: mixed first, after one squaring, or after two.
 @pytest.mark.parametrize(("site", "logit"), [(0, 1.5**8), (1, 3**4), (2, 21**2)])
-def test_manifold_mixup_mixes_at_its_site_the_input_too(site, logit):
+@pytest.mark.parametrize("form", [list, torch.tensor])
+def test_manifold_mixup_mixes_at_its_site_the_input_too(site, logit, form):
     model = Classifier([Square(), Square(), Square()], nn.Flatten(), 3)
     images = torch.tensor([1.0, 3]).view(2, 1, 1, 1).repeat(1, 3, 1, 1)
-    scored = manifold_mixup(model, Batch(images, torch.eye(3)[:2]), SWAP, site, 0.25)
+    weights = form([0.25 * (site == each) for each in range(3)])
+    scored = manifold_mixup(model, Batch(images, torch.eye(3)[:2]), SWAP, weights)
     assert scored.logits[0, 0].item() == pytest.approx(logit)
     assert scored.targets[0].tolist() == [0.75, 0.25, 0]
 
@@ -89,16 +91,17 @@ def test_gridmix_adds_its_cell_loss(resources):
     assert loss.item() == pytest.approx(3 * math.log(5))
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_the_graph_cut_finds_what_brute_force_does(seed):
-    rng = np.random.default_rng(seed)
-    costs, down, across = rng.normal(size=(3, 3, 3)), rng.random((2, 3)), rng.random((3, 2))
-    down, across = down * seed / 30, across * seed / 30
+def test_one_graph_cut_finds_what_brute_force_does_for_each_grid():
+    rng, coupling = np.random.default_rng(0), np.arange(20)[:, None, None] / 30
+    scale = 10.0 ** rng.integers(-6, 3, (20, 1, 1))
+    costs = rng.normal(size=(20, 3, 3, 3)) * scale[:, None]
+    down, across = (rng.random((20, *shape)) * coupling * scale for shape in ((2, 3), (3, 2)))
     every = np.array(list(product(range(3), repeat=9))).reshape(-1, 3, 3)
-    energy = costs[every, *np.indices((3, 3))].sum((1, 2))
-    energy += (down * np.diff(every, axis=1) ** 2).sum((1, 2))
-    energy += (across * np.diff(every, axis=2) ** 2).sum((1, 2))
-    assert cheapest_levels(costs, down, across).tolist() == every[energy.argmin()].tolist()
+    for n, levels in enumerate(cheapest_levels(costs, down, across)):
+        energy = costs[n][every, *np.indices((3, 3))].sum((1, 2))
+        energy += (down[n] * np.diff(every, axis=1) ** 2).sum((1, 2))
+        energy += (across[n] * np.diff(every, axis=2) ** 2).sum((1, 2))
+        assert levels.tolist() == every[energy.argmin()].tolist()
 
 
 def puzzle_energy(shares, images, worth, ratio, settings):
@@ -172,6 +175,16 @@ def test_saliency_is_the_gradients_root_mean_square_and_moves_no_batch_statistic
     saliency, _ = saliency_of(model, Batch(torch.zeros(1, 3, 1, 1), torch.eye(2)[:1]))
     assert saliency.item() == pytest.approx(math.sqrt(2))  # the gradient is (-1, 1, -2)
     assert norm.num_batches_tracked == 0
+
+
+@pytest.mark.parametrize("score", [cross_entropy, binary_cross_entropy])
+def test_the_clean_loss_that_comes_with_saliency_has_its_true_gradients(score):
+    model = build_classifier(ModelSettings(width=4), 3)
+    batch = Batch(torch.rand(3, 3, 16, 16), torch.eye(3))
+    weights, loss = list(model.parameters()), saliency_of(model, batch, score, True).loss
+    expected = score(model(batch.images), batch.targets).loss
+    assert_close(loss, expected)
+    assert_close(torch.autograd.grad(3 * loss, weights), torch.autograd.grad(3 * expected, weights))
 
 
 def test_the_binary_loss_is_averaged_over_classes_too():

@@ -15,6 +15,7 @@ from stylebench.errors import Interrupted
 from stylebench.jobs.steps.job import Job
 from stylebench.jobs.steps.train import prepare
 from stylebench.plan.graph import plan_study
+from stylebench.plan.markers import marker_of
 from stylebench.spec.load import load_study
 from stylebench.style.stylizer import Stylizer
 from stylebench.style.vgg import Encoder
@@ -135,8 +136,19 @@ def test_without_imagenet_or_a_network_everything_else_is_planned(here):
 def test_one_table_builds_only_what_it_needs(here):
     rules = due_rules(here, "results/paper/tables/stylemix-8.md")
     style = ["normalise_encoder", "pretrain_decoder", "assemble_stylizer", "class_distances"]
-    needed = {"prepare_data": 2, "train": 4 * 3, "evaluate_clean": 4 * 3, "table": 1, "total": 31}
+    needed = {"prepare_data": 2, "table": 1, "total": 43}
+    needed |= dict.fromkeys(["train", "evaluate", "evaluate_clean"], 4 * 3)
     assert rules == needed | dict.fromkeys(style, 1)
+
+
+def test_a_runs_evaluations_are_one_job_which_waits_only_for_what_was_asked(here):
+    rules = due_rules(here)
+    assert rules["evaluate"] == rules["train"] < rules["evaluate_clean"] + rules["evaluate_fusion"]
+    plan = planned(PAPER)
+    (run, *_) = (r for r in plan.runs if (r.experiment, r.method) == ("stl10", "baseline"))
+    assert "styled_out" in run.steps
+    rules = due_rules(here, marker_of(run.steps["fgsm"]))
+    assert set(rules) == {"prepare_data", "train", "evaluate", "evaluate_fgsm", "total"}
 
 
 def test_a_mixing_figure_trains_no_classifier(here):

@@ -27,6 +27,8 @@ def retrained(before, after):
     ("change", "methods"),
     [
         ({"name": "other", "data_dir": "elsewhere", "gpus": 2, "threads": 3}, set()),
+        ({"training": {"compile": True}}, set()),
+        ({"training": {"compile": False}}, set()),
         ({"methods": {"renamed": {"mixup": {}}}}, set()),
         ({"methods": {"cutmix": {"cutmix": {"p": 1}}}}, {"cutmix"}),
         ({"style": {"decoder": {"steps": 7}}}, STYLE_METHODS),

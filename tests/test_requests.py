@@ -56,7 +56,25 @@ def test_the_paper_studys_requests(here):
     assert asked["cifar100", "baseline"].gflop == pytest.approx(15e6 * 27.1, rel=0.08)
     extra = asked["cifar100", "stylecutmix"].gflop - asked["cifar100", "baseline"].gflop
     assert extra == pytest.approx(15e6 * 73 / 2, rel=0.01)
-    assert (asked["imagenet", "auto"].gpus, asked["imagenet", "auto"].cpus) == (4, 32)
+    assert (asked["imagenet", "auto"].gpus, asked["imagenet", "auto"].cpus) == (4, 48)
+
+
+def test_a_step_compiles_where_that_repays_and_shares_a_gpu_where_it_is_small(here):
+    def kinds(plan, key):
+        steps = [step for step in plan.steps.values() if step.request]
+        return (
+            {s.kind for s in steps if getattr(s.request, key) == is_so} for is_so in (True, False)
+        )
+
+    paper, demo = planned(CONFIG / "paper.yaml", seeds=[0]), planned()
+    repaid, not_repaid = kinds(paper, "repays_compiling")
+    assert repaid - not_repaid >= {"train", "decoder", "distances"}
+    assert repaid >= {"stylised", "fusion"}
+    assert not_repaid - repaid >= {"fgsm", "stylizer"}
+    assert next(kinds(demo, "repays_compiling")) == set()
+    assert list(kinds(demo, "shares_gpu"))[1] == set()
+    sharing, _ = kinds(paper, "shares_gpu")
+    assert not sharing & {"train", "decoder", "timing"}
 
 
 def test_a_misspelt_site_setting_is_refused_by_its_key(here):

@@ -73,6 +73,9 @@ def due(project):
     steps = {}
     for rule, label in re.findall(r"^Job \d+: (\w+): (.+)-[0-9a-f]{12}$", output, re.MULTILINE):
         steps.setdefault(rule, []).append(re.sub(r"cifar100-?(convnet-)?|-seed0", "", label))
+    # One job makes all the due evaluations of a run.
+    evaluated = {label for rule in steps if rule.startswith("evaluate_") for label in steps[rule]}
+    assert sorted(steps.pop("evaluate", [])) == sorted(evaluated)
     reports = [report for report in REPORTS if re.search(rf"^{report} +1$", output, re.MULTILINE)]
     assert bool(steps or reports) == (NOTHING not in output), output
     return {rule: sorted(labels) for rule, labels in steps.items()}, reports

@@ -97,10 +97,8 @@ def test_heavy_steps_ask_slurm_for_what_they_need_and_the_rest_run_here(project,
     jobs = jobs_of(project, path)
     rules = [re.match(r"rule_(\w+?)(_wildcards|$)", job["Comment"])[1] for job in jobs]
     once = ["pretrain_decoder", "assemble_stylizer", "class_distances"]
-    fusion = ["stylise_test_images", "evaluate_fusion"]
-    each_run = ["train", "evaluate_clean", "evaluate_fgsm", "evaluate_pgd"]
-    unseen_styles = ["stylise_test_images", *["evaluate_fusion"] * 2]
-    assert sorted(rules) == sorted([*once, *fusion, *each_run * 2, *unseen_styles])
+    # Copies for fusion and in unseen styles; and one job for all of a run's evaluations.
+    assert sorted(rules) == sorted([*once, *["stylise_test_images", "train", "evaluate"] * 2])
     for rule, job in zip(rules, jobs, strict=True):
         gpus = 2 if rule == "train" else 1
         assert (job["JobState"], job["Account"], job["Partition"]) == ("COMPLETED", "lab", "gpu")
@@ -110,6 +108,16 @@ def test_heavy_steps_ask_slurm_for_what_they_need_and_the_rest_run_here(project,
     with chdir(project):
         records = [Record.load(f"train/{folder.name}") for folder in finished(project, "train")]
     assert {(record.processes, record.threads) for record in records} == {(2, 3)}
+
+
+def test_a_job_whose_gpu_does_not_work_fails_and_trains_nothing(project, path):
+    (project / "slurm/site.yaml").write_text("account: lab\ngpu_partition: gpu")
+    with chdir(project):
+        target = folder_of(planned(TINY).runs[0].train) / "done"
+    command = [*COMMAND, *IMPATIENT, "--retries=0", "--configfile", TINY, "--", target]
+    output = python(project, *command, fails=True, PATH=path, CUDA_VISIBLE_DEVICES="99")
+    assert "This job was given a GPU that torch can't use" in output
+    assert not finished(project, "train")
 
 
 SLICED = """\

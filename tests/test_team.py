@@ -1,9 +1,11 @@
 """One run on several processes, through torchrun; and several runs on one machine's GPUs."""
 
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, nullcontext, suppress
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -22,7 +24,9 @@ from torch.testing import assert_close
 
 from stylebench.core import storage
 from stylebench.core.team import Team
-from stylebench.errors import StylebenchError
+from stylebench.errors import OutOfMemory, StylebenchError
+from stylebench.jobs.ownership import Allowance, own_steps
+from stylebench.plan.failures import failure_in
 from stylebench.plan.gpus import claimed_gpus, visible_gpus
 from stylebench.plan.layout import folder_of, result_of
 from stylebench.plan.record import Record
@@ -80,7 +84,9 @@ def test_a_job_on_two_processes_resumes_after_sigterm_and_sigkill_to_the_same_we
 
 @pytest.fixture
 def three_gpus(here, monkeypatch):
-    (here / "nvidia-smi").write_text("#!/bin/sh\necho GPU-a; echo GPU-b; echo GPU-c")
+    (here / "nvidia-smi").write_text(
+        "#!/bin/sh\ncase $1 in *uuid) printf 'GPU-%s\\n' a b c;; *) echo 81559 16384 81559;; esac"
+    )
     (here / "nvidia-smi").chmod(0o755)
     monkeypatch.setenv("PATH", str(here))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
@@ -109,8 +115,66 @@ def test_only_the_gpus_that_the_user_left_visible_are_used(named, gpus, monkeypa
 
 
 @pytest.mark.usefixtures("three_gpus")
-def test_a_slurm_job_never_trains_on_the_cpu_while_it_holds_a_gpu(monkeypatch):
-    monkeypatch.setenv("SLURM_JOB_GPUS", "0")
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(StylebenchError, match="a GPU that torch can't use"):
-        make_steps(planned(TINY))
+def test_small_jobs_share_a_card_as_far_as_its_memory_goes():
+    with ThreadPoolExecutor() as pool, ExitStack() as first, ExitStack() as rest:
+        assert first.enter_context(claimed_gpus(1, shared=True)) == ["GPU-a"]
+        assert rest.enter_context(claimed_gpus(1)) == ["GPU-b"]
+        small = [rest.enter_context(claimed_gpus(1, shared=True)) for _ in range(3)]
+        assert small == [["GPU-a"], ["GPU-c"], ["GPU-c"]]  # the smallest card has 16 GB
+        waiting = pool.submit(first.enter_context, claimed_gpus(1, shared=True))
+        with pytest.raises(TimeoutError):
+            waiting.result(0.2)
+        rest.close()
+        assert waiting.result() == ["GPU-a"]
+
+
+@pytest.mark.usefixtures("three_gpus")
+def test_a_job_that_outgrows_its_share_gets_the_whole_of_the_same_card(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-b,GPU-c")
+    plan, calls = planned(TINY), []
+
+    def execute(plan, step, threads, deadline, memory_share=1):
+        with claimed_gpus(1, shared=True, among=["GPU-b", "GPU-c"]) as neighbours:
+            calls.append((os.environ["CUDA_VISIBLE_DEVICES"], memory_share, neighbours))
+        raise OutOfMemory("Lower it.")
+
+    monkeypatch.setattr("stylebench.jobs.execute.execute_step", execute)
+    assert not own_steps(plan, [plan.steps[train := plan.runs[0].train]], Allowance(1, False))
+    assert calls == [("GPU-b", 0.425, ["GPU-b"]), ("GPU-b", 1, ["GPU-c"])]
+    assert failure_in(folder_of(train) / "log.txt") == "Lower it."
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="its GPU would be usable")
+@pytest.mark.usefixtures("three_gpus")
+@pytest.mark.parametrize(
+    ("given", "is_refused"),
+    [
+        ({"CUDA_VISIBLE_DEVICES": "GPU-a"}, True),
+        ({"CUDA_VISIBLE_DEVICES": ""}, False),
+        ({"SLURM_JOB_ID": "7", "SLURM_STEP_GPUS": "0", "PATH": ""}, True),
+        ({"SLURM_JOB_ID": "7", "SLURM_GPUS_ON_NODE": "1"}, True),
+        ({"SLURM_JOB_ID": "7", "CUDA_VISIBLE_DEVICES": "NoDevFiles"}, False),
+    ],
+    ids=str,
+)
+def test_a_job_never_trains_on_the_cpu_while_it_holds_a_gpu(given, is_refused, monkeypatch):
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    plan = planned(TINY)
+    with (
+        pytest.raises(StylebenchError, match="a GPU that torch can't use")
+        if is_refused
+        else nullcontext()
+    ):
+        make_steps(plan, plan.steps[plan.runs[0].train].inputs.values())
+
+
+@pytest.mark.parametrize(
+    "error",
+    [torch.OutOfMemoryError("CUDA out of memory."), RuntimeError("CUDNN_STATUS_ALLOC_FAILED")],
+)
+def test_running_out_of_memory_names_the_setting_to_change(error, here, monkeypatch):
+    monkeypatch.setattr("stylebench.train.loop.Training.take_step", Mock(side_effect=error))
+    plan = planned(TINY)
+    with pytest.raises(OutOfMemory, match=r"Lower training\.batch_size"):
+        make_steps(plan, [plan.runs[0].train])

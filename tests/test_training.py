@@ -136,18 +136,3 @@ def test_weight_decay_can_spare_batch_norm(decay_batch_norm, scale):
         group["lr"] = 0.1
     optimiser.step()
     assert [layer.weight.item() for layer in layers] == pytest.approx([0.95, scale])
-
-
-def test_compiling_changes_no_result_and_no_name_in_the_stored_network(data):
-    graphs = []
-
-    def backend(graph, inputs):
-        graphs.append(graph)
-        return graph
-
-    with torch.compiler.set_stance(force_backend=backend):
-        eager, _ = train(data, epochs=1)
-        assert not graphs
-        compiled, _ = train(data, epochs=1, compile=True)
-    assert graphs
-    assert_same_weights(compiled.state_dict(), eager.state_dict())

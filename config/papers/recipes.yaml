@@ -143,7 +143,12 @@ recipes:
   # With crop and flip, which the paper calls traditional augmentation.
   stl10:
     data: {name: stl10}
-    model: &stl_resnet {name: resnet50, stem: stl, mean: [0.5, 0.5, 0.5], std: [0.5, 0.5, 0.5]}
+    model: &stl_resnet
+      name: resnet50
+      stem: stl
+      init: pytorch
+      mean: [0.5, 0.5, 0.5]
+      std: [0.5, 0.5, 0.5]
     training: &stl_training
       epochs: 150
       batch_size: 256
@@ -200,7 +205,7 @@ recipes:
 
   caltech256: &caltech
     data: {name: caltech256}
-    model: {name: resnet50, mean: *imagenet_mean, std: *imagenet_std}
+    model: {name: resnet50, init: pytorch, mean: *imagenet_mean, std: *imagenet_std}
     training: &caltech_training
       epochs: 150
       batch_size: 32

@@ -7,3 +7,7 @@ class StylebenchError(Exception):
 
 class Interrupted(StylebenchError):
     """A training was told to stop, and has saved its progress."""
+
+
+class OutOfMemory(StylebenchError):
+    """A job that shared its GPU tries again with all of it."""

@@ -5,12 +5,13 @@ from pathlib import Path
 from stylebench.errors import StylebenchError
 from stylebench.plan import destination, outputs
 from stylebench.plan.allocator import KEEP_MEMORY
-from stylebench.plan.gpus import visible_gpus
+from stylebench.plan.evaluations import JOBS, evaluation_jobs, evaluations_by_run, members_of
+from stylebench.plan.gpus import slots_a_gpu, visible_gpus
 from stylebench.plan.graph import plan_study
 from stylebench.plan.layout import DONE, STORE
 from stylebench.plan.markers import marker_of, settle_markers
 from stylebench.plan.slurm import resources_for
-from stylebench.plan.steps import Plan
+from stylebench.plan.steps import Plan, Request
 from stylebench.spec.load import load_study
 from stylebench.spec.site import Site
 
@@ -34,7 +35,9 @@ except StylebenchError as error:
 
 STUDY = PLAN.study
 LOCAL_GPUS = len(visible_gpus())
-workflow.register_resource("local_gpus", LOCAL_GPUS)
+SLOTS = slots_a_gpu()
+workflow.register_resource("gpu_slots", LOCAL_GPUS * SLOTS)
+EVALUATIONS = evaluations_by_run(PLAN)
 
 PYTHON = sys.executable
 PLAN_FILE = os.environ["STYLEBENCH_PLAN"]
@@ -59,8 +62,15 @@ def step_inputs(wildcards):
     return [ancient(marker_of(source)) for source in step.inputs.values()]
 
 
+def steps_of(wildcards):
+    """A heavy job's: one step, or several evaluations of one run."""
+    if "members" in wildcards.keys():
+        return members_of(EVALUATIONS[wildcards.name], wildcards.members)
+    return [PLAN.steps[step_id(wildcards)]]
+
+
 def request_of(wildcards):
-    return PLAN.steps[step_id(wildcards)].request
+    return Request.of_all(steps_of(wildcards))
 
 
 def on_slurm():
@@ -76,8 +86,10 @@ def asked_of_slurm(resource):
     return value
 
 
-def local_gpus(wildcards):
-    return 0 if on_slurm() else min(request_of(wildcards).gpus, LOCAL_GPUS)
+def gpu_slots(wildcards):
+    request = request_of(wildcards)
+    gpus = 0 if on_slurm() else min(request.gpus, LOCAL_GPUS)
+    return gpus if request.shares_gpu else gpus * SLOTS
 
 
 def awaited(steps):

@@ -27,7 +27,7 @@ rule pack_images:
         step_output("packed"),
     threads: lambda wildcards: request_of(wildcards).cpus
     resources:
-        local_gpus=local_gpus,
+        gpu_slots=gpu_slots,
         gpu=asked_of_slurm("gpu"),
         cpus_per_task=asked_of_slurm("cpus_per_task"),
         mem_mb=asked_of_slurm("mem_mb"),

@@ -1,6 +1,7 @@
 localrules:
     normalise_encoder,
     convert_adain,
+    import_stylizer,
     choose_bank,
 
 
@@ -20,6 +21,12 @@ use rule pack_images as pretrain_decoder with:
 use rule prepare_data as convert_adain with:
     output:
         step_output("adain"),
+    priority: 1
+
+
+use rule prepare_data as import_stylizer with:
+    output:
+        step_output("imported"),
     priority: 1
 
 

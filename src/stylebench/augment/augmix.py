@@ -1,18 +1,46 @@
 """AugMix (Hendrycks et al., ICLR 2020): the answers for an image and two distortions must agree."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
-from torchvision.transforms.v2 import AugMix
 
-from stylebench.augment.per_image import per_image
-from stylebench.core.batch import Batch, Objective, Resources, Scored, cross_entropy
-from stylebench.core.hardware import without_autocast
+from stylebench.augment import operations
+from stylebench.core.batch import Batch, Objective, Replayable, Resources, Scored, cross_entropy
+from stylebench.core.hardware import sent
+from stylebench.core.pixels import to_float, to_uint8
 from stylebench.models.classifier import Classifier
 from stylebench.spec.methods import AugMixSettings
+
+LEVELS, CHAINS, DEEPEST = 10, 3, 3
+
+
+def space_for(height: int, width: int) -> operations.Space:
+    """The paper's nine operations, which leave out those that ImageNet-C tests with."""
+    space = operations.space_of(LEVELS, (height / 3, width / 3), 4)
+    return {name: space[name] for name in space if name not in ("Identity", *operations.BLENDS)}
+
+
+def augmix(images: Tensor, severity: int, rng: Generator) -> Tensor:
+    """Blends each uint8 image with a mixture of three chains of one to three operations."""
+    count, space = len(images), space_for(*images.shape[2:])
+    chains = images.contiguous().repeat(CHAINS, 1, 1, 1)
+    depths = rng.integers(1, DEEPEST + 1, len(chains))
+    for depth in range(DEEPEST):
+        names, magnitudes = operations.draw(space, rng.integers(severity, size=len(chains)), rng)
+        names = np.where(depth < depths, names, "Identity")
+        operations.apply_(chains, space, names, magnitudes, "bilinear")
+    kept = rng.random(count)  # Beta(1, 1)
+    weights = np.vstack([kept, (1 - kept) * rng.dirichlet([1] * CHAINS, count).T])
+    of_image, *of_chains = sent(np.float32(weights), images.device)[:, :, None, None, None]
+    mixed: Tensor = of_image * images.contiguous()
+    for weight, chain in zip(of_chains, chains.split(count), strict=True):
+        mixed.addcmul_(weight, chain)
+    return mixed.byte()  # truncated, as torchvision's is
 
 
 def jensen_shannon(logits: Tensor) -> Tensor:
@@ -22,18 +50,24 @@ def jensen_shannon(logits: Tensor) -> Tensor:
     return (logs.exp() * (logs - of_mean)).sum(2).mean()
 
 
-def build(given: dict[str, Any], resources: Resources) -> Objective:
-    settings = AugMixSettings(**given)
-    # The paper's nine operations, which leave out those that ImageNet-C tests with.
-    policy = AugMix(settings.severity, all_ops=False)
+class AugMix(Replayable):
+    def __init__(self, settings: AugMixSettings) -> None:
+        super().__init__()
+        self.settings = settings
 
-    def objective(model: Classifier, batch: Batch, rng: Generator) -> Scored:
-        with without_autocast(batch.images.device):
-            distorted = [per_image(policy, batch.images, settings.p, rng) for _ in range(2)]
-        logits = model(torch.cat([batch.images, *distorted])).unflatten(0, (3, -1))
+    def draw(self, batch: Batch, rng: Generator) -> Sequence[Tensor]:
+        """The two distorted views, end to end."""
+        twice = torch.cat([batch.images] * 2)
+        chosen = sent(rng.random((len(twice), 1, 1, 1)) < self.settings.p, twice.device)
+        distorted = augmix(to_uint8(twice), self.settings.severity, rng)
+        return [to_float(distorted).where(chosen, twice)]
+
+    def score(self, model: Classifier, batch: Batch, drawn: Sequence[Tensor]) -> Scored:
+        logits = model(torch.cat([batch.images, *drawn])).unflatten(0, (3, -1))
         clean = cross_entropy(logits[0], batch.targets)
-        return clean._replace(
-            loss=clean.loss + settings.consistency_weight * jensen_shannon(logits)
-        )
+        divergence = jensen_shannon(logits)
+        return clean._replace(loss=clean.loss + self.settings.consistency_weight * divergence)
 
-    return objective
+
+def build(given: dict[str, Any], resources: Resources) -> Objective:
+    return AugMix(AugMixSettings(**given))

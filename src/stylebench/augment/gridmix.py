@@ -3,6 +3,7 @@
 Each cell of a grid comes from one of two images, and a second head must name each cell's class.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.random import Generator
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stylebench.augment.pairs import draw_partners, mix_targets
-from stylebench.core.batch import Batch, Objective, Resources, Scored, cross_entropy
+from stylebench.core.batch import Batch, Objective, Replayable, Resources, Scored, cross_entropy
 from stylebench.core.hardware import sent
 from stylebench.models.classifier import Classifier
 from stylebench.spec.methods import GridMixSettings
@@ -25,7 +26,7 @@ def gridmix(batch: Batch, partners: Tensor, cells: Tensor) -> tuple[Batch, Tenso
     return mixed, targets.lerp(targets[partners], cells)
 
 
-class GridMix(nn.Module):
+class GridMix(Replayable):
     def __init__(self, settings: GridMixSettings, resources: Resources) -> None:
         super().__init__()
         self.settings = settings
@@ -33,16 +34,18 @@ class GridMix(nn.Module):
             nn.AdaptiveAvgPool2d(settings.grid), nn.Conv2d(resources.channels, resources.classes, 1)
         )
 
-    def forward(self, model: Classifier, batch: Batch, rng: Generator) -> Scored:
+    def draw(self, batch: Batch, rng: Generator) -> Sequence[Tensor]:
         settings = self.settings
         share = rng.beta(settings.alpha, settings.alpha) if rng.random() < settings.p else 0
         drawn = rng.random((len(batch.images), 1, settings.grid, settings.grid)) < share
-        cells = sent(drawn, batch.images.device).float()
-        mixed, cell_targets = gridmix(batch, draw_partners(batch, rng), cells)
+        return draw_partners(batch, rng), sent(drawn, batch.images.device).float()
+
+    def score(self, model: Classifier, batch: Batch, drawn: Sequence[Tensor]) -> Scored:
+        mixed, cell_targets = gridmix(batch, *drawn)
         features = model.stages(model.standardise(mixed.images))
         whole = cross_entropy(model.head(features), mixed.targets)
         by_cell = cross_entropy(self.cell_head(features), cell_targets)
-        return whole._replace(loss=whole.loss + settings.cell_weight * by_cell.loss)
+        return whole._replace(loss=whole.loss + self.settings.cell_weight * by_cell.loss)
 
 
 def build(given: dict[str, Any], resources: Resources) -> Objective:

@@ -1,12 +1,16 @@
 """Manifold Mixup (Verma et al., ICML 2019): Mixup of the input or of a hidden feature map."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.augment.pairs import draw_partners, mix_targets
-from stylebench.core.batch import Batch, Objective, Resources, Scored, cross_entropy
+from stylebench.core.batch import Batch, Objective, Replayable, Resources, Scored, cross_entropy
+from stylebench.core.fast_path import compiled
+from stylebench.core.hardware import sent
 from stylebench.models.classifier import Classifier
 from stylebench.spec.methods import ManifoldMixupSettings
 
@@ -14,21 +18,51 @@ SITES = 3  # the input, after stage 1, after stage 2
 
 
 def manifold_mixup(
-    model: Classifier, batch: Batch, partners: Tensor, site: int, weight: float
+    model: Classifier, batch: Batch, partners: Tensor, weights: Tensor | Sequence[float]
 ) -> Scored:
+    """`weights` are the partner's at each site, and all but one are 0.
+
+    A CUDA graph can't choose a site, so it gets them as a tensor and mixes at every one.
+    """
     features = model.standardise(batch.images)
     for index, stage in enumerate(model.stages):
-        features = stage(features.lerp(features[partners], weight) if index == site else features)
-    return cross_entropy(model.head(features), mix_targets(batch, partners, weight))
+        weight = weights[index] if index < SITES else 0
+        if isinstance(weight, Tensor):
+            features = _mixed_in_float32(features, partners, weight)
+        elif weight:
+            features = features.lerp(features[partners], weight)
+        features = stage(features)
+    return cross_entropy(model.head(features), mix_targets(batch, partners, sum(weights)))
+
+
+@compiled("the mixing")
+def _mixed_in_float32(features: Tensor, partners: Tensor, weight: Tensor) -> Tensor:
+    """A tensor's weight would be rounded to the features' type."""
+    return features.float().lerp(features[partners].float(), weight).to(features.dtype)
+
+
+class ManifoldMixup(Replayable):
+    def __init__(self, settings: ManifoldMixupSettings) -> None:
+        super().__init__()
+        self.settings = settings
+
+    def _draw(self, batch: Batch, rng: Generator) -> tuple[Tensor, list[float]]:
+        weights, alpha = [0.0] * SITES, self.settings.alpha
+        if rng.random() < self.settings.p:
+            site = int(rng.integers(SITES))
+            weights[site] = rng.beta(alpha, alpha)
+        return draw_partners(batch, rng), weights
+
+    def draw(self, batch: Batch, rng: Generator) -> Sequence[Tensor]:
+        partners, weights = self._draw(batch, rng)
+        return partners, sent(np.array(weights, np.float32), partners.device)
+
+    def score(self, model: Classifier, batch: Batch, drawn: Sequence[Tensor]) -> Scored:
+        return manifold_mixup(model, batch, *drawn)
+
+    def forward(self, model: Classifier, batch: Batch, rng: Generator) -> Scored:
+        return manifold_mixup(model, batch, *self._draw(batch, rng))
 
 
 def build(given: dict[str, Any], resources: Resources) -> Objective:
-    settings = ManifoldMixupSettings(**given)
-
-    def objective(model: Classifier, batch: Batch, rng: Generator) -> Scored:
-        if rng.random() >= settings.p:
-            return cross_entropy(model(batch.images), batch.targets)
-        site, weight = int(rng.integers(SITES)), rng.beta(settings.alpha, settings.alpha)
-        return manifold_mixup(model, batch, draw_partners(batch, rng), site, weight)
-
-    return objective
+    return ManifoldMixup(ManifoldMixupSettings(**given))

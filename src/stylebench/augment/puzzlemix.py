@@ -1,13 +1,13 @@
 """Puzzle Mix (Kim, Choo and Song, ICML 2020): a mask and a transport that keep what is salient."""
 
 import math
+from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.random import Generator
-from scipy.stats import binom
 from torch import Tensor
 from torch.nn import functional
 
@@ -15,7 +15,7 @@ from stylebench.augment.graph_cut import cheapest_levels
 from stylebench.augment.pairs import draw_partners, mix_targets
 from stylebench.augment.transport import transport
 from stylebench.core.batch import Batch, Objective, Resources, Scored, cross_entropy
-from stylebench.core.hardware import without_autocast
+from stylebench.core.hardware import sent, without_autocast
 from stylebench.errors import StylebenchError
 from stylebench.models.classifier import Classifier
 from stylebench.spec.methods import PuzzleMixSettings
@@ -24,20 +24,57 @@ GRIDS = (2, 4, 8, 16)
 SEAM_POOLING = 4
 # Keeps a saliency map's total, and the prior's probabilities, above 0.
 TINY_SALIENCY, TINY_CHANCE = 1e-20, 1e-8
+# Keeps float16 gradients from vanishing. Only the saliency's proportions matter.
+FLOAT16_SCALE = 1024
+
+Score = Callable[[Tensor, Tensor], Scored]
 
 
-def saliency_of(model: Classifier, batch: Batch, trained_on: bool = False) -> tuple[Tensor, Tensor]:
-    """(N, 1, H, W), the root mean square over colours of the loss's gradient; and the logits.
+class Salient(NamedTuple):
+    saliency: Tensor  # (N, 1, H, W): the root mean square over colours of the loss's gradient
+    loss: Tensor  # of the clean images
 
-    The network is in eval mode for this, unless those logits are `trained_on` as well.
-    """
+
+def saliency_of(
+    model: Classifier, batch: Batch, score: Score = cross_entropy, trained_on: bool = False
+) -> Salient:
+    """The network is in eval mode for this, unless the loss by `score` is `trained_on` as well."""
     images, was_training = batch.images.detach().requires_grad_(), model.training
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    # A compiled backward pass computes every gradient that it could be asked for.
+    for weight in weights:
+        weight.requires_grad_(trained_on)
     logits = model.train(was_training and trained_on)(images)
     model.train(was_training)
+    for weight in weights:
+        weight.requires_grad_()
+    scale = FLOAT16_SCALE if logits.dtype == torch.float16 else 1
     loss = cross_entropy(logits, batch.targets).loss
-    (gradient,) = torch.autograd.grad(loss, images, retain_graph=trained_on)
+    # Where that is the loss to train on, one backward pass serves both ends.
+    shared = weights if trained_on and score is cross_entropy else []
+    gradient, *of_shared = torch.autograd.grad(
+        scale * loss, [images, *shared], retain_graph=trained_on and not shared
+    )
     # A diverged network is for the trainer to report, by its loss.
-    return gradient.square().mean(1, keepdim=True).sqrt().nan_to_num(0, 0) + TINY_SALIENCY, logits
+    saliency = gradient.square().mean(1, keepdim=True).sqrt().nan_to_num(0, 0) + TINY_SALIENCY
+    if shared:
+        return Salient(saliency, _Differentiated.apply(loss.detach(), of_shared, scale, *shared))
+    return Salient(saliency, score(logits, batch.targets).loss)
+
+
+class _Differentiated(torch.autograd.Function):
+    """A loss whose gradients for `weights`, times `scale`, are already known."""
+
+    @staticmethod
+    def forward(
+        context: Any, loss: Tensor, gradients: Sequence[Tensor], scale: int, *weights: Tensor
+    ) -> Tensor:
+        context.gradients, context.scale = gradients, scale
+        return loss.clone()
+
+    @staticmethod
+    def backward(context: Any, factor: Tensor) -> tuple[Tensor | None, ...]:
+        return None, None, None, *torch._foreach_mul(context.gradients, factor / context.scale)
 
 
 def _seam_costs(sources: Tensor, grid: int) -> tuple[Tensor, Tensor]:
@@ -75,12 +112,16 @@ def partner_shares(
     beta = settings.beta / (16 * grid)
     # Showing the partner hides the image's own saliency, and stops hiding the partner's.
     of_showing = worth - worth[partners] + beta * settings.gamma * (by_row + by_column)
-    prior = -np.log(binom.pmf([0, 1, 2], 2, ratio) + TINY_CHANCE) * settings.eta / grid**2
-    costs = of_showing.cpu().numpy()[:, None] * np.array([0, 0.5, 1])[:, None, None]
+    chances = np.array([(1 - ratio) ** 2, 2 * ratio * (1 - ratio), ratio**2])  # binomial
+    prior = -np.log(chances + TINY_CHANCE) * settings.eta / grid**2
     # The cut counts in halves, so its squared differences are four times the shares'.
-    weights = ((beta * (1 + settings.gamma * seam) / 4).cpu().numpy() for seam in (down, across))
-    levels = np.stack(list(map(cheapest_levels, costs + prior[:, None, None], *weights)))
-    return torch.as_tensor(levels[:, None] / 2).to(images)
+    weights = (beta * (1 + settings.gamma * seam) / 4 for seam in (down, across.mT))
+    # In one copy, since each waits for the GPU.
+    rows = torch.cat([of_showing, *weights], 1).nan_to_num().cpu().numpy()
+    showing, of_down, of_across = np.split(rows, [grid, 2 * grid - 1], axis=1)
+    costs = showing[:, None] * np.array([0, 0.5, 1])[:, None, None] + prior[:, None, None]
+    levels = cheapest_levels(costs, of_down, of_across.mT)
+    return sent(levels[:, None] / 2, images.device).to(images.dtype)
 
 
 def puzzlemix(
@@ -89,9 +130,9 @@ def puzzlemix(
     side = batch.images.shape[2]
     cell = side // shares.shape[2]
     patch = cell if settings.patch == "cell" else math.gcd(settings.patch, cell)
-    weight = settings.distance_weight
-    own = transport(batch.images, saliency, 1 - shares, patch, weight)
-    other = transport(batch.images[partners], saliency[partners], shares, patch, weight)
+    both, of_both = (torch.cat([x, x[partners]]) for x in (batch.images, saliency))
+    visible = torch.cat([1 - shares, shares])
+    own, other = transport(both, of_both, visible, patch, settings.distance_weight).chunk(2)
     images = own.lerp(other, functional.interpolate(shares, side))
     return Batch(images, mix_targets(batch, partners, shares.mean((2, 3))))
 
@@ -118,7 +159,7 @@ def build(given: dict[str, Any], resources: Resources) -> Objective:
             )
         if rng.random() >= settings.p:
             return score(model(batch.images), batch.targets)
-        saliency, clean_logits = saliency_of(model, batch, trained_on=settings.clean_weight > 0)
+        saliency, clean_loss = saliency_of(model, batch, score, settings.clean_weight > 0)
         partners = draw_partners(batch, rng)
         grid, ratio = int(rng.choice(GRIDS)), rng.beta(settings.alpha, settings.alpha)
         shares = partner_shares(batch.images, saliency, partners, grid, ratio, settings)
@@ -126,7 +167,6 @@ def build(given: dict[str, Any], resources: Resources) -> Objective:
         scored = score(model(mixed.images), mixed.targets)
         if not settings.clean_weight:
             return scored
-        clean_loss = score(clean_logits, batch.targets).loss
         return scored._replace(loss=scored.loss + settings.clean_weight * clean_loss)
 
     return objective

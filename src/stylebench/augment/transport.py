@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
+ROUNDS_BETWEEN_LOOKS = 6
+
 
 def greedy_matching(costs: Tensor) -> Tensor:
     """For (N, patches, places) costs, each place's patch, when the cheapest pairs go first.
@@ -14,14 +16,17 @@ def greedy_matching(costs: Tensor) -> Tensor:
     costs = costs.clone()
     places = torch.arange(costs.shape[2], device=costs.device).expand(len(costs), -1)
     matched = torch.full_like(places, -1)
-    while (free := matched < 0).any():
-        patch_of, place_of = costs.argmin(1), costs.argmin(2)
-        taken = free & (place_of.gather(1, patch_of) == places)
-        matched = patch_of.where(taken, matched)
-        image, place = taken.nonzero().T
-        costs[image, :, place] = torch.inf
-        costs[image, patch_of[image, place]] = torch.inf
-    return matched
+    # Asking whether all are matched waits for a GPU, and further rounds change nothing.
+    rounds = 1 if costs.is_cpu else ROUNDS_BETWEEN_LOOKS
+    while True:
+        for _ in range(rounds):
+            patch_of, place_of = costs.argmin(1), costs.argmin(2)
+            taken = (matched < 0) & (place_of.gather(1, patch_of) == places)
+            matched = patch_of.where(taken, matched)
+            is_placed = matched.gather(1, place_of) == places
+            costs.masked_fill_(is_placed[:, :, None] | taken[:, None], torch.inf)
+        if matched.min() >= 0:
+            return matched
 
 
 def transport(

@@ -1,49 +1,42 @@
-"""The comparisons. Weights and images are random, which changes no time."""
+"""The comparisons with the plain way."""
 
 import math
+import statistics
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.nn.functional import one_hot
 from torchvision.models import resnet18
 from torchvision.transforms import v2
 
-from stylebench.augment.pairs import Box
-from stylebench.augment.pipeline import build_parts, with_crop_flip
-from stylebench.augment.stylecutmix import stylecutmix
+from stylebench.augment import stylecutmix
+from stylebench.augment.pairs import Box, draw_partners
+from stylebench.augment.pipeline import build_parts
 from stylebench.bench.reference import Reference, plain
-from stylebench.bench.timing import Work, median_seconds
+from stylebench.bench.setups import random_share, random_stylizer, training_step
+from stylebench.bench.timing import Work, as_in_a_long_run, plainly, seconds_of
 from stylebench.bench.whole_steps import RECIPES, whole_step
+from stylebench.core import fast_path
 from stylebench.core.batch import Batch, Resources
-from stylebench.core.checkpoints import Checkpoints
+from stylebench.core.checks import Deferred
 from stylebench.core.crop_flip import CropFlip
 from stylebench.core.hardware import autocast
 from stylebench.core.pixels import to_float
 from stylebench.core.streams import stream
-from stylebench.data.dataset import Split
 from stylebench.evaluate.predict import predict
-from stylebench.models.classifier import build_classifier
+from stylebench.models.classifier import Classifier, build_classifier
 from stylebench.spec.base import Precision
+from stylebench.spec.methods import StyleCutMixSettings
 from stylebench.spec.style import StudentSettings
-from stylebench.spec.training import ModelSettings, TrainingSettings
+from stylebench.spec.training import ModelSettings
 from stylebench.style.student import Student
 from stylebench.style.stylizer import Stylizer, load_stylizer
-from stylebench.style.transfer import Transfer
-from stylebench.style.vgg import Encoder
-from stylebench.train.batches import shares_of_epoch
-from stylebench.train.loop import Task, Training
 
 BATCH, CLASSES = 64, 100
 ROUNDS, MODELS, BANK = 15, 4, 100
-# Their areas are Beta(1, 1)'s eighths, and their centres are spread evenly down and across.
-BOXES = [
-    Box.around(4 * (3 * n % 8) + 2, 4 * ((5 * n + 2) % 8) + 2, (n + 0.5) / 8, 32, 32)
-    for n in range(8)
-]
 
 
 class Bench:
@@ -53,13 +46,9 @@ class Bench:
         self.device, self.folder, self.precision = device, folder, precision
         # A CPU is as fast on a few large images as on a batch of them; a GPU is not.
         self.few = 2 if device.type == "cpu" else BATCH
-        self.images = torch.randint(256, (BATCH, 3, 32, 32), dtype=torch.uint8, device=device)
-        self.labels = torch.randint(CLASSES, (BATCH,), device=device)
-        exact = Stylizer(Encoder("vgg19"), "relu4_1", 224, self.precision)
-        for layer in exact.modules():
-            if isinstance(layer, nn.Conv2d):  # the default would fade into slow subnormal numbers
-                nn.init.kaiming_normal_(layer.weight)
-        self.exact = exact
+        self.share = random_share(BATCH, 32, CLASSES, device)
+        self.images, self.labels = self.share.images, self.share.labels
+        self.exact = exact = random_stylizer(224, precision)
         exact.save(folder / "exact")
         Student(exact, torch.rand(BATCH, 2, 512), StudentSettings().width).save(
             folder / "distilled"
@@ -72,27 +61,29 @@ class Bench:
         )
 
     def stylecutmix(self) -> dict[str, float]:
-        exact, distilled = (
-            load_stylizer(self.folder / n, self.device) for n in ("exact", "distilled")
+        """Every call draws its own box, as a training's does."""
+        reference, few, rng = (
+            Reference(self.exact.to(self.device)),
+            self.batch(self.few),
+            stream(0, "bench"),
         )
-        reference = Reference(self.exact.to(self.device))
 
-        def ours(stylizer: Transfer, batch: Batch, box: Box) -> None:
-            gamma = batch.images.new_full([len(batch.images)], 0.5)
-            stylecutmix(batch, _rolled(batch.images), stylizer, box, 0.5, gamma, 0.7)
+        @plainly()
+        def the_plain_way() -> None:
+            reference.stylecutmix(
+                few.images, draw_partners(few, rng), Box.draw(few, 1, rng), 0.5, 0.5
+            )
 
-        few, totals = self.batch(self.few), dict.fromkeys(["reference", "exact", "distilled"], 0.0)
-        for box in BOXES:
-            works: dict[str, Work] = {
-                "reference": partial(
-                    reference.stylecutmix, few.images, _rolled(few.images), box, 0.5, 0.5
-                ),
-                "exact": partial(ours, exact, few, box),
-                "distilled": partial(ours, distilled, self.batch(), box),
-            }
-            for name, seconds in median_seconds(works, repeats=2).items():
-                totals[name] += seconds / len(BOXES) / (BATCH if name == "distilled" else self.few)
-        return totals
+        def ours(name: str, batch: Batch) -> Work:
+            stylizer, own = load_stylizer(self.folder / name, self.device), stream(0, "bench")
+            settings = StyleCutMixSettings(p=1)
+            return lambda: stylecutmix.transform(stylizer, settings, batch, own)
+
+        works = {"exact": ours("exact", few), "distilled": ours("distilled", self.batch())}
+        with Deferred().collecting():
+            repeats = 32 if self.device.type == "cpu" else 4
+            times = seconds_of({"reference": the_plain_way, **works}, repeats, statistics.mean)
+        return {name: t / (BATCH if name == "distilled" else self.few) for name, t in times.items()}
 
     def resources(self) -> Resources:
         return Resources(
@@ -105,22 +96,17 @@ class Bench:
         def one_step(method: str) -> Work:
             model = resnet18(num_classes=CLASSES)
             model.conv1, model.maxpool = nn.Conv2d(3, 64, 3, padding=1, bias=False), nn.Identity()
-            task = Task(model.to(self.device, memory_format=torch.channels_last))
-            parts = with_crop_flip(
-                build_parts({method: {"p": 1}}, self.resources()), CropFlip(4, True)
+            return training_step(
+                Classifier([model], nn.Identity(), CLASSES),
+                {method: {"p": 1}},
+                self.share,
+                self.resources(),
+                CropFlip(4, True),
+                precision=self.precision,
             )
-            settings = TrainingSettings(
-                epochs=1, batch_size=BATCH, learning_rate=0.01, precision=self.precision
-            )
-            data = Split(self.images, self.labels)
-            training = Training(task, parts, settings, CLASSES, 0, Checkpoints(self.folder))
-            (share,) = shares_of_epoch(data, settings, 0, 0, 0, training.team)
-            return partial(training.take_step, share, settings.learning_rate)
 
         works = {method: one_step(method) for method in ("cutmix", "stylecutmix")}
-        return {
-            name: seconds / BATCH for name, seconds in median_seconds(works, repeats=41).items()
-        }
+        return {name: seconds / BATCH for name, seconds in seconds_of(works, repeats=41).items()}
 
     def fusion(self) -> dict[str, float]:
         """STL-10's ResNet-50. Encoding the bank is counted, at its share of 8,000 test images."""
@@ -134,6 +120,8 @@ class Bench:
         plain_models = list(map(plain, models))
         for network in (stylizer, *models):  # as they are loaded
             network.requires_grad_(False).to(memory_format=torch.channels_last)
+        for model in models:
+            model.take_fast_path()
         images = torch.randint(256, (count, 3, 96, 96), dtype=torch.uint8, device=self.device)
         styles = torch.rand(ROUNDS, 3, 96, 96, device=self.device)
         bank, rng = stylizer.style_of(styles), stream(0, "bench")
@@ -145,15 +133,17 @@ class Bench:
             )
             copies = stylizer.copies(to_float(images), rounds)
             for model in models:
-                predict(model, images)
+                with fast_path.eagerly():  # one pass would not repay compiling
+                    predict(model, images)
                 with autocast(self.device, self.precision):
                     predict(model, copies.flatten(0, 1))
 
+        @plainly()
         def one_by_one() -> None:
             for model in plain_models:
                 reference.fusion_logits(model, images[0] / 255, styles)
 
-        times = median_seconds({"reference": one_by_one, "ours": ours}, repeats=2)
+        times = seconds_of({"reference": one_by_one, "ours": ours}, repeats=2)
         return times | {"ours": times["ours"] / count}
 
     def mixing(self) -> dict[str, float]:
@@ -168,13 +158,7 @@ class Bench:
                 mix(Batch(images, one_hot(self.labels, CLASSES).float()), rng) for mix in parts
             ],
         }
-        return {
-            name: seconds / BATCH for name, seconds in median_seconds(works, repeats=501).items()
-        }
-
-
-def _rolled(images: Tensor) -> Tensor:
-    return torch.arange(len(images), device=images.device).roll(1)
+        return {name: seconds / BATCH for name, seconds in seconds_of(works, repeats=501).items()}
 
 
 def comparisons(
@@ -182,7 +166,7 @@ def comparisons(
 ) -> Iterator[tuple[str, float, float]]:
     """Each figure's name, and the seconds an image of its numerator and its denominator."""
     torch.manual_seed(0)
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, as_in_a_long_run(device):
         bench = Bench(device, Path(folder), precision)
         times = bench.stylecutmix()
         yield "exact_speedup", times["reference"], times["exact"]
@@ -194,5 +178,5 @@ def comparisons(
         times = bench.mixing()
         yield "mix_ratio", times["ours"], times["torchvision"]
         for recipe in RECIPES if whole_steps else ():
-            times = whole_step(recipe, bench.exact, min(4 * bench.few, BATCH), device, bench.folder)
+            times = whole_step(recipe, precision, min(4 * bench.few, BATCH), device, bench.folder)
             yield f"{recipe}_step_speedup", times["reference"], times["ours"]

@@ -1,25 +1,23 @@
 """A whole training step of a paper's network with exact StyleCutMix, ours and the plain way."""
 
-import copy
+import statistics
 from pathlib import Path
 
 import torch
-from numpy.random import Generator
 from torch.nn.functional import cross_entropy
 
-from stylebench.augment.pairs import Box
-from stylebench.augment.stylecutmix import stylecutmix
+from stylebench.augment.pairs import Box, draw_partners
 from stylebench.bench.reference import Reference, plain
-from stylebench.bench.timing import median_seconds
-from stylebench.core.batch import Batch
-from stylebench.core.checkpoints import Checkpoints
+from stylebench.bench.setups import RATE, random_share, random_stylizer, training_step
+from stylebench.bench.timing import plainly, seconds_of
+from stylebench.core.batch import Batch, Resources
+from stylebench.core.crop_flip import CropFlip
+from stylebench.core.streams import stream
 from stylebench.models.classifier import build_classifier
-from stylebench.spec.training import ModelSettings, TrainingSettings
-from stylebench.style.stylizer import Stylizer
-from stylebench.train.batches import Share
-from stylebench.train.loop import Task, Training
+from stylebench.spec.base import Precision
+from stylebench.spec.training import ModelSettings
 
-CLASSES, RATE = 10, 1e-3
+CLASSES = 10
 # The network, the images' side, and the side at which they are stylised.
 RECIPES = {
     "pyramidnet": (ModelSettings(name="pyramidnet200"), 32, 224),
@@ -28,39 +26,28 @@ RECIPES = {
 
 
 def whole_step(
-    recipe: str, exact: Stylizer, count: int, device: torch.device, folder: Path
+    recipe: str, precision: Precision, count: int, device: torch.device, folder: Path
 ) -> dict[str, float]:
-    """Seconds an image. Every batch is mixed, with a central box of the usual mean area."""
+    """Seconds an image. Every batch is mixed, with a box of its own."""
     network, side, size = RECIPES[recipe]
-    stylizer, model = copy.deepcopy(exact).to(device), build_classifier(network, CLASSES).to(device)
-    stylizer.size = size
-    reference, twin = Reference(stylizer), plain(model).train()
-    for module in (stylizer.requires_grad_(False), model):
-        module.to(memory_format=torch.channels_last)
-    images = torch.randint(256, (count, 3, side, side), dtype=torch.uint8, device=device)
-    labels, rows = (
-        torch.randint(CLASSES, [count], device=device),
-        torch.arange(count, device=device),
-    )
-    box, partners = Box.around(side // 2, side // 2, 0.32, side, side), rows.roll(1)
+    stylizer, model = random_stylizer(size, precision), build_classifier(network, CLASSES)
+    stylizer.save(folder / recipe)
+    reference, twin = Reference(stylizer.to(device)), plain(model).to(device).train()
+    share, rng = random_share(count, side, CLASSES, device), stream(0, "bench")
     optimiser = torch.optim.SGD(twin.parameters(), RATE, 0.9, weight_decay=5e-4, nesterov=True)
 
+    @plainly()
     def plain_step() -> None:
-        logits = twin(reference.stylecutmix(images / 255, partners, box, 0.5, 0.5))
+        batch = Batch(share.images / 255, share.labels)
+        partners, box = draw_partners(batch, rng), Box.draw(batch, 1, rng)
+        logits = twin(reference.stylecutmix(batch.images, partners, box, 0.5, 0.5))
         optimiser.zero_grad()
-        torch.lerp(
-            cross_entropy(logits, labels), cross_entropy(logits, labels[partners]), 0.3
-        ).backward()
+        own, other = (cross_entropy(logits, y) for y in (share.labels, share.labels[partners]))
+        torch.lerp(own, other, 0.3).backward()
         optimiser.step()
 
-    def mix(batch: Batch, rng: Generator) -> Batch:
-        return stylecutmix(
-            batch, partners, stylizer, box, 0.5, batch.images.new_full([count], 0.5), 0.7
-        )
-
-    settings = TrainingSettings(epochs=1, batch_size=count, precision=exact.precision)
-    training = Training(Task(model), {"mix": mix}, settings, CLASSES, 0, Checkpoints(folder))
-    share = Share(images, labels, rows, count, count)
-    works = {"reference": plain_step, "ours": lambda: training.take_step(share, RATE)}
-    times = median_seconds(works, repeats=2 if device.type == "cpu" else 10)
+    resources = Resources(device, torch.zeros(3), {"stylizer": folder / recipe}, CLASSES, 0)
+    method = {"stylecutmix": {"p": 1}}
+    ours = training_step(model, method, share, resources, CropFlip(4, True), precision=precision)
+    times = seconds_of({"reference": plain_step, "ours": ours}, 4, statistics.mean)
     return {name: seconds / count for name, seconds in times.items()}

@@ -1,13 +1,14 @@
 """The batch that transforms pass along, and the two things that a method is made of."""
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from numpy.random import Generator
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 
@@ -28,6 +29,21 @@ class Scored(NamedTuple):
 Transform = Callable[[Batch, Generator], Batch]
 # Its first argument is the classifier. One that is an `nn.Module` has its parameters trained too.
 Objective = Callable[[Any, Batch, Generator], Scored]
+
+
+class Replayable(nn.Module, ABC):
+    """An objective in two halves, of which a CUDA graph can hold the second."""
+
+    def draw(self, batch: Batch, rng: Generator) -> Sequence[Tensor]:
+        """All that is random, as tensors on the batch's device whose shapes never change."""
+        return ()
+
+    @abstractmethod
+    def score(self, model: Any, batch: Batch, drawn: Sequence[Tensor]) -> Scored:
+        """It must run the same operators whatever the values, and read none back."""
+
+    def forward(self, model: Any, batch: Batch, rng: Generator) -> Scored:
+        return self.score(model, batch, self.draw(batch, rng))
 
 
 def cross_entropy(logits: Tensor, targets: Tensor) -> Scored:

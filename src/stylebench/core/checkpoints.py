@@ -3,11 +3,10 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from stylebench.core import storage
 from stylebench.core.storage import Stored
@@ -79,19 +78,3 @@ class Checkpoints:
 
     def _files(self) -> list[Path]:
         return sorted(self.folder.glob(CHECKPOINTS))
-
-
-def optimiser_state(optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
-    return storage.joined({str(i): own for i, own in optimiser.state_dict()["state"].items()})
-
-
-def restore_optimiser(optimiser: torch.optim.Optimizer, tensors: Mapping[str, Tensor]) -> None:
-    weights = [weight for group in optimiser.param_groups for weight in group["params"]]
-    for key, value in tensors.items():
-        index, name = key.split("/")
-        weight = weights[int(index)]
-        # In the weight's own memory layout, which decides the last bits of an update.
-        # A fused optimiser also keeps its step counts on the weight's device.
-        like = weight if value.shape == weight.shape else value
-        layout = torch.empty_like(like, device=weight.device)
-        optimiser.state[weight][name] = layout.copy_(value)

@@ -10,7 +10,9 @@ from torch import Tensor
 from stylebench.spec.base import Precision
 
 # Pixels in one pass through a network. The CPU's are few enough for its cache.
-CPU_PIXELS, GPU_PIXELS = 2**17, 2**22
+CPU_PIXELS, GPU_PIXELS = 2**17, 2**23
+# The stylizer needs under an eighth of this, which leaves the rest to the classifier.
+GPU_BYTES_A_PIXEL = 2**13
 
 
 def best_device() -> torch.device:
@@ -35,17 +37,49 @@ def has_bfloat16(device: torch.device) -> bool:
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
-def autocast(device: torch.device, precision: Precision) -> torch.autocast:
-    enabled = precision == "mixed" and has_bfloat16(device)
-    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+def reduced_dtype(
+    device: torch.device, precision: Precision, stylising: bool = False
+) -> torch.dtype | None:
+    """What convolutions run in; None for float32.
+
+    Stylising needs no gradients and so no range, and float16 keeps 20 dB more of the picture.
+    """
+    if precision == "float32":
+        return None
+    if device.type == "cuda" and (stylising or not has_bfloat16(device)):
+        return torch.float16
+    return torch.bfloat16 if has_bfloat16(device) else None
+
+
+def autocast(device: torch.device, precision: Precision, stylising: bool = False) -> torch.autocast:
+    dtype = reduced_dtype(device, precision, stylising)
+    # A CUDA graph must cast the weights anew each time.
+    return torch.autocast(
+        device.type, dtype, enabled=dtype is not None, cache_enabled=device.type != "cuda"
+    )
 
 
 def without_autocast(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, enabled=False)
 
 
+def tune_cudnn() -> None:
+    """Let it time its algorithms, and keep it from rounding float32 to TF32's ten bits."""
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False
+
+
+def gpu_bytes(device: torch.device) -> float:
+    """The card's memory, or this job's share of it."""
+    whole: int = torch.cuda.get_device_properties(device).total_memory
+    return whole * torch.cuda.get_per_process_memory_fraction(device)
+
+
 def images_at_a_time(device: torch.device, shape: Sequence[int]) -> int:
-    return max(1, (CPU_PIXELS if device.type == "cpu" else GPU_PIXELS) // math.prod(shape))
+    pixels = CPU_PIXELS
+    if device.type == "cuda":
+        pixels = min(GPU_PIXELS, int(gpu_bytes(device) / GPU_BYTES_A_PIXEL))
+    return max(1, pixels // math.prod(shape))
 
 
 def describe(device: torch.device) -> str:

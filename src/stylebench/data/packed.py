@@ -30,10 +30,13 @@ class Pack(NamedTuple):
     def place(folder: Path, split: str, side: int) -> Path:
         return folder / f"{split}-{side}.jpegs"
 
-    def image(self, row: int) -> Tensor:
+    def jpeg(self, row: int) -> Tensor:
         start, stop = self.starts[row : row + 2].tolist()
-        content = np.fromfile(self.path, np.uint8, stop - start, offset=start)
-        return torch.from_numpy(np.array(Image.open(io.BytesIO(content.data)))).permute(2, 0, 1)
+        return torch.from_numpy(np.fromfile(self.path, np.uint8, stop - start, offset=start))
+
+    def image(self, row: int) -> Tensor:
+        file = io.BytesIO(self.jpeg(row).numpy().data)
+        return torch.from_numpy(np.array(Image.open(file))).permute(2, 0, 1)
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,32 @@
-"""STL-10's labelled images (Coates, Lee and Ng, 2011), from the official archive."""
+"""STL-10's labelled images (Coates, Lee and Ng, 2011), from the official files."""
 
 from pathlib import Path
 
+import numpy as np
 from torchvision.datasets import STL10
+from torchvision.datasets.utils import check_integrity
 
 from stylebench.data.archives import Archive
 from stylebench.data.dataset import Dataset, Split
 
+CLASSES = ["airplane", "bird", "car", "cat", "deer", "dog", "horse", "monkey", "ship", "truck"]
+SIDE = 96
+
 
 def read(data_dir: Path) -> Dataset:
+    """torchvision's reader would also demand the 2.7 GB of unlabelled images."""
     archive = Archive("stl10", STL10.url, STL10.tgz_md5)
+    checksums = dict(STL10.train_list + STL10.test_list)
     with archive.opened(data_dir) as root:
-        try:
-            # torchvision checks each file's MD5, turns the columns into rows, and counts from 0.
-            parts = STL10(root, "train"), STL10(root, "test")
-            classes = parts[0].classes
-        except (RuntimeError, AttributeError):  # the latter without class_names.txt
-            raise archive.damaged(root) from None
-    train, test = (Split.in_canonical_order(p.data.transpose(0, 2, 3, 1), p.labels) for p in parts)
-    return Dataset(classes, train, {"test": test})
+
+        def content(name: str) -> np.ndarray:
+            if not check_integrity(path := root / archive.unpacked / name, checksums[name]):
+                raise archive.damaged(root)
+            return np.fromfile(path, np.uint8)
+
+        def split(name: str) -> Split:
+            # Each colour is stored column by column, and the labels count from 1.
+            images = content(f"{name}_X.bin").reshape(-1, 3, SIDE, SIDE).transpose(0, 3, 2, 1)
+            return Split.in_canonical_order(images, content(f"{name}_y.bin") - 1)
+
+        return Dataset(CLASSES, split("train"), {"test": split("test")})

@@ -9,12 +9,12 @@ import torch
 import torchattacks
 from torch import Tensor, nn
 
+from stylebench.core.hardware import sent
 from stylebench.core.pixels import to_float
 from stylebench.data.dataset import Split
 from stylebench.data.images import chunks
+from stylebench.evaluate.batching import batch_size
 
-# PyramidNet-200 keeps 150 MB an image for the backward pass.
-CHUNK = 32
 # PGD's steps add up to this many epsilons, which is enough to cross the ball from any start.
 REACH = 2.5
 
@@ -37,10 +37,10 @@ def classes_under(
     """The predicted classes of the `first` images, each attacked with its true label."""
     model.eval()
     device, rows = next(model.parameters()).device, slice(first)
-    predicted = []
-    pairs = zip(chunks(split.images, CHUNK, rows), split.labels[rows].split(CHUNK), strict=True)
+    predicted, size = [], batch_size(model, split.images[:1], attacked=True)
+    pairs = zip(chunks(split.images, size, rows), split.labels[rows].split(size), strict=True)
     for images, labels in pairs:
-        attacked = attack(to_float(images, device), labels.to(device))
+        attacked = attack(to_float(images, device), sent(labels, device))
         with torch.no_grad():
             predicted.append(model(attacked).argmax(1))
     return torch.cat(predicted).cpu()

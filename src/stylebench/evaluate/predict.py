@@ -3,22 +3,29 @@
 import torch
 from torch import Tensor, nn
 
-from stylebench.core.hardware import images_at_a_time
+from stylebench.core.chunking import at_fixed_shape, chunk_size
 from stylebench.core.pixels import to_float
 from stylebench.core.team import ALONE, Team
 from stylebench.data.images import Images, chunks
+from stylebench.evaluate.batching import batch_size
 
+# Images for each draw of a random view, on every device.
 CHUNK = 128
 
 
 @torch.no_grad()
-def predict(model: nn.Module, images: Images, team: Team = ALONE) -> Tensor:
-    """(N, classes) float32 logits on the host, for uint8 `images`. A team shares the work."""
+def predict(
+    model: nn.Module, images: Images, team: Team = ALONE, most: int | None = None
+) -> Tensor:
+    """(N, classes) float32 logits on the host, for uint8 `images`. A team shares the work.
+
+    A caller that comes often can give `most`, the `batch_size`, which a GPU takes a pass to find.
+    """
     model.eval()
-    device = next(model.parameters()).device
-    count = min(CHUNK, images_at_a_time(device, images[:1].shape[2:]))
-    own = chunks(images, count, team.share(len(images)))
-    logits = [model(to_float(chunk, device)).float() for chunk in own]
+    device, rows = next(model.parameters()).device, team.share(len(images))
+    size = chunk_size(rows.stop - rows.start, most or batch_size(model, images[:1]), device)
+    own = (to_float(chunk, device) for chunk in chunks(images, size, rows))
+    logits = [at_fixed_shape(model, size, chunk).float() for chunk in own]
     return team.gather(torch.cat(logits).cpu() if logits else torch.empty(0))
 
 

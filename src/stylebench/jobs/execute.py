@@ -1,7 +1,7 @@
 """Runs one step of a plan, and records that it did."""
 
+import logging
 import math
-import os
 import shutil
 import signal
 import subprocess
@@ -11,14 +11,20 @@ from importlib.metadata import version
 
 import torch
 
+from stylebench.core import fast_path
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.hardware import best_device, describe
 from stylebench.core.team import Team
-from stylebench.errors import StylebenchError
+from stylebench.errors import OutOfMemory, StylebenchError
+from stylebench.jobs.device import (
+    fast_path_for,
+    is_out_of_memory,
+    memory_message,
+    refuse_an_unusable_gpu,
+)
 from stylebench.jobs.own_code import check_own_code
 from stylebench.jobs.steps.job import Job
 from stylebench.plan.fingerprints import SOURCE_ROOT, digest, module_digests
-from stylebench.plan.gpus import visible_gpus
 from stylebench.plan.layout import BEGUN, folder_of, result_of
 from stylebench.plan.record import Record, stamp_of
 from stylebench.plan.steps import Plan, Step
@@ -26,20 +32,19 @@ from stylebench.plan.steps import Plan, Step
 RESUMABLE = ("train", "decoder")
 LIBRARIES = ("torch", "torchvision", "numpy")
 
+log = logging.getLogger(__name__)
 
-def execute_step(plan: Plan, step: Step, threads: int = 1, deadline: float = math.inf) -> None:
+
+def execute_step(
+    plan: Plan, step: Step, threads: int = 1, deadline: float = math.inf, memory_share: float = 1
+) -> None:
     modules = module_digests(step.modules)
     if digest(modules) != step.code:
         raise StylebenchError(
             "The code of this step changed while the workflow ran, so its result would be kept "
             "under the old code's name. Start snakemake again."
         )
-    has_gpu = "SLURM_JOB_GPUS" in os.environ and visible_gpus()
-    if has_gpu and not torch.cuda.is_available():
-        raise StylebenchError(
-            "Slurm gave this job a GPU that torch can't use. Check that the node's driver suits "
-            f"torch {torch.__version__}."
-        )
+    refuse_an_unusable_gpu()
     # The order of floating-point sums follows this, so it is not left to the free cores.
     torch.set_num_threads(threads)
     team, work = Team.join(), import_module(f"stylebench.jobs.steps.{step.kind}").run
@@ -66,7 +71,14 @@ def execute_step(plan: Plan, step: Step, threads: int = 1, deadline: float = mat
     job = Job(step.settings, inputs, result_of(step.id), best_device(), step.places, checkpoints)
     of_run = {"run": stamp_of(step.inputs["train"])} if "train" in step.inputs else {}
     check_own_code(step.modules, load=True)
-    record.findings = work(job) | of_run
+    try:
+        with fast_path.using(fast_path_for(step.request, memory_share)) as path:
+            record.findings, record.fast_path = work(job) | of_run, path.notes
+    except Exception as error:
+        if is_out_of_memory(error):
+            log.debug("%s", error)
+            raise OutOfMemory(memory_message(step.kind)) from None
+        raise
     check_own_code(step.modules)  # for imports within functions
     record.seconds = checkpoints.seconds
     if team.leads:

@@ -1,13 +1,14 @@
 """What all classifiers share, and their file format."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from stylebench.core import storage
+from stylebench.core import fast_path, storage
 from stylebench.spec.training import ModelSettings
 
 
@@ -32,15 +33,32 @@ class Classifier(nn.Module):
         logits: Tensor = self.head(self.stages(self.standardise(images)))
         return logits
 
+    def take_fast_path(self) -> None:
+        """Call it once, on the device and before an optimiser is built. No stored name changes.
 
-def pooled(stages: Iterable[nn.Module], channels: int, classes: int) -> Classifier:
+        Stages are compiled one by one, so objectives that reach between them get the same code.
+        """
+        for stage in self.stages if fast_path.current().compiles else ():
+            stage.forward = partial(_compiled_stage, stage)
+
+
+@fast_path.compiled("the network")
+def _compiled_stage(stage: nn.Module, features: Tensor) -> Tensor:
+    output: Tensor = type(stage).forward(stage, features)
+    return output
+
+
+def pooled(
+    stages: Iterable[nn.Module], channels: int, classes: int, kind: type[Classifier] = Classifier
+) -> Classifier:
     """The usual ending: the average over positions, and a linear layer."""
     head = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, classes))
-    return Classifier(stages, head, channels)
+    return kind(stages, head, channels)
 
 
-def he_initialised(model: Classifier) -> Classifier:
-    for layer in model.modules():
+def initialised(model: Classifier, settings: ModelSettings) -> Classifier:
+    """Convolutions by He's rule on their fan-out, unless PyTorch's own is asked for."""
+    for layer in model.modules() if settings.init != "pytorch" else ():
         if isinstance(layer, nn.Conv2d):
             nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
     return model
@@ -55,7 +73,7 @@ def build_classifier(settings: ModelSettings, classes: int) -> Classifier:
 def save_classifier(
     path: Path, weights: Mapping[str, Tensor], settings: ModelSettings, classes: int
 ) -> None:
-    storage.save(path, "classifier", weights, model=settings.model_dump(), classes=classes)
+    storage.save(path, "classifier", weights, model=settings.stated, classes=classes)
 
 
 def load_classifier(path: Path, device: torch.device) -> Classifier:

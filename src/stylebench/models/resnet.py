@@ -3,7 +3,7 @@
 from torch import nn
 from torchvision.models.resnet import Bottleneck
 
-from stylebench.models.classifier import Classifier, he_initialised, pooled
+from stylebench.models.classifier import Classifier, initialised, pooled
 from stylebench.spec.training import ModelSettings
 
 BLOCKS = (3, 4, 6, 3)
@@ -36,7 +36,7 @@ def build(settings: ModelSettings, classes: int) -> Classifier:
         channels = Bottleneck.expansion * width
         layers += [Bottleneck(channels, width) for _ in range((settings.blocks or blocks) - 1)]
         stages.append(nn.Sequential(*layers))
-    model = he_initialised(pooled(stages, channels, classes))
+    model = initialised(pooled(stages, channels, classes), settings)
     for block in model.modules():
         if settings.zero_residuals and isinstance(block, Bottleneck):
             nn.init.zeros_(block.bn3.weight)

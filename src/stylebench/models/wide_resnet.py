@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from stylebench.models.classifier import Classifier, he_initialised, pooled
+from stylebench.models.classifier import Classifier, initialised, pooled
 from stylebench.spec.training import ModelSettings
 
 STEM_CHANNELS = 16
@@ -38,4 +38,4 @@ def build(settings: ModelSettings, classes: int) -> Classifier:
             stage.append(Block(channels, width << index, 2 if index and not block else 1))
             channels = width << index
     stages[2].extend([nn.BatchNorm2d(channels), nn.ReLU(inplace=True)])
-    return he_initialised(pooled(stages, channels, classes))
+    return initialised(pooled(stages, channels, classes), settings)

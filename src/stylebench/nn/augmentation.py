@@ -14,6 +14,7 @@ from stylebench.core.batch import Batch
 from stylebench.core.hardware import sent
 from stylebench.core.pixels import to_uint8
 from stylebench.nn.base import (
+    Pace,
     Source,
     Styles,
     as_unit_floats,
@@ -31,6 +32,7 @@ class Augmentation(nn.Module, ABC):
     def __init__(self, source: Source, num_classes: int | None) -> None:
         super().__init__()
         self.stylizer, self.num_classes = stylizer_of(source), num_classes
+        self.pace = Pace()
         if isinstance(self.stylizer, Student):  # it knows the study's images, in the study's order
             self.stylizer.known = self.stylizer.known[:0].clone()
 
@@ -66,7 +68,8 @@ class Augmentation(nn.Module, ABC):
             )
         rows = None if rows is None else sent(rows, images.device)
         batch = Batch(as_unit_floats(images), self._targets(labels, images), rows)
-        mixed, targets, _ = self.transform(batch, torch_stream())
+        with self.pace.of_a_call(images.device):
+            mixed, targets, _ = self.transform(batch, torch_stream())
         is_8_bit = images.dtype == torch.uint8
         return (to_uint8(mixed) if is_8_bit else mixed.to(images.dtype)).contiguous(), targets
 

@@ -1,5 +1,6 @@
 """What the modules share: a study's style files, checks of their input, and their randomness."""
 
+from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stylebench.core import storage
+from stylebench.core import fast_path, storage
 from stylebench.core.pixels import to_float
 from stylebench.data_dir import style_file
 from stylebench.style.adain import Moments
@@ -19,6 +20,7 @@ from stylebench.style.transfer import Transfer
 Source = str | PathLike[str]
 # Resizing can overshoot by this much; standardising goes far beyond it.
 SLACK = 0.25
+CALLS_BEFORE_COMPILING = 500
 
 
 def file_of(source: Source, kind: str) -> Path:
@@ -55,6 +57,18 @@ def as_unit_floats(images: Tensor) -> Tensor:
             "Normalise them after this module."
         )
     return images.as_subclass(Tensor).to(torch.float32, memory_format=torch.channels_last)
+
+
+class Pace:
+    """Compiles a module's stylizer once it has been called so often on a GPU that this will pay."""
+
+    def __init__(self) -> None:
+        self.calls, self.compiling = 0, fast_path.FastPath(compiles=True)
+
+    def of_a_call(self, device: torch.device) -> AbstractContextManager[object]:
+        self.calls += device.type == "cuda"
+        is_due = device.type == "cuda" and self.calls > CALLS_BEFORE_COMPILING
+        return fast_path.using(self.compiling) if is_due else nullcontext()
 
 
 def torch_stream() -> np.random.Generator:

@@ -4,7 +4,15 @@ import torch
 from torch import Tensor, nn
 
 from stylebench.evaluate.fusion import fuse
-from stylebench.nn.base import Source, Styles, as_unit_floats, beside, stylizer_of, torch_stream
+from stylebench.nn.base import (
+    Pace,
+    Source,
+    Styles,
+    as_unit_floats,
+    beside,
+    stylizer_of,
+    torch_stream,
+)
 
 
 class Fusion(nn.Module):
@@ -26,6 +34,7 @@ class Fusion(nn.Module):
         if rounds < 1 or not 0 <= beta <= 1:
             raise ValueError("`rounds` should be 1 or more, and `beta` between 0 and 1.")
         self.model, self.stylizer, self.rounds, self.beta = model, stylizer_of(source), rounds, beta
+        self.pace = Pace()
         self.styles = Styles(
             self.stylizer, beside(source, "bank", "styles") if styles is None else styles
         )
@@ -35,7 +44,8 @@ class Fusion(nn.Module):
         modes = {layer: layer.training for layer in self.model.modules()}
         self.model.eval()
         try:
-            return self._fused(images)
+            with self.pace.of_a_call(images.device):
+                return self._fused(images)
         finally:
             for layer, was_training in modes.items():
                 layer.training = was_training

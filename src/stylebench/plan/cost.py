@@ -26,6 +26,17 @@ VGG_PASSES = {"stda": 2, "stylemix": 2, "stylecutmix": 3, "stylecutmix_auto": 3}
 
 # Python, torch and CUDA's libraries.
 BASE_MEMORY_GB = 6
+COMPILER_MEMORY_GB = 6
+
+# Compiling a convolution and its gradients takes about a second, in which an eager H100 does this
+# much. A step repays that if it would take longer eagerly, since its siblings find it in the cache.
+COMPILING_GFLOP = 1e5
+WITHOUT_GRADIENTS = 1 / 4
+# Each family's convolutions for one more block in every stage.
+CONVOLUTIONS = {"convnet": 5, "quicknet": 7, "pyramidnet": 9, "wide_resnet": 7, "resnet": 13}
+VGG_CONVOLUTIONS = 9
+# Under two seconds of an H100's arithmetic: such a job's time goes on starting and on launches.
+SMALL_GFLOP = 2e5
 
 
 def network_gflop(model: ModelSettings, side: int) -> float:
@@ -35,6 +46,12 @@ def network_gflop(model: ModelSettings, side: int) -> float:
         width, blocks = model.size
         at_32 *= (width / own.width) ** 2 * blocks / own.blocks
     return at_32 * (side / 32) ** 2
+
+
+def convolutions(model: ModelSettings) -> int:
+    """Roughly. A timm network is taken for a ResNet-50."""
+    own = NETWORKS.get(model.name, NETWORKS["resnet50"])
+    return CONVOLUTIONS[own.family] * (model.blocks or own.blocks)
 
 
 def vgg_gflop(depth: Depth, side: int) -> float:

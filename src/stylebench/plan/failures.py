@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from stylebench.plan.layout import LOG, folder_of
-from stylebench.plan.record import is_finished
-from stylebench.plan.steps import Plan
+from stylebench.plan.record import has_record, is_finished
+from stylebench.plan.steps import Plan, Step
 
 FAILED = "FAILED: "
 # A step's log holds all its attempts, each under this.
 ATTEMPT = "Attempt of "
 UNEXPLAINED = "The job ended without a message: it was killed, or the disk is full."
+HELD_UP = "A run's evaluations share a job. Start again to make those that only waited for another."
 PARTIAL_RESULTS = "To build the tables from the finished runs, add: --config partial=true"
 
 
@@ -17,6 +18,10 @@ def failure_in(log: Path) -> str:
     """The last attempt's first, since one process of a team takes the others with it."""
     text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
     return [*text.rpartition(ATTEMPT)[2].split(FAILED), ""][1].strip()
+
+
+def has_failed(step: Step) -> bool:
+    return not has_record(step.id) and bool(failure_in(folder_of(step.id) / LOG))
 
 
 def failure_report(plan: Plan, report_logs: Path, since: float) -> str:
@@ -30,4 +35,8 @@ def failure_report(plan: Plan, report_logs: Path, since: float) -> str:
         f"\n{FAILED}{message}\n" + "".join(f"  log: {path}\n" for path in paths)
         for message, paths in messages.items()
     )
+    evaluations = (step for step in plan.steps.values() if "train" in step.inputs)
+    untried = (step for step in evaluations if not (folder_of(step.id) / LOG).exists())
+    if any(all(map(has_record, step.inputs.values())) for step in untried):
+        report += f"\n{HELD_UP}"
     return f"{report}\n{PARTIAL_RESULTS}" if of_steps and not plan.study.partial else report

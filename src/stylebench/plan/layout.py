@@ -4,6 +4,8 @@ from pathlib import Path
 
 RESULTS = Path("results")
 STORE = RESULTS / "_store"
+# The compiler's cache. Deleting it costs only time.
+COMPILED = STORE / "compiled"
 
 # In a step's folder. The record is written last: the step is finished only when it is there.
 RECORD = "step.json"

@@ -11,11 +11,13 @@ from stylebench.spec.study import Study
 FREE = {
     "style.encoder.weights",
     "style.adain",
+    "style.weights",
     "style.images",
     "style.out_of_data",
     "style.precision",
     "style.distances.precision",
     "training.precision",
+    "training.compile",
 }
 
 

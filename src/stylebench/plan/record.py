@@ -22,6 +22,7 @@ class Record(BaseModel):
     processes: int
     libraries: dict[str, str]
     commit: str
+    fast_path: dict[str, str] = {}  # what was compiled and captured, or why it was not
     modules: dict[str, str]  # each one's digest, to tell later which of them changed
 
     def save(self, name: str = RECORD) -> None:

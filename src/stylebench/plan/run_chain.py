@@ -1,5 +1,6 @@
 """The steps of an experiment's runs. Each gets its own slice of the settings."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -54,16 +55,21 @@ class RunChain:
         recipe = "+".join(_plain(part.removesuffix(".py")) for part in method.parts) or "baseline"
         files = {name: plugin.file for name, plugin in method.plugins.items()}
         modules = [f"stylebench.augment.{'plugin' if p in files else p}" for p in method.parts]
+        gflop, layers = cost.training_gflop(experiment, method), cost.convolutions(experiment.model)
+        request = self.style.request(gflop, layers, experiment.gpus)
+        if request.compile == "auto" and method.has_own_objective:
+            # Compiled code would ignore its hooks, or refuse its second derivatives.
+            request.compile = False
         return self.builder.add(
             "train",
             f"{experiment.data.name}-{_plain(experiment.model.name)}-{recipe}-seed{seed}",
             inputs,
             plugins=[experiment.model.module, *modules, *map(str, files.values())],
             places=files,
-            request=self.style.request(cost.training_gflop(experiment, method), experiment.gpus),
-            model=experiment.model,
+            request=request,
+            model=experiment.model.stated,
             network=NETWORKS.get(experiment.model.name),
-            training=experiment.training,
+            training=experiment.training.model_dump(exclude={"compile"}),
             parts=[[part, settings.arguments] for part, settings in method.parts.items()],
             objective=next(iter(method.objectives), None),
             seed=seed,
@@ -128,11 +134,16 @@ class RunChain:
         **settings: Any,
     ) -> str:
         """`passes` is its cost, in forward passes over the test set."""
+        # An attack's few passes would not repay compiling the gradients of its images.
+        layers = cost.convolutions(self.experiment.model) * cost.WITHOUT_GRADIENTS
+        gflop = passes * cost.evaluation_gflop(self.experiment)
+        request = self.style.request(gflop, math.inf if kind in ("fgsm", "pgd") else layers)
+        request.shares_gpu &= kind != "timing"
         return self.builder.add(
             kind,
             self.builder.steps[train].label,
             {"data": self.data, "train": train, **(inputs or {})},
-            request=self.style.request(passes * cost.evaluation_gflop(self.experiment)),
+            request=request,
             **settings,
         )
 
@@ -148,11 +159,12 @@ class RunChain:
         inputs = {"data": self.data, "stylizer": stylizer}
         inputs |= {f"bank{index}": self.bank(bank, seed) for index, bank in enumerate(banks)}
         a_pass = data.extent.test * cost.vgg_gflop(self.experiment.style.depth, self.style.side)
+        layers = 2 * cost.VGG_CONVOLUTIONS * cost.WITHOUT_GRADIENTS
         return self.builder.add(
             "stylised",
             f"{data.name}-seed{seed}",
             inputs,
-            request=self.style.request((1 + rounds) * a_pass),
+            request=self.style.request((1 + rounds) * a_pass, layers),
             rounds=rounds,
             by_class=by_class,
             seed=seed,

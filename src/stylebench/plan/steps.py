@@ -1,18 +1,20 @@
 """Steps, runs and the plan that holds them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from stylebench.files import write_text
 from stylebench.plan.fingerprints import digest
 from stylebench.plan.layout import RESULTS, STORE
+from stylebench.spec.base import SAVED
 from stylebench.spec.declarations import Measure
 from stylebench.spec.metrics import evaluations_by_metric
 from stylebench.spec.study import Study
+from stylebench.spec.training import Compile
 
 
 class Request(BaseModel):
@@ -22,6 +24,22 @@ class Request(BaseModel):
     cpus: int
     memory_gb: float
     gflop: float
+    # How it runs, which is no part of its name.
+    compile: Compile = "auto"
+    repays_compiling: bool = False
+    shares_gpu: bool = False
+
+    @classmethod
+    def of_all(cls, steps: Sequence["Step"]) -> Self:
+        """That of a job which makes them one after the other."""
+        requests = [step.request for step in steps if step.request]
+        return cls(
+            gpus=max((request.gpus for request in requests), default=0),
+            cpus=max((request.cpus for request in requests), default=1),
+            memory_gb=max((request.memory_gb for request in requests), default=0),
+            gflop=sum(request.gflop for request in requests),
+            shares_gpu=all(request.shares_gpu for request in requests),
+        )
 
 
 class Step(BaseModel):
@@ -37,6 +55,12 @@ class Step(BaseModel):
     # Where the user's files are. Their content is among the settings; their place is not.
     places: dict[str, Path] = {}
     request: Request | None = None
+
+    @model_validator(mode="after")
+    def _is_named_by_no_fast_path(self) -> Self:
+        """A stored step may have `compile` among its settings, which would pass for a change."""
+        self.settings.get("training", {}).pop("compile", None)
+        return self
 
 
 class Run(BaseModel):
@@ -144,4 +168,4 @@ class Plan(BaseModel):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls.model_validate_json(path.read_bytes())
+        return cls.model_validate_json(path.read_bytes(), context=SAVED)

@@ -1,6 +1,8 @@
 """The steps of an experiment's style network. Each is planned only when something asks for it."""
 
+import math
 from functools import cached_property
+from pathlib import Path
 
 from stylebench.plan import cost
 from stylebench.plan.builder import Builder
@@ -10,6 +12,8 @@ from stylebench.spec.data import EXTENTS, OWN, DataSettings
 from stylebench.spec.experiment import Experiment
 
 STREAMING_CPUS = 8
+# An H100 takes 5,500 crops a second. Where its own decoder won't do, one core makes 540 of them.
+IMAGENET_CPUS = 12
 PICTURE_SIDE = 256
 
 
@@ -20,11 +24,28 @@ class StyleChain:
         self.side = self.style.size or experiment.data.extent.side
         self.label = f"{experiment.data.name}-{self.style.encoder.architecture}"
 
-    def request(self, gflop: float, gpus: int = 1, data: DataSettings | None = None) -> Request:
-        data = data or self.experiment.data
-        cpus = max(self.builder.study.threads, STREAMING_CPUS if data.streamed else 1)
-        memory_gb = gpus * cost.memory_gb(data)
-        return Request(gpus=gpus, cpus=gpus * cpus, memory_gb=memory_gb, gflop=gflop)
+    def request(
+        self,
+        gflop: float,
+        layers: float = math.inf,
+        gpus: int = 1,
+        data: DataSettings | None = None,
+    ) -> Request:
+        """`layers` are the convolutions to compile; those without gradients count less."""
+        data, compile_ = data or self.experiment.data, self.experiment.training.compile
+        streaming = IMAGENET_CPUS if data.name == "imagenet" else STREAMING_CPUS
+        cpus = max(self.builder.study.threads, streaming if data.streamed else 1)
+        repays = gflop > layers * cost.COMPILING_GFLOP
+        compiles = repays if compile_ == "auto" else compile_
+        return Request(
+            gpus=gpus,
+            cpus=gpus * cpus,
+            memory_gb=gpus * (cost.memory_gb(data) + compiles * cost.COMPILER_MEMORY_GB),
+            gflop=gflop,
+            compile=compile_,
+            repays_compiling=repays,
+            shares_gpu=gpus == 1 and gflop < cost.SMALL_GFLOP,
+        )
 
     @cached_property
     def _teaching_images(self) -> tuple[str, int | None]:
@@ -39,8 +60,16 @@ class StyleChain:
         source = weights_fingerprint(path, f"style.adain.{part}")
         return self.builder.add("adain", part, inputs, places={part: path}, source=source)
 
+    def _imported(self, part: str, path: Path) -> str:
+        source = weights_fingerprint(path, "style.weights")
+        return self.builder.add(
+            "imported", part, {}, places={"stylizer": path}, part=part, source=source
+        )
+
     @cached_property
     def encoder(self) -> str:
+        if self.style.weights:
+            return self._imported("encoder", self.style.weights)
         if self.style.adain:
             return self._published("encoder", {})
         (data, size), encoder = self._teaching_images, self.style.encoder
@@ -58,6 +87,8 @@ class StyleChain:
     @cached_property
     def decoder(self) -> str:
         style = self.style
+        if style.weights:
+            return self._imported("decoder", style.weights)
         if style.adain:
             return self._published("decoder", {"encoder": self.encoder})
         data, size = self._teaching_images
@@ -71,7 +102,7 @@ class StyleChain:
             "decoder",
             f"{self.builder.steps[self.encoder].label}-{style.depth}",
             {"data": data, "encoder": self.encoder},
-            request=self.request(gflop, data=as_large),
+            request=self.request(gflop, 3 * cost.VGG_CONVOLUTIONS, data=as_large),
             decoder=style.decoder,
             depth=style.depth,
             size=size,
@@ -86,7 +117,7 @@ class StyleChain:
             "student",
             self.builder.steps[self.exact].label,
             {"data": self.data, "teacher": self.exact},
-            request=self.request(cost.student_gflop(self.experiment)),
+            request=self.request(cost.student_gflop(self.experiment), 2 * cost.VGG_CONVOLUTIONS),
             student=self.style.student,
         )
 
@@ -109,7 +140,7 @@ class StyleChain:
             "distances",
             self.label,
             {"data": self.data, "encoder": self.encoder},
-            request=self.request(gflop),
+            request=self.request(gflop, cost.VGG_CONVOLUTIONS * cost.WITHOUT_GRADIENTS),
             distances=self.style.distances,
             size=self.style.size,
         )

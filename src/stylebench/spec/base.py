@@ -10,6 +10,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 T = TypeVar("T", bound=Hashable)
 
+# The context in which settings are read back from a plan, when the user's files may have changed.
+SAVED = "saved"
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -57,5 +60,5 @@ UserPath = Annotated[Path, AfterValidator(expanded)]
 # read as a formula, an option or the store's folder.
 Name = Annotated[str, Field(pattern=r"^[^\W_][\w .+-]*$", max_length=80)]
 
-# "mixed" is bfloat16 where the hardware has it, and float32 elsewhere.
+# "mixed" is 16 bits on a GPU and on a CPU with bfloat16; `core.hardware.reduced_dtype` says which.
 Precision = Literal["mixed", "float32"]

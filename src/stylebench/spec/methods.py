@@ -167,6 +167,10 @@ class Method(Settings):
         return {name: s for name, s in self.parts.items() if s.is_objective}
 
     @property
+    def has_own_objective(self) -> bool:
+        return any(p.is_objective and p.file not in BUNDLED.values() for p in self.plugins.values())
+
+    @property
     def transforms(self) -> dict[str, Part]:
         return {name: s for name, s in self.parts.items() if name not in self.objectives}
 

@@ -1,10 +1,14 @@
 """Settings of the style network and of what is derived from it."""
 
+import json
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
+from safetensors import SafetensorError, safe_open
 
 from stylebench.spec.base import (
+    SAVED,
     Count,
     NonNegative,
     Positive,
@@ -14,6 +18,7 @@ from stylebench.spec.base import (
     Side,
     UserPath,
     Whole,
+    expanded,
 )
 from stylebench.spec.data import DatasetName, PictureSet
 
@@ -76,6 +81,20 @@ class BankSettings(Settings):
         return self
 
 
+def _details_of(path: Path) -> dict[str, Any]:
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {}).get("stylebench", "{}"))
+    except (OSError, SafetensorError, ValueError) as error:
+        raise ValueError(f"weights: {path} can't be read ({error})") from None
+    if header.get("kind") != "stylizer":
+        raise ValueError(
+            f"weights: {path} is no stylizer. A study leaves one in results/<name>/style/"
+        )
+    details: dict[str, Any] = header["details"]
+    return details
+
+
 class StyleSettings(Settings):
     encoder: EncoderSettings = EncoderSettings()
     depth: Depth = "relu2_1"
@@ -88,6 +107,7 @@ class StyleSettings(Settings):
     stylizer: Literal["exact", "distilled"] = "exact"
     student: StudentSettings = StudentSettings()
     adain: AdainFiles | None = None
+    weights: UserPath | None = None
     distances: DistanceSettings = DistanceSettings()
     bank: BankSettings = BankSettings()
 
@@ -97,8 +117,22 @@ class StyleSettings(Settings):
         is_published = isinstance(given, dict) and given.get("adain")
         return {"depth": "relu4_1"} | given if is_published else given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_trained_stylizer_brings_its_layers(cls, given: Any, info: ValidationInfo) -> Any:
+        """They win over a recipe's, and so reach the captions. A saved plan already has them."""
+        if not isinstance(given, dict) or not given.get("weights") or info.context == SAVED:
+            return given
+        details = _details_of(expanded(str(given["weights"])))
+        encoder = given.get("encoder", {})
+        if isinstance(encoder, dict):
+            encoder = encoder | {"architecture": details["architecture"]}
+        return given | {"encoder": encoder, "depth": details["depth"]}
+
     @model_validator(mode="after")
     def _the_published_network_is_fixed(self) -> Self:
+        if self.adain and self.weights:
+            raise ValueError("`adain` and `weights` each give the whole stylizer: choose one")
         if self.adain and (self.encoder.architecture, self.depth) != ("vgg19", "relu4_1"):
             raise ValueError("The `adain` files need encoder.architecture vgg19 and depth relu4_1")
         return self

@@ -1,13 +1,16 @@
 """Settings of the classifier and of its training."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from stylebench.spec.base import Count, NonNegative, Positive, Precision, Settings, Share, Whole
 
 TIMM = "timm/"
+
+# "auto" is the fast path on a GPU, as far as it pays; true compiles anywhere; false is eager.
+Compile = bool | Literal["auto"]
 
 
 class Network(NamedTuple):
@@ -48,6 +51,7 @@ class ModelSettings(Settings):
     blocks: Count | None = None
     stem: Literal["imagenet", "stl", "cifar"] | None = None
     zero_residuals: bool = False
+    init: Literal["he", "pytorch"] | None = None
     mean: tuple[Share, Share, Share] | None = None
     std: tuple[Positive, Positive, Positive] | None = None
 
@@ -61,10 +65,17 @@ class ModelSettings(Settings):
         """The width, and the blocks a stage."""
         return self.width or NETWORKS[self.name].width, self.blocks or NETWORKS[self.name].blocks
 
+    @property
+    def stated(self) -> dict[str, Any]:
+        """For a step's name and a classifier's file, which have `init` only where it is given."""
+        return self.model_dump(exclude=None if self.init else {"init"})
+
     @model_validator(mode="after")
     def _suits_the_network(self) -> Self:
-        given = {key for key in ("width", "blocks", "stem", "zero_residuals") if getattr(self, key)}
-        allowed = {"convnet": {"width"}, "resnet50": given}.get(self.name, {"width", "blocks"})
+        keys = ("width", "blocks", "stem", "zero_residuals", "init")
+        given = {key for key in keys if getattr(self, key)}
+        own = {"convnet": {"width"}, "quicknet": {"width", "blocks"}, "resnet50": given}
+        allowed = own.get(self.name, {"width", "blocks", "init"})
         if unused := given - (allowed if self.name in NETWORKS else set()):
             raise ValueError(f"{self.name} has no setting {', '.join(sorted(unused))}")
         return self
@@ -97,7 +108,7 @@ class TrainingSettings(Settings):
     crop_padding: Whole = 4
     flip: bool = True
     precision: Precision = "mixed"
-    compile: bool = False
+    compile: Compile = "auto"
 
     @model_validator(mode="after")
     def _phases_cover_the_training(self) -> Self:

@@ -7,10 +7,12 @@ import torch
 from torch import Tensor
 
 from stylebench.core import storage
+from stylebench.core.fast_path import compiled
 from stylebench.style.adain import Moments
 from stylebench.style.vgg import Encoder
 
 
+@compiled("the encoder")
 def style_vectors(encoder: Encoder, images: Tensor) -> Tensor:
     """(N, 2, 960): the means, then the deviations, of the channels of all four taps."""
     taps = [torch.stack(Moments.of(tap), 1).flatten(2) for tap in encoder(images)]

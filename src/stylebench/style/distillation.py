@@ -11,6 +11,7 @@ from torch.nn.functional import mse_loss
 
 from stylebench.core.batch import Batch
 from stylebench.core.crop_flip import CropFlip
+from stylebench.core.descent import Descent
 from stylebench.core.pixels import to_float, to_uint8
 from stylebench.core.streams import stream
 from stylebench.data.images import Images, chunks
@@ -75,7 +76,7 @@ def distil(
     """Train on all but the first `held_out` images. Now and then, yield the step and its dB."""
     own = [weight for weight in student.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(own, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    rng = stream(0, "student")
+    descent, rng = Descent(optimiser, student.teacher.precision), stream(0, "student")
     lessons = _lessons(student, images, settings.batch_size, held_out, rng)
     lesson_bytes = 2 * settings.batch_size * images[:1].numel()
     memory: deque[Lesson] = deque(maxlen=max(1, MEMORY_BYTES // lesson_bytes))
@@ -90,10 +91,8 @@ def distil(
         drawn = student.decode_unclamped(features, lesson.images.shape[2:])
         loss = 10 * mse_loss(drawn, to_float(lesson.answers)).log10()
         share = min((step + 1) / WARMUP, 1 - step / settings.steps)
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * share
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
+        descent.set_rate(settings.learning_rate * share)
+        descent.step(loss)
         losses.append(loss.detach())
         if (step + 1) % REPORT_EVERY == 0 or step + 1 == settings.steps:
             yield step + 1, -float(torch.stack(losses).mean())

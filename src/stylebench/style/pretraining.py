@@ -3,16 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 import torch
-from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from stylebench.core import storage
-from stylebench.core.checkpoints import Checkpoints, optimiser_state, restore_optimiser
+from stylebench.core import fast_path, storage
+from stylebench.core.captured import Captured
+from stylebench.core.checkpoints import Checkpoints
+from stylebench.core.descent import Descent
+from stylebench.core.hardware import sent
 from stylebench.core.pixels import to_float
+from stylebench.core.prefetch import ahead
 from stylebench.core.storage import Stored
 from stylebench.core.streams import stream
-from stylebench.data.images import Images, random_crops
+from stylebench.data.crops import Crops
+from stylebench.data.images import Images
 from stylebench.errors import StylebenchError
 from stylebench.spec.style import DecoderSettings
 from stylebench.style.adain import Moments, adain
@@ -33,6 +37,7 @@ def style_loss(taps: Sequence[Tensor], styles: Sequence[Moments]) -> Tensor:
     return torch.stack(errors).sum()
 
 
+@fast_path.compiled("the decoder's loss")
 def decoder_loss(stylizer: Stylizer, images: Tensor, settings: DecoderSettings) -> Tensor:
     """The first `self_paired` share of the images keep their style; the rest take a neighbour's.
 
@@ -65,11 +70,14 @@ def pretrain(
     """Train on all but the first `held_out` images. Now and then, yield the step and its loss."""
     decoder = stylizer.decoder
     device = next(decoder.parameters()).device
-    optimiser = torch.optim.Adam(decoder.parameters())
-    first = 0
+    is_fused = device.type == "cuda" or fast_path.current().captures
+    optimiser = torch.optim.Adam(decoder.parameters(), fused=is_fused or None)
+    descent, captured, first = Descent(optimiser, stylizer.precision), Captured(), 0
     if stored := checkpoints.restore():
         decoder.load_state_dict(storage.within("decoder", stored.tensors))
-        restore_optimiser(optimiser, storage.within("optimiser", stored.tensors))
+        descent.restore(
+            storage.within("optimiser", stored.tensors), stored.details.get("loss_scale")
+        )
         first = stored.details["step"]
     losses: list[Tensor] = []
 
@@ -83,28 +91,39 @@ def pretrain(
 
     def state() -> Stored:
         mean_loss()
-        parts = {"decoder": decoder.state_dict(), "optimiser": optimiser_state(optimiser)}
-        return Stored(storage.joined(parts), {})
+        moments, loss_scale = descent.state()
+        parts = {"decoder": decoder.state_dict(), "optimiser": moments}
+        return Stored(storage.joined(parts), {"loss_scale": loss_scale})
 
-    for step in range(first, settings.steps):
-        rate = settings.learning_rate / (1 + settings.learning_rate_decay * step)
-        optimiser.param_groups[0]["lr"] = rate
-        batch = _draw_batch(images, held_out, settings, stream(0, "decoder", step))
-        loss = decoder_loss(stylizer, to_float(batch, device), settings)
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        losses.append(loss.detach())
+    def learn(batch: Tensor) -> Tensor:
+        descent.step(loss := decoder_loss(stylizer, batch, settings))
+        return loss.detach()
+
+    steps = range(first, settings.steps)
+    for step, batch in zip(steps, _batches(images, held_out, settings, steps, device), strict=True):
+        descent.set_rate(settings.learning_rate / (1 + settings.learning_rate_decay * step))
+        losses.append(captured(learn, to_float(batch)).clone())
         checkpoints.after_step(step + 1, state)
         if (step + 1) % REPORT_EVERY == 0 or step + 1 == settings.steps:
             yield step + 1, mean_loss()
             losses.clear()
 
 
-def _draw_batch(images: Images, held_out: int, settings: DecoderSettings, rng: Generator) -> Tensor:
-    rows = (
-        torch.as_tensor(rng.integers(len(images) - held_out, size=settings.batch_size)) + held_out
-    )
-    if settings.crop is None:
-        return images[rows]
-    return random_crops(images, rows, STORED_SIDE, settings.crop, LEAST_CROP_AREA, rng)
+def _batches(
+    images: Images, held_out: int, settings: DecoderSettings, steps: range, device: torch.device
+) -> Iterator[Tensor]:
+    """The host reads the images and draws their windows; the crops are made on `device`."""
+
+    def draw(step: int) -> Tensor | Crops:
+        rng = stream(0, "decoder", step)
+        rows = torch.as_tensor(rng.integers(len(images) - held_out, size=settings.batch_size))
+        if settings.crop is None:
+            return images[rows + held_out]
+        return Crops.draw(images, rows + held_out, STORED_SIDE, LEAST_CROP_AREA, rng)
+
+    on_cpu = device.type == "cpu"
+    for drawn in map(draw, steps) if on_cpu else ahead(draw, steps, torch.get_num_threads()):
+        if isinstance(drawn, Tensor):
+            yield sent(drawn, device)
+        elif settings.crop:
+            yield drawn.resized(settings.crop, device)

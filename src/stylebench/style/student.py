@@ -1,6 +1,7 @@
 """The distilled stylizer: a small network, at the data's own size, that imitates the exact one."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -8,11 +9,14 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, pixel_shuffle, pixel_unshuffle
 
 from stylebench.core import storage
+from stylebench.core.checks import require_finite
+from stylebench.core.chunking import in_chunks
+from stylebench.core.fast_path import compiled
 from stylebench.core.hardware import autocast
 from stylebench.core.window import Window
 from stylebench.style.adain import Content, Moments
-from stylebench.style.stylizer import Stylizer
-from stylebench.style.transfer import Transfer
+from stylebench.style.stylizer import OVERFLOW, Stylizer
+from stylebench.style.transfer import PART, Transfer
 
 HIDDEN = 128
 # Keep the logarithms of a dead channel's moments, and of a flat image's contrast, finite.
@@ -70,6 +74,10 @@ class Student(Transfer):
 
     def content_of(self, images: Tensor, rows: Tensor | None = None) -> Content:
         moments = self.style_of(images) if rows is None else self.moments_at(rows)
+        return Content(in_chunks(self._encoded, [images]), moments)
+
+    @compiled(PART)
+    def _encoded(self, images: Tensor) -> Tensor:
         colour = images.mean((2, 3), keepdim=True)
         centred = images - colour
         contrast = centred.square().mean((1, 2, 3), keepdim=True).sqrt() + CONTRAST_FLOOR
@@ -77,16 +85,20 @@ class Student(Transfer):
         tone = torch.cat([3 * (colour - 0.5), contrast.log() + 1.6], 1)  # each about 0 +- 1
         with autocast(images.device, self.teacher.precision):
             patches = pixel_unshuffle(even, 2).contiguous(memory_format=torch.channels_last)
-            return Content(self.encoder(self.pixels(patches) + self.tone(tone)), moments)
+            features: Tensor = self.encoder(self.pixels(patches) + self.tone(tone))
+        return features
 
     def moments_at(self, rows: Tensor) -> Moments:
         return Moments(*self.known[rows][..., None, None].unbind(1))
 
     def restyle(self, content: Content, style: Moments | None) -> Tensor:
-        features, width = content.features, self.width
-        pair = torch.broadcast_tensors(
-            *map(self._code, (content.moments, style or content.moments))
-        )
+        moments = torch.broadcast_tensors(*content.moments, *(style or content.moments))
+        return in_chunks(self._restyled, [content.features, *moments])
+
+    @compiled(PART)
+    def _restyled(self, features: Tensor, *moments: Tensor) -> Tensor:
+        """`moments` are the content's mean and deviation, and then the style's."""
+        pair, width = [self._code(moments[:2]), self._code(moments[2:])], self.width
         with autocast(features.device, self.teacher.precision):
             given = self.affine(self.mlp(self.embed(torch.stack(pair, 1)).flatten(1)))
             mixing, scale, shift = given.view(-1, width + 2, width).split([width, 1, 1], 1)
@@ -94,10 +106,11 @@ class Student(Transfer):
             moved: Tensor = shift.baddbmm(features.flatten(2).mT, matrix)
         return moved.mT.reshape(features.shape)
 
-    def _code(self, moments: Moments) -> Tensor:
+    def _code(self, moments: tuple[Tensor, ...]) -> Tensor:
         logs = (torch.stack(moments, 1).flatten(2) + MOMENT_FLOOR).log()
         return ((logs - self.centre) / self.spread).flatten(1)
 
+    @compiled(PART)
     def decode_unclamped(self, features: Tensor, shape: Sequence[int]) -> Tensor:
         with autocast(features.device, self.teacher.precision):
             patches = self.decoder(features)
@@ -106,7 +119,9 @@ class Student(Transfer):
     def decode(
         self, features: Tensor, shape: Sequence[int], windows: Sequence[Window] | None = None
     ) -> Tensor:
-        return self.decode_unclamped(features, shape).clamp(0, 1)
+        images = in_chunks(partial(self.decode_unclamped, shape=tuple(shape)), [features])
+        require_finite(images, OVERFLOW)
+        return images.clamp(0, 1)
 
     def save(self, path: Path) -> None:
         storage.save(

@@ -1,6 +1,7 @@
 """The exact stylizer: an encoder and its decoder."""
 
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +10,9 @@ import torch
 from torch import Tensor
 
 from stylebench.core import storage
+from stylebench.core.checks import require_finite
+from stylebench.core.chunking import has_fixed_shapes, in_chunks
+from stylebench.core.fast_path import compiled
 from stylebench.core.hardware import autocast, images_at_a_time
 from stylebench.core.window import Window
 from stylebench.errors import StylebenchError
@@ -16,12 +20,16 @@ from stylebench.spec.base import Precision
 from stylebench.spec.style import Depth
 from stylebench.style.adain import Content, Moments, adain
 from stylebench.style.resolution import at_size, read_for, read_stride, resize, working_shape
-from stylebench.style.transfer import Transfer
+from stylebench.style.transfer import PART, Transfer
 from stylebench.style.vgg import Encoder, build_decoder
 from stylebench.style.windows import Stage, decode_window, stages_for
 
 # In smaller images, the windows' margins and extra calls cost what they would save.
 LEAST_SIDE_FOR_WINDOWS = 64
+OVERFLOW = (
+    "The stylizer's pictures are not finite. On a GPU it runs in float16, which these weights may "
+    "overflow: set style.precision to float32."
+)
 
 
 class Stylizer(Transfer):
@@ -39,34 +47,40 @@ class Stylizer(Transfer):
 
     def taps(self, images: Tensor) -> list[Tensor]:
         """The features of every tap as far as the depth."""
-        with autocast(images.device, self.precision):
+        with self._autocast(images):
             taps: list[Tensor] = self.encoder(at_size(images, self.size), self.depth)
         return taps
 
-    def _chunks(self, tensor: Tensor, shape: Sequence[int]) -> Sequence[Tensor]:
-        count = images_at_a_time(tensor.device, working_shape(shape, self.size))
-        return tuple(tensor.split(count))
+    def _autocast(self, given: Tensor) -> torch.autocast:
+        has_gradients = given.requires_grad or self.decoder[-1].get_parameter("bias").requires_grad
+        return autocast(given.device, self.precision, stylising=not has_gradients)
+
+    def _at_a_time(self, device: torch.device, shape: Sequence[int]) -> int:
+        return images_at_a_time(device, working_shape(shape, self.size))
+
+    @compiled(PART)
+    def _encoded(self, images: Tensor) -> Tensor:
+        return self.taps(images)[-1].float()
 
     def encode(self, images: Tensor) -> Tensor:
-        return torch.cat(
-            [self.taps(few)[-1].float() for few in self._chunks(images, images.shape[2:])]
-        )
+        return in_chunks(self._encoded, [images], self._at_a_time(images.device, images.shape[2:]))
 
     def content_of(self, images: Tensor, rows: Tensor | None = None) -> Content:
         features = self.encode(images)
-        return Content(features, Moments.of(features))
+        return Content(features, Moments(*in_chunks(_moments, [features]).unbind(1)))
 
     def restyle(self, content: Content, style: Moments | None) -> Tensor:
-        return (
-            content.features if style is None else adain(content.features, style, content.moments)
-        )
+        if style is None:
+            return content.features
+        moments = torch.broadcast_tensors(*style, *content.moments)
+        return in_chunks(_restyled, [content.features, *moments])
 
     def kept_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         return min(tuple(shape), working_shape(shape, self.size))
 
     def decode_unclamped(self, features: Tensor, shape: Sequence[int]) -> Tensor:
         """The decoder's output, at the stylising resolution, for images of `shape`."""
-        with autocast(features.device, self.precision):
+        with self._autocast(features):
             images: Tensor = self.decoder(features)
         # Pooling rounds odd sides up, so the decoder may return a few pixels too many.
         height, width = working_shape(shape, self.size)
@@ -75,21 +89,29 @@ class Stylizer(Transfer):
     def decode(
         self, features: Tensor, shape: Sequence[int], windows: Sequence[Window] | None = None
     ) -> Tensor:
+        # At fixed shapes the whole image is decoded: each box would bring new ones.
+        parts = self._parts(
+            features.shape[2:], shape, None if has_fixed_shapes(features.device) else windows
+        )
+        stride = read_stride(shape, working_shape(shape, self.size))
+        decoded = partial(self._decoded, tuple(shape), parts, stride)
+        images = in_chunks(decoded, [features], self._at_a_time(features.device, shape))
+        require_finite(images, OVERFLOW)
+        return images.clamp(0, 1)
+
+    @compiled(PART)
+    def _decoded(
+        self, shape: Sequence[int], parts: list[list[Stage]], stride: int, features: Tensor
+    ) -> Tensor:
         working = working_shape(shape, self.size)
-        stride = read_stride(shape, working)
-
-        def decoded(few: Tensor) -> Tensor:
-            if min(working) < LEAST_SIDE_FOR_WINDOWS:
-                return self.decode_unclamped(few, shape)
-            canvas = few.new_zeros(len(few), *working, 3).permute(0, 3, 1, 2)
-            with autocast(few.device, self.precision):
-                for stages in self._parts(few.shape[2:], shape, windows):
-                    part = canvas[stages[-1].writes.region]
-                    part[:, :, ::stride, ::stride] = decode_window(stages, few, stride)
-            return canvas
-
-        chunks = (resize(decoded(few), shape) for few in self._chunks(features, shape))
-        return torch.cat(list(chunks)).clamp(0, 1)
+        if min(working) < LEAST_SIDE_FOR_WINDOWS:
+            return resize(self.decode_unclamped(features, shape), shape)
+        canvas = features.new_zeros(len(features), *working, 3).permute(0, 3, 1, 2)
+        with self._autocast(features):
+            for stages in parts:
+                part = canvas[stages[-1].writes.region]
+                part[:, :, ::stride, ::stride] = decode_window(stages, features, stride)
+        return resize(canvas, shape)
 
     def _parts(
         self, cells: Sequence[int], shape: Sequence[int], windows: Sequence[Window] | None
@@ -107,7 +129,8 @@ class Stylizer(Transfer):
         return min(whole, parts, key=lambda option: sum(s.cost for part in option for s in part))
 
     def style_of(self, images: Tensor) -> Moments:
-        styles = (Moments.of(self.encode(few)) for few in self._chunks(images, images.shape[2:]))
+        chunks = images.split(self._at_a_time(images.device, images.shape[2:]))
+        styles = (self.content_of(few).moments for few in chunks)
         return Moments(*map(torch.cat, zip(*styles, strict=True)))
 
     def save_decoder(self, path: Path) -> None:
@@ -135,6 +158,16 @@ class Stylizer(Transfer):
 
     def save(self, path: Path) -> None:
         storage.save(path, "stylizer", self.state_dict(), **self.details())
+
+
+@compiled(PART)
+def _moments(features: Tensor) -> Tensor:
+    return torch.stack(Moments.of(features), 1)
+
+
+@compiled(PART)
+def _restyled(features: Tensor, *moments: Tensor) -> Tensor:
+    return adain(features, style=Moments(*moments[:2]), own=Moments(*moments[2:]))
 
 
 def load_stylizer(path: Path, device: torch.device) -> Transfer:

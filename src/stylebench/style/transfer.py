@@ -10,6 +10,9 @@ from stylebench.core.pixels import to_uint8
 from stylebench.core.window import Window
 from stylebench.style.adain import Content, Moments
 
+# Its name in the notes on the fast path.
+PART = "the stylizer"
+
 
 class Transfer(nn.Module, ABC):
     """Images are in [0, 1]."""
@@ -52,4 +55,4 @@ class Transfer(nn.Module, ABC):
         """(rounds, N, 3, *kept_shape) as uint8 on the host. The images are encoded once."""
         content, shape = self.content_of(images), self.kept_shape(images.shape[2:])
         decoded = (self.decode(self.restyle(content, styles), shape) for styles in rounds)
-        return torch.stack([to_uint8(copy).cpu() for copy in decoded])
+        return torch.stack([to_uint8(copy) for copy in decoded]).cpu()

@@ -49,11 +49,17 @@ class Encoder(nn.Module):
 
     def forward(self, images: Tensor, depth: Depth = "relu4_1") -> list[Tensor]:
         first, *rest = list(self.stages)[: taps_to(depth)]
-        # The first filters take differences of neighbouring pixels, which bfloat16 loses in smooth
-        # images, and depth and AdaIN amplify the error: it costs 20 dB at relu4_1 and 224 px.
-        is_harmless = depth in SHALLOW and min(images.shape[2:]) <= SMALL_SIDE
-        with nullcontext() if is_harmless else without_autocast(images.device):
-            features = [first(self.standardise(images))]
+        device = images.device.type
+        if torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device) == torch.float16:
+            # The 1 x 1 convolution as arithmetic, which stays in float32 and fuses with padding.
+            weight, bias = self.standardise.parameters()
+            features = [first((images[:, None] * weight).sum(2) + bias[:, None, None])]
+        else:
+            # The first filters take differences of neighbouring pixels, which bfloat16 loses in
+            # smooth images; depth and AdaIN amplify that to 20 dB at relu4_1 and 224 px.
+            is_harmless = depth in SHALLOW and min(images.shape[2:]) <= SMALL_SIDE
+            with nullcontext() if is_harmless else without_autocast(images.device):
+                features = [first(self.standardise(images))]
         for stage in rest:
             features.append(stage(features[-1]))
         return features

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from torch import Tensor, nn
-from torch.nn.functional import conv_transpose2d, pad
+from torch.nn.functional import conv_transpose2d
 
 from stylebench.core.hardware import without_autocast
 from stylebench.core.window import Window
-from stylebench.style.conv import Conv
+from stylebench.style.conv import Conv, padded
 
 
 class Stage(NamedTuple):
@@ -59,8 +59,8 @@ def _upsampled(stage: Stage, features: Tensor) -> Tensor:
     with without_autocast(features.device):
         kernel = conv.kernel(features.dtype, folded=True)
         # Reflecting doubled pixels repeats the outermost.
-        padded = pad(features, edges, mode="replicate")
-    doubled = conv_transpose2d(padded, kernel, conv.bias, 2, padding=2)
+        features = padded(features, edges, "replicate")
+    doubled = conv_transpose2d(features, kernel, conv.bias, 2, padding=2)
     top, left = 2 * (reads.top - edges[2]) + 1, 2 * (reads.left - edges[0]) + 1
     return doubled[
         :, :, writes.top - top : writes.bottom - top, writes.left - left : writes.right - left

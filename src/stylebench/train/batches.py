@@ -1,21 +1,28 @@
-"""An epoch's batches. Each is a function of the seed and its place, so any can be the first."""
+"""A run's batches. Each is a function of the seed and its place, so any can be the first."""
 
 import math
 import signal
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from stylebench.core.prefetch import ahead
 from stylebench.core.streams import stream
 from stylebench.core.team import Team
+from stylebench.data.crops import Crops
 from stylebench.data.dataset import Split
-from stylebench.data.images import random_crops
-from stylebench.spec.training import Phase, TrainingSettings
+from stylebench.data.gpu_jpegs import GpuJpegs
+from stylebench.data.packed import PackedImages
+from stylebench.spec.training import TrainingSettings
 from stylebench.train.schedule import phase_of
+
+# While one has the GPU's decoder, the others wait for the file system.
+READING_THREADS = 4
 
 
 class Share(NamedTuple):
@@ -26,6 +33,7 @@ class Share(NamedTuple):
     rows: Tensor
     weight: int  # how many of its images count: 0 for a stand-in
     batch_size: int  # of the whole batch
+    is_remainder: bool = False  # an epoch's last batch, where that is smaller than the others
 
 
 def batch_size_of(epoch: int, settings: TrainingSettings) -> int:
@@ -36,52 +44,65 @@ def steps_in(epoch: int, size: int, settings: TrainingSettings) -> int:
     return math.ceil(size / batch_size_of(epoch, settings))
 
 
+@lru_cache(maxsize=2)
+def _order(seed: int, epoch: int, size: int, device: torch.device) -> Tensor:
+    return torch.as_tensor(stream(seed, "order", epoch).permutation(size), device=device)
+
+
 @dataclass(frozen=True)
 class _Shares(Dataset[Share]):
     data: Split
-    batches: tuple[Tensor, ...]
-    phase: Phase | None
+    settings: TrainingSettings
     seed: int
-    epoch: int
     team: Team
+    decoder: GpuJpegs | None = None
 
-    def __getitem__(self, index: int) -> Share:
-        batch = self.batches[index]
+    def __getitem__(self, place: tuple[int, int]) -> Share:
+        (epoch, index), (images, labels) = place, self.data
+        size = min(batch_size_of(epoch, self.settings), len(labels))
+        batch = _order(self.seed, epoch, len(labels), labels.device)[index * size :][:size]
         own = batch[self.team.share(len(batch))]
         # Every process must take every step, even where the last batch has too few images.
         rows = own if len(own) else batch[:1]
-        if phase := self.phase:
-            rng = stream(self.seed, f"crops/{self.epoch}/{self.team.rank}", index)
-            images = random_crops(
-                self.data.images, rows, phase.stored, phase.crop, phase.least_area, rng
-            )
+        if phase := phase_of(epoch, self.settings):
+            rng = stream(self.seed, f"crops/{epoch}/{self.team.rank}", index)
+            if self.decoder:
+                shown = self.decoder.random_crops(rows, phase, rng)
+            else:
+                crops = Crops.draw(images, rows, phase.stored, phase.least_area, rng)
+                shown = crops.resized(phase.crop)
         else:
-            images = self.data.images[rows]
-        return Share(images, self.data.labels[rows], rows, len(own), len(batch))
+            shown = images[rows]
+        return Share(shown, labels[rows], rows, len(own), len(batch), len(batch) < size)
 
 
-def shares_of_epoch(
-    data: Split, settings: TrainingSettings, seed: int, epoch: int, first: int, team: Team
+def shares_from(
+    step: int, data: Split, settings: TrainingSettings, seed: int, team: Team, device: torch.device
 ) -> Iterator[Share]:
-    """From batch number `first` on. Streamed images are decoded ahead, by worker processes."""
-    streamed = not isinstance(data.images, Tensor)
-    if streamed:
+    """Those of all epochs, from `step` on. Streamed images are read and decoded ahead."""
+    size, streamed = len(data.labels), not isinstance(data.images, Tensor)
+    if streamed or settings.phases:  # then the host needs the rows
         data = data._replace(labels=data.labels.cpu())
-    order = stream(seed, "order", epoch).permutation(len(data.labels))
-    batches = torch.as_tensor(order, device=data.labels.device).split(
-        batch_size_of(epoch, settings)
-    )
-    shares = _Shares(data, batches, phase_of(epoch, settings), seed, epoch, team)
-    left = range(first, len(batches))
+    every = ((e, n) for e in range(settings.epochs) for n in range(steps_in(e, size, settings)))
+    places = (place for number, place in enumerate(every) if number >= step)
+    on_gpu, workers = device.type == "cuda", torch.get_num_threads()
+    decoder = None
+    if on_gpu and isinstance(data.images, PackedImages):
+        decoder = GpuJpegs.if_it_pays(data.images, device, workers)
+    shares = _Shares(data, settings, seed, team, decoder)
     if not streamed:
-        return (shares[index] for index in left)
+        return map(shares.__getitem__, places)
+    if decoder:
+        return ahead(shares.__getitem__, places, READING_THREADS)
     loader = DataLoader(
         shares,
         batch_size=None,
-        sampler=left,
-        num_workers=torch.get_num_threads(),
+        sampler=places,
+        num_workers=workers,
         worker_init_fn=_leave_signals_to_the_trainer,
-        pin_memory=torch.cuda.is_available(),
+        pin_memory=on_gpu,
+        # NCCL may deadlock in a process that forks.
+        multiprocessing_context="spawn" if on_gpu else None,
     )
     return iter(loader)
 

@@ -1,7 +1,9 @@
 """Trains a classifier, alone or as one of a team, from its start or from a checkpoint."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from itertools import islice
 from typing import Any, NamedTuple
 
 import torch
@@ -10,9 +12,12 @@ from torch import Tensor, nn
 from torch.nn.functional import one_hot
 from torch.nn.parallel import DistributedDataParallel
 
-from stylebench.core import storage
-from stylebench.core.batch import Batch, Objective, Scored, Transform, cross_entropy
-from stylebench.core.checkpoints import Checkpoints, optimiser_state, restore_optimiser
+from stylebench.core import fast_path, storage
+from stylebench.core.batch import Batch, Objective, Replayable, Scored, Transform, cross_entropy
+from stylebench.core.captured import Captured
+from stylebench.core.checkpoints import Checkpoints
+from stylebench.core.checks import Deferred
+from stylebench.core.descent import Descent
 from stylebench.core.hardware import autocast, sent
 from stylebench.core.pixels import to_float
 from stylebench.core.storage import Stored
@@ -20,7 +25,7 @@ from stylebench.core.streams import seed_dropout, stream
 from stylebench.data.dataset import Split
 from stylebench.errors import StylebenchError
 from stylebench.spec.training import TrainingSettings
-from stylebench.train.batches import Share, shares_of_epoch, steps_in
+from stylebench.train.batches import Share, shares_from, steps_in
 from stylebench.train.schedule import learning_rate, phase_of
 
 log = logging.getLogger(__name__)
@@ -35,8 +40,12 @@ class Point(NamedTuple):
     value: float
 
 
-def plain(model: nn.Module, batch: Batch, rng: Generator) -> Scored:
-    return cross_entropy(model(batch.images), batch.targets)
+class Plain(Replayable):
+    def score(self, model: nn.Module, batch: Batch, drawn: Sequence[Tensor]) -> Scored:
+        return cross_entropy(model(batch.images), batch.targets)
+
+
+plain = Plain()
 
 
 class Task(nn.Module):
@@ -69,6 +78,8 @@ def build_optimiser(task: nn.Module, settings: TrainingSettings) -> torch.optim.
 class Training:
     """After `run`, `task` has the last epoch's weights and `best` those of the best test epoch."""
 
+    shape: torch.Size | None  # of the phase's full batches, which take the fast path
+
     def __init__(
         self,
         task: Task,
@@ -82,15 +93,15 @@ class Training:
         self.classes, self.seed = classes, seed
         self.checkpoints, self.team = checkpoints, checkpoints.team
         self.device = next(task.parameters()).device
-        self.optimiser = build_optimiser(task, settings)
+        self.descent = Descent(build_optimiser(task, settings), settings.precision)
+        self.checks = Deferred()
+        self._begin_phase()
         self.step = 0
         self.sums = torch.zeros(2, device=self.device)  # this epoch's loss and hits so far
         self.curves: list[Point] = []
         self.best: dict[str, Tensor] = {}
         if stored := checkpoints.restore():
             self._restore(stored)
-        if settings.compile:
-            task.model.compile()
         self.forward = DistributedDataParallel(task) if self.team.size > 1 else task
 
     def run(
@@ -102,12 +113,14 @@ class Training:
         """`test` gives each test split's top-1. It draws the curves, and finds the best epoch."""
         settings, size = self.settings, len(data.labels)
         ended = self.curves[-1].epoch if self.curves else 0
+        shares = shares_from(self.step, data, settings, self.seed, self.team, self.device)
         for epoch in range(ended, settings.epochs):
             start = sum(steps_in(earlier, size, settings) for earlier in range(epoch))
             steps, phase = steps_in(epoch, size, settings), phase_of(epoch, settings)
+            if epoch and phase != phase_of(epoch - 1, settings):
+                self._begin_phase()
             self.task.train()
-            first = self.step - start
-            for share in shares_of_epoch(data, settings, self.seed, epoch, first, self.team):
+            for share in islice(shares, start + steps - self.step):
                 # The middle of the step, so that neither the first nor the last has a rate of 0.
                 progress = (epoch * steps + self.step - start + 0.5) / (settings.epochs * steps)
                 self.take_step(share, learning_rate(progress, settings, phase))
@@ -116,28 +129,60 @@ class Training:
             after_epoch(self.curves)
 
     def take_step(self, share: Share, rate: float) -> None:
-        def rng(name: str) -> Generator:
-            own = f"{name}/{self.team.rank}" if self.team.rank else name
-            return stream(self.seed, own, self.step)
+        self.descent.set_rate(rate)
+        with fast_path.eagerly() if share.is_remainder else nullcontext(), self.checks.collecting():
+            batch = self._augmented(share)
+            seed_dropout(self.device, self._rng("dropout"))
+            if not share.is_remainder:
+                self.shape = self.shape or batch.images.shape
+            # A user's transform may change the shape from step to step.
+            with nullcontext() if batch.images.shape == self.shape else fast_path.eagerly():
+                self.sums += self._learn(batch, share) * share.weight
+        self.step += 1
 
+    def _begin_phase(self) -> None:
+        """Its batches have a shape of their own, so the last phase's graph is let go."""
+        self.captured = Captured()
+        self.shape = None
+
+    def _rng(self, name: str) -> Generator:
+        own = f"{name}/{self.team.rank}" if self.team.rank else name
+        return stream(self.seed, own, self.step)
+
+    def _augmented(self, share: Share) -> Batch:
         targets = one_hot(sent(share.labels, self.device), self.classes).float()
         batch = Batch(to_float(share.images, self.device), targets, sent(share.rows, self.device))
         for name, transform in self.transforms.items():
-            batch = transform(batch, rng(name))
-        seed_dropout(self.device, rng("dropout"))
-        with autocast(self.device, self.settings.precision):
-            loss, logits, targets = self.forward(batch, rng("objective"))
-        for group in self.optimiser.param_groups:
-            group["lr"] = rate
-        self.optimiser.zero_grad()
+            batch = transform(batch, self._rng(name))
+        return batch
+
+    def _learn(self, batch: Batch, share: Share) -> Tensor:
+        """One step of the optimiser. Gives the batch's loss and its share of hits."""
+        objective, rng, path = self.task.objective, self._rng("objective"), fast_path.current()
         # The team's gradients are averaged; this weight makes that the mean over the whole batch.
-        (loss * (share.weight * self.team.size / share.batch_size)).backward()
-        self.optimiser.step()
-        hits = targets.gather(1, logits.argmax(1, keepdim=True)).mean()
-        self.sums += torch.stack([loss.detach(), hits]) * share.weight
-        self.step += 1
+        weight = share.weight * self.team.size / share.batch_size
+        if path.compiles or path.captures:  # another layout would be compiled anew
+            batch = batch._replace(
+                images=batch.images.contiguous(memory_format=torch.channels_last)
+            )
+
+        def descend(score: Callable[..., Scored], *arguments: Any) -> Tensor:
+            with autocast(self.device, self.settings.precision):
+                loss, logits, targets = score(*arguments)
+            self.descent.step(loss * weight)
+            hits = targets.gather(1, logits.argmax(1, keepdim=True)).mean()
+            return torch.stack([loss.detach(), hits])
+
+        if not (path.captures and isinstance(objective, Replayable) and self.team.size == 1):
+            return descend(self.forward, batch, rng)
+
+        def replayed(images: Tensor, targets: Tensor, *drawn: Tensor) -> Tensor:
+            return descend(objective.score, self.task.model, Batch(images, targets), drawn)
+
+        return self.captured(replayed, batch.images, batch.targets, *objective.draw(batch, rng))
 
     def _team_sums(self) -> Tensor:
+        self.checks.settle()
         # A sum stays non-finite, so a look now and then finds any step's without stalling a GPU.
         sums = self.team.total(self.sums)
         if not sums.isfinite().all():
@@ -162,18 +207,19 @@ class Training:
         log.info("epoch %d/%d, loss %.3f", epoch, self.settings.epochs, loss)
 
     def _state(self) -> Stored:
+        optimiser, loss_scale = self.descent.state()
         parts = {
             "task": self.task.state_dict(),
-            "optimiser": optimiser_state(self.optimiser),
+            "optimiser": optimiser,
             "best": self.best,
             "epoch": {"sums": self._team_sums()},
         }
-        return Stored(storage.joined(parts), {"curves": self.curves})
+        return Stored(storage.joined(parts), {"curves": self.curves, "loss_scale": loss_scale})
 
     def _restore(self, stored: Stored) -> None:
         tensors, details = stored
         self.task.load_state_dict(storage.within("task", tensors))
-        restore_optimiser(self.optimiser, storage.within("optimiser", tensors))
+        self.descent.restore(storage.within("optimiser", tensors), details.get("loss_scale"))
         self.best = {key: value.clone() for key, value in storage.within("best", tensors).items()}
         self.step, self.curves = details["step"], [Point(*point) for point in details["curves"]]
         if self.team.leads:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from stylebench.jobs.reports.scores import Epoch, Scores
-from stylebench.jobs.reports.wording import outside_styles, why_unfinished
+from stylebench.jobs.reports.wording import outside_styles, stylizer_file, why_unfinished
 from stylebench.plan.recipes import departures
 from stylebench.plan.record import Record, has_record
 from stylebench.plan.steps import Plan
@@ -50,9 +50,11 @@ def not_as_published(plan: Plan, measures: Sequence[Measure]) -> str:
 
 
 def _other_decoder(plan: Plan, measures: Sequence[Measure]) -> str:
-    decoders = (step for step in plan.lineage(plan.steps_for(measures)) if step.kind == "decoder")
-    sources = {plan.steps[step.inputs["data"]].label for step in decoders} - {"imagenet"}
-    return "".join(f"; decoder trained on {source}" for source in sorted(sources))
+    steps = plan.lineage(plan.steps_for(measures))
+    sources = {plan.steps[s.inputs["data"]].label for s in steps if s.kind == "decoder"}
+    notes = {f"; decoder trained on {source}" for source in sources - {"imagenet"}}
+    notes |= {f"; stylizer from {stylizer_file(s)}" for s in steps if s.kind == "imported"}
+    return "".join(sorted(notes))
 
 
 def fill_cell(scores: Scores, table: str, cell: Cell) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from stylebench.folders.listing import printable
 from stylebench.plan.failures import failure_in
 from stylebench.plan.kept import Kept
 from stylebench.plan.layout import LOG, folder_of
@@ -55,12 +56,19 @@ def outside_styles(plan: Plan, steps: Iterable[Step]) -> dict[str, list[int]]:
     return {source: sorted(own) for source, own in sizes.items()}
 
 
+def stylizer_file(step: Step) -> str:
+    name, checksum = printable(step.places["stylizer"].name), step.settings["source"]
+    return f"the file {name}, SHA-256 {checksum[:12]}"
+
+
 def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
     """The choices that were made for the user, and what the user declared."""
     steps, sentences = plan.lineage(step_ids), []
     for step in steps:
         if step.kind == "adain":
             sentences.append("The style network is the published AdaIN one.")
+        elif step.kind == "imported":
+            sentences.append(f"The stylizer was not trained here: it is {stylizer_file(step)}.")
         elif step.kind == "student" and has_record(step.id):
             sentences.append(
                 "The distilled stylizer is {student_db:.1f} dB from the exact one, and "
@@ -113,14 +121,19 @@ def standard_caption(plan: Plan) -> str:
 
 def decoder_quality(records: Iterable[Record]) -> list[str]:
     text = (
-        "On the first training images of {data}, which it never trained on, the decoder "
+        "On the first training images of {data}{unseen}, the decoder "
         "reconstructs at {reconstruction_db:.1f} dB, where the best constant picture scores "
         "{constant_db:.1f} dB. Of its transfers, {content_kept:.0%} are nearest to their own "
         "content image, and their style loss is {style_loss_ratio:.2f} of what it was before."
     )
     of_stylizers = (record for record in records if record.step.kind == "stylizer")
     sentences = (
-        text.format(data=_source(r.step.label.partition("-")[0]), **r.findings)
+        text.format(
+            data=_source(r.step.label.partition("-")[0]),
+            # What a user's file was trained on is not known.
+            unseen=", which it never trained on" * ("imported/" not in r.step.inputs["decoder"]),
+            **r.findings,
+        )
         for r in of_stylizers
     )
     return list(dict.fromkeys(sentences))

@@ -7,4 +7,6 @@ from stylebench.plan.layout import BEST_EPOCH
 
 def classifier_of(job: Job, epoch: str = "last") -> Classifier:
     path = job.inputs["train"]
-    return load_classifier(path if epoch == "last" else path.with_name(BEST_EPOCH), job.device)
+    model = load_classifier(path if epoch == "last" else path.with_name(BEST_EPOCH), job.device)
+    model.take_fast_path()
+    return model

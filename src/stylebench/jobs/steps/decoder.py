@@ -2,6 +2,8 @@
 
 import logging
 
+import torch
+
 from stylebench.core.pixels import to_float
 from stylebench.core.streams import seeded_weights
 from stylebench.data.dataset import Dataset
@@ -22,6 +24,8 @@ def run(job: Job) -> Findings:
     with seeded_weights(0):
         stylizer = Stylizer(encoder, given["depth"], given["size"], given["precision"])
     stylizer.to(job.device)
+    if job.device.type == "cuda":
+        stylizer.to(memory_format=torch.channels_last)
     # It is judged on training images that it never saw; test images play no part in it.
     images = Dataset.load(job.inputs["data"]).train.images
     held_out = judged_count(len(images))

@@ -8,6 +8,7 @@ from stylebench.core.pixels import to_float, to_uint8
 from stylebench.core.streams import stream
 from stylebench.data.dataset import Dataset
 from stylebench.data.images import chunks
+from stylebench.evaluate.batching import batch_size
 from stylebench.evaluate.predict import CHUNK, predict
 from stylebench.jobs.steps.classifiers import classifier_of
 from stylebench.jobs.steps.job import Findings, Job
@@ -19,16 +20,19 @@ def run(job: Job) -> Findings:
     model, stylizer = classifier_of(job), load_stylizer(job.inputs["stylizer"], job.device)
     bank, rng = Bank.load([job.inputs["bank"]], stylizer, job.device), stream(0, "timing")
     images = Dataset.load(job.inputs["data"]).tests["test"].images
+    most = batch_size(model, images[:1])
 
     # `predict` brings its answer to the host, so a GPU has finished when these return.
     def test(chunk: Tensor) -> None:
-        predict(model, chunk)
+        predict(model, chunk, most=most)
 
     def fusion(chunk: Tensor) -> None:
         test(chunk)
         test(to_uint8(stylizer(to_float(chunk, job.device), bank.draw(len(chunk), rng))))
 
-    fusion(images[:CHUNK])  # a warm-up
+    # A warm-up at both sizes, since a GPU tries its algorithms on each new shape.
+    for count in {CHUNK, len(images) % CHUNK or CHUNK}:
+        fusion(images[:count])
     findings = {}
     for name, work in {"test_seconds": test, "fusion_seconds": fusion}.items():
         began = time.perf_counter()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 
 import torch
 from torch.nn.functional import one_hot
@@ -10,6 +11,7 @@ from stylebench.augment.pipeline import build_parts, with_crop_flip
 from stylebench.core.batch import Batch, Resources, Transform
 from stylebench.core.crop_flip import CropFlip
 from stylebench.core.hardware import autocast
+from stylebench.core.padding import true_shape
 from stylebench.core.pixels import to_float, to_uint8
 from stylebench.core.streams import seeded_weights, stream
 from stylebench.data.dataset import Dataset, Split
@@ -27,11 +29,12 @@ def run(job: Job) -> Findings:
     data = Dataset.load(job.inputs["data"])
     training, train = prepare(job, data)
     model, team = training.task.model, job.checkpoints.team
+    # Copied to the device once, and not after every epoch.
+    tests = {name: (s.to(job.device).images, s.labels) for name, s in data.tests.items()}
 
     def test() -> dict[str, float]:
         with autocast(job.device, training.settings.precision):
-            tests = data.tests.items()
-            return {n: accuracy(predict(model, s.images, team), s.labels) for n, s in tests}
+            return {name: accuracy(predict(model, x, team), y) for name, (x, y) in tests.items()}
 
     def write_curves(curves: list[Point]) -> None:
         if team.leads:
@@ -45,7 +48,7 @@ def run(job: Job) -> Findings:
         network = ModelSettings(**job.settings["model"])
         save_classifier(job.output.with_name(BEST_EPOCH), training.best, network, len(data.classes))
         save_classifier(job.output, model.state_dict(), network, len(data.classes))
-    return {"parameters": sum(weight.numel() for weight in model.parameters())}
+    return {"parameters": sum(math.prod(true_shape(weight)) for weight in model.parameters())}
 
 
 def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
@@ -63,6 +66,7 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
         parts = build_parts(given, resources)
     task = Task(model, parts.pop(job.settings["objective"], plain))
     task.to(job.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model.take_fast_path()
 
     train = data.train.to(job.device)
     if given.get("stda", {}).get("offline"):

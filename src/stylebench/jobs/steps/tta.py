@@ -11,6 +11,7 @@ from stylebench.core.hardware import autocast
 from stylebench.core.streams import stream
 from stylebench.data.dataset import Dataset
 from stylebench.data.images import Images, chunks
+from stylebench.evaluate.batching import batch_size
 from stylebench.evaluate.predict import CHUNK, predict
 from stylebench.jobs.steps.classifiers import classifier_of
 from stylebench.jobs.steps.job import Findings, Job
@@ -22,9 +23,14 @@ def run(job: Job) -> Findings:
     crop_flip = CropFlip(given["crop_padding"], given["flip"])
 
     def one_round(model: Classifier, images: Images, rng: Generator) -> Tensor:
-        views = (crop_flip(Batch(chunk, torch.empty(0)), rng) for chunk in chunks(images, CHUNK))
+        def views(some: Tensor) -> Tensor:
+            batches = (Batch(chunk, torch.empty(0)) for chunk in some.to(job.device).split(CHUNK))
+            return torch.cat([crop_flip(batch, rng).images for batch in batches])
+
         with autocast(job.device, given["precision"]):
-            return torch.cat([predict(model, view.images) for view in views])
+            most = batch_size(model, images[:1])
+            own = chunks(images, max(most, CHUNK))
+            return torch.cat([predict(model, views(some), most=most) for some in own])
 
     logits = {}
     for epoch in given["epochs"]:

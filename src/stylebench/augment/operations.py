@@ -1,0 +1,119 @@
+"""RandAugment's and AugMix's operations on a batch of 8-bit images, each with its own magnitude.
+
+Names and results are torchvision's, whose functions take one magnitude for all that they are given.
+"""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn.functional import avg_pool2d, grid_sample
+from torchvision.transforms.v2.functional import autocontrast, equalize
+
+from stylebench.core.hardware import sent
+
+WARPS = ("ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate")
+BLENDS = ("Brightness", "Color", "Contrast", "Sharpness")
+
+# An operation's name, and its magnitude at each level of strength.
+Space = dict[str, np.ndarray]
+
+
+@cache
+def space_of(levels: int, shape: tuple[float, float], most_bits: int) -> Space:
+    """`shape` is the furthest translation, down and across."""
+
+    def span(first: float, last: float) -> np.ndarray:
+        # Torch's float32, since a translation is truncated and a threshold compared.
+        return torch.linspace(first, last, levels, device="cpu").double().numpy()
+
+    return {
+        "Identity": span(0, 0),
+        **dict.fromkeys(["ShearX", "ShearY"], span(0, 0.3)),
+        "TranslateX": span(0, shape[1]),
+        "TranslateY": span(0, shape[0]),
+        "Rotate": span(0, 30),
+        **dict.fromkeys(BLENDS, span(0, 0.9)),
+        "Posterize": span(most_bits, most_bits - 4).round(),
+        "Solarize": span(1, 0),
+        **dict.fromkeys(["AutoContrast", "Equalize"], span(0, 0)),
+    }
+
+
+def draw(space: Space, levels: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """An operation's name for each of `levels`, uniformly; and its magnitude, with a sign."""
+    chosen = rng.integers(len(space), size=len(levels))
+    names = np.array(list(space))[chosen]
+    is_reversed = np.isin(names, WARPS + BLENDS) & (rng.random(len(levels)) < 0.5)
+    return names, np.stack(list(space.values()))[chosen, levels] * np.where(is_reversed, -1, 1)
+
+
+def apply_(
+    images: Tensor, space: Space, names: np.ndarray, magnitudes: np.ndarray, interpolation: str
+) -> None:
+    """In place. The host groups the rows, so the device runs each kind of operation once."""
+    kinds = [WARPS, *([name] for name in space if name in BY_PIXEL)]
+    groups = [np.flatnonzero(np.isin(names, kind)) for kind in kinds]
+    warped, *rest = sent(np.concatenate(groups), images.device).split(list(map(len, groups)))
+    matrices = _matrices(names[groups[0]], magnitudes[groups[0]], *images.shape[2:])
+    images[warped] = _warped(images[warped], sent(matrices, images.device), interpolation)
+    magnitudes = np.where(names == "Solarize", 255 * magnitudes, magnitudes) + np.isin(
+        names, BLENDS
+    )
+    strengths = sent(np.float32(magnitudes), images.device)[:, None, None, None]
+    for (name,), rows in zip(kinds[1:], rest, strict=True):
+        images[rows] = BY_PIXEL[name](images[rows], strengths[rows])
+
+
+def _matrices(names: np.ndarray, magnitudes: np.ndarray, height: int, width: int) -> np.ndarray:
+    """(N, 2, 3): from a pixel's (x, y, 1), counted from the centre, to where it is read in +-1."""
+    shear_x, shear_y, right, down, degrees = (magnitudes * (names == name) for name in WARPS)
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    # A shear is about the top left corner.
+    matrices = [
+        [cos, shear_x - sin, shear_x * height / 2 - np.trunc(right)],
+        [shear_y + sin, cos, shear_y * width / 2 - np.trunc(down)],
+    ]
+    scaled: np.ndarray = np.moveaxis(np.array(matrices), 2, 0) / [[width / 2], [height / 2]]
+    return scaled.astype(np.float32)
+
+
+def _warped(images: Tensor, matrices: Tensor, interpolation: str) -> Tensor:
+    y, x = (torch.arange(n, device=images.device) - (n - 1) / 2 for n in images.shape[2:])
+    by_x, by_y, shift = matrices[:, None, None].unbind(4)
+    grid = by_x * x[:, None] + (by_y * y[:, None, None] + shift)
+    return grid_sample(images.float(), grid, interpolation, align_corners=False).round_().byte()
+
+
+def _blended(degenerate: Callable[[Tensor], Tensor], images: Tensor, factors: Tensor) -> Tensor:
+    """A factor of 0 gives the degenerate image, 1 the image itself, and more leads away from it."""
+    pixels = images.float()
+    return degenerate(pixels).lerp(pixels, factors).clamp_(0, 255).byte()
+
+
+def _grey(pixels: Tensor) -> Tensor:
+    red, green, blue = pixels.split(1, dim=1)
+    grey: Tensor = red.mul(0.2989).add_(green, alpha=0.587).add_(blue, alpha=0.114)
+    return grey.floor_()
+
+
+def _smoothed(pixels: Tensor) -> Tensor:
+    """A 3 x 3 mean in which the centre counts five times; the border stays."""
+    smoothed, inner = pixels.clone(), (..., slice(1, -1), slice(1, -1))
+    smoothed[inner] = ((9 * avg_pool2d(pixels, 3, 1) + 4 * pixels[inner]) / 13).round_()
+    return smoothed
+
+
+BY_PIXEL: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "Brightness": partial(_blended, lambda pixels: pixels.new_zeros(())),
+    "Color": partial(_blended, _grey),
+    "Contrast": partial(_blended, lambda pixels: _grey(pixels).mean((2, 3), keepdim=True)),
+    "Sharpness": partial(_blended, _smoothed),
+    "Posterize": lambda images, bits: images & (256 - 2 ** (8 - bits.long())).byte(),
+    "Solarize": lambda images, threshold: images.where(images < threshold, ~images),
+    "AutoContrast": lambda images, _: autocontrast(images),
+    "Equalize": lambda images, _: equalize(images),
+}

@@ -1,0 +1,38 @@
+"""The crops a second that ImageNet's loader delivers, from JPEGs of the packed size."""
+
+import time
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+from PIL import Image
+
+from stylebench.core.pixels import resample
+from stylebench.core.team import ALONE
+from stylebench.data.dataset import Split
+from stylebench.data.packed import PackedImages
+from stylebench.spec.training import Phase, TrainingSettings
+from stylebench.train.batches import shares_from
+
+PHASE = Phase(until=1, crop=224, batch_size=112)
+# Noise of this coarseness packs to about 70 kB an image.
+SHAPE, COARSENESS = (352, 469), 7
+
+
+def crops_a_second(device: torch.device) -> float:
+    noise = torch.randint(256, (PHASE.batch_size, 3, *(n // COARSENESS for n in SHAPE))).byte()
+    # Several times what the workers have ready when the clock starts.
+    batches = 10 * torch.get_num_threads()
+    with TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{row}.bmp") for row in range(len(noise))]
+        for path, image in zip(paths, resample(noise, SHAPE), strict=True):
+            Image.fromarray(image.permute(1, 2, 0).numpy()).save(path)
+        images = PackedImages.write(paths, Path(folder), "train", [PHASE.stored])
+        data = Split(images, torch.zeros(len(images)))
+        settings = TrainingSettings(epochs=2 * batches, phases={"only": PHASE})
+        shares = shares_from(0, data, settings, 0, ALONE, device)
+        for _ in islice(shares, batches):  # the workers start
+            pass
+        began = time.perf_counter()
+        return sum(len(share.images) for share in shares) / (time.perf_counter() - began)

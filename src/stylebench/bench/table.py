@@ -1,0 +1,136 @@
+"""A training step of each of the papers' recipes, beside what an H100 should take.
+
+`python -m stylebench.bench.table` only fills the compiler's cache, for all networks side by side.
+"""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import torch
+from torch.nn.functional import one_hot
+
+from stylebench.augment.pipeline import build_parts
+from stylebench.bench.setups import random_share, random_stylizer, training_step
+from stylebench.bench.timing import Work, as_in_a_long_run, seconds_of
+from stylebench.core import storage
+from stylebench.core.batch import Batch, Resources
+from stylebench.core.checks import Deferred
+from stylebench.core.crop_flip import CropFlip
+from stylebench.core.hardware import best_device, gpu_bytes
+from stylebench.core.pixels import to_float
+from stylebench.core.streams import stream
+from stylebench.models.classifier import build_classifier
+from stylebench.spec.base import Precision
+from stylebench.spec.training import ModelSettings
+
+ON_A_CPU = 2  # images a step
+BYTES_A_COMPILING_PROCESS = 12e9
+
+
+class Recipe(NamedTuple):
+    network: ModelSettings | None  # none for the method alone
+    batch_size: int
+    side: int
+    classes: int
+    stylised_at: int | None = None
+    crop_flip: CropFlip = CropFlip(4, True)
+    optimiser: str = "sgd"
+    captures: bool = True
+
+
+class Row(NamedTuple):
+    name: str
+    target_ms: float
+    recipe: Recipe
+    method: dict[str, dict[str, Any]]
+
+
+RESNET = ModelSettings(name="resnet50")
+PYRAMIDNET = Recipe(ModelSettings(name="pyramidnet200"), 64, 32, 100, stylised_at=224)
+STL10 = Recipe(ModelSettings(name="resnet50", stem="stl"), 256, 96, 10, optimiser="adam")
+CALTECH = Recipe(RESNET, 32, 256, 257, crop_flip=CropFlip(0, True, trim=32))
+# One GPU's share of the batch. It trains under DDP, which is not captured.
+IMAGENET = Recipe(RESNET, 112, 224, 1000, crop_flip=CropFlip(0, True), captures=False)
+WRN = Recipe(ModelSettings(name="wrn28-10"), 100, 32, 100)
+QUICKNET = Recipe(ModelSettings(name="quicknet", width=64), 128, 32, 100)
+ROWS = [
+    Row("PyramidNet-200", 27, PYRAMIDNET, {}),
+    Row("PyramidNet-200 with auto-gamma", 33, PYRAMIDNET, {"stylecutmix_auto": {}}),
+    Row(
+        "PyramidNet-200 with RandAugment",
+        30,
+        PYRAMIDNET,
+        {"randaugment": {"operations": 3, "magnitude": 4}},
+    ),
+    Row("StyleCutMix alone", 10, PYRAMIDNET._replace(network=None), {"stylecutmix": {"p": 1}}),
+    Row("STL-10 ResNet-50", 29, STL10, {}),
+    Row("STL-10 ResNet-50 with STDA", 33, STL10, {"stda": {}}),
+    Row("Caltech-256 ResNet-50", 7.5, CALTECH, {}),
+    Row("ImageNet ResNet-50", 22, IMAGENET, {}),
+    Row("ImageNet ResNet-50 with auto-gamma", 32, IMAGENET, {"stylecutmix_auto": {}}),
+    Row(
+        "ImageNet ResNet-50 with Puzzle Mix",
+        60,
+        IMAGENET,
+        {"puzzlemix": {"beta": 1.5, "patch": "cell", "clean_weight": 1}},
+    ),
+    Row("ImageNet ResNet-50 with AugMix", 75, IMAGENET, {"augmix": {"severity": 1}}),
+    Row("WRN28-10 with Puzzle Mix", 30, WRN, {"puzzlemix": {"loss": "binary"}}),
+    Row("quicknet of width 64", 1, QUICKNET, {}),
+]
+
+
+def images_a_step(row: Row, device: torch.device) -> int:
+    return row.recipe.batch_size if device.type == "cuda" else ON_A_CPU
+
+
+def timed(
+    rows: Sequence[Row], device: torch.device, precision: Precision, repeats: int
+) -> Iterator[tuple[Row, float]]:
+    """Each with its mean milliseconds a step, mixed as often as its paper says."""
+    for row in rows:
+        with TemporaryDirectory() as folder, as_in_a_long_run(device, row.recipe.captures):
+            works = {"step": _work(row, device, precision, Path(folder))}
+            seconds = seconds_of(works, repeats, statistics.mean)["step"]
+        del works  # and its graph
+        yield row, 1000 * seconds
+
+
+def _work(row: Row, device: torch.device, precision: Precision, folder: Path) -> Work:
+    recipe, files = row.recipe, {kind: folder / kind for kind in ("stylizer", "bank", "distances")}
+    share = random_share(images_a_step(row, device), recipe.side, recipe.classes, device)
+    random_stylizer(recipe.stylised_at, precision).save(files["stylizer"])
+    storage.save(files["bank"], "bank", {"images": share.images, "labels": share.labels})
+    storage.save(files["distances"], "distances", {"distances": 1 - torch.eye(recipe.classes)})
+    resources = Resources(device, torch.zeros(3), files, recipe.classes, 0)
+    if recipe.network:
+        model = build_classifier(recipe.network, recipe.classes)
+        settings = {"optimiser": recipe.optimiser, "precision": precision}
+        return training_step(model, row.method, share, resources, recipe.crop_flip, **settings)
+    (transform,), rng = build_parts(row.method, resources).values(), stream(0, "bench")
+    batch = Batch(to_float(share.images), one_hot(share.labels, recipe.classes).float())
+    return Deferred().collecting()(lambda: transform(batch, rng))
+
+
+def _run_once(rows: Sequence[Row]) -> None:
+    list(timed(rows, best_device(), "mixed", repeats=1))
+
+
+def fill_the_compilers_cache() -> None:
+    alike: dict[object, list[Row]] = defaultdict(list)
+    for row in ROWS:  # AugMix triples the batch
+        alike[row.recipe, "augmix" in row.method].append(row)
+    processes = max(1, int(gpu_bytes(best_device()) / BYTES_A_COMPILING_PROCESS))
+    with ProcessPoolExecutor(processes, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for rows in alike.values():  # one that fails is compiled, or reported, when it is timed
+            pool.submit(_run_once, rows)
+
+
+if __name__ == "__main__":
+    fill_the_compilers_cache()

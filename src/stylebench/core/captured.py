@@ -1,0 +1,81 @@
+"""Work that is replayed as one CUDA graph, so that the host launches no kernel of it again."""
+
+import warnings
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from stylebench.core import fast_path
+from stylebench.core.hardware import gpu_bytes
+
+# These compile, let cuDNN choose its algorithms, and create the optimiser's state.
+WARM_UP_CALLS = 3
+# A graph keeps its memory to itself, and an eager step needs as much again beside it.
+ROOM_NEEDED = 2.5
+PART = "the step"
+
+
+class Captured:
+    """Every call must bring the same work, on tensors of the same shapes.
+
+    The warm-up calls are real ones and capturing runs nothing, so no step is taken twice. The work
+    is not kept: as a bound method it would make a cycle, and the graph would outlive its run.
+    """
+
+    def __init__(self) -> None:
+        self.calls = 0
+        self.obstacle = ""
+        self.graph: torch.cuda.CUDAGraph | None = None
+
+    def __call__(self, work: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
+        """The result is overwritten by the next call."""
+        if self.obstacle or not fast_path.current().captures:
+            return work(*tensors)
+        self.calls += 1
+        if self.calls <= WARM_UP_CALLS:
+            return self._warm_up(work, tensors)
+        if self.graph is None:
+            self.inputs, self.graph = [tensor.clone() for tensor in tensors], torch.cuda.CUDAGraph()
+            # A loader's threads go on allocating meanwhile, which the default mode forbids.
+            with torch.cuda.graph(self.graph, capture_error_mode="thread_local"):
+                self.result = work(*self.inputs)
+            fast_path.current().note(PART, "captured")
+        for kept, tensor in zip(self.inputs, tensors, strict=True):
+            kept.copy_(tensor)
+        self.graph.replay()
+        return self.result
+
+    def _warm_up(self, work: Callable[..., Tensor], tensors: tuple[Tensor, ...]) -> Tensor:
+        if self.calls == 1:
+            self.side_stream = torch.cuda.Stream()
+        self.side_stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self.side_stream):
+            if self.calls < WARM_UP_CALLS:
+                result = work(*tensors)
+            else:
+                result, self.obstacle = _rehearse(work, tensors)
+        torch.cuda.synchronize()
+        if self.obstacle:
+            fast_path.current().note(PART, f"not captured, since {self.obstacle}")
+        return result
+
+
+def _rehearse(work: Callable[..., Tensor], tensors: tuple[Tensor, ...]) -> tuple[Tensor, str]:
+    """The result, and what would make a capture fail: CUDA does not recover from that."""
+    torch.cuda.reset_peak_memory_stats()
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            result = work(*tensors)
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    if any("called a synchronizing" in str(warning.message) for warning in warned):
+        return result, "it waits for the GPU"
+    held = torch.cuda.memory_allocated()
+    within_reach = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved()
+    room = min(within_reach, gpu_bytes(result.device)) - held
+    if room < ROOM_NEEDED * (torch.cuda.max_memory_allocated() - held):
+        return result, "the GPU has too little memory for a graph"
+    return result, ""

@@ -1,0 +1,113 @@
+"""Whether the work in hand is compiled and captured. Neither changes its mathematics."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import cache, wraps
+from importlib import import_module
+from typing import ParamSpec, TypeVar
+
+import torch
+
+from stylebench.core import hardware
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# One function compiles every stage of a network, in each mode and at each phase's crop.
+MOST_VARIANTS = 64
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class FastPath:
+    compiles: bool = False
+    captures: bool = False
+    # What became of each part, such as "the network": for the log, and for the step's record.
+    notes: dict[str, str] = field(default_factory=dict)
+    uncompilable: set[str] = field(default_factory=set)
+
+    def note(self, part: str, outcome: str) -> None:
+        if self.notes.get(part) != outcome:
+            self.notes[part] = outcome
+            log.info("%s: %s", part, outcome)
+
+
+_CHOSEN: ContextVar[FastPath] = ContextVar("fast_path")
+_EAGER = FastPath()
+
+
+def current() -> FastPath:
+    return _CHOSEN.get(_EAGER)
+
+
+@contextmanager
+def using(path: FastPath) -> Iterator[FastPath]:
+    token = _CHOSEN.set(path)
+    try:
+        yield path
+    finally:
+        _CHOSEN.reset(token)
+
+
+def eagerly() -> AbstractContextManager[FastPath]:
+    """For a shape that comes too seldom to repay compiling, such as an epoch's last batch."""
+    return using(replace(current(), compiles=False, captures=False))
+
+
+def compiled(part: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Where the fast path compiles, the function becomes one graph for each shape that it meets.
+
+    If that fails, all functions of that `part` run eagerly from then on. Elsewhere the compiler,
+    which takes seconds to import, is never touched.
+    """
+
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        lazily_compiled = cache(lambda: _compile(function))
+
+        @wraps(function)
+        def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+            if torch.compiler.is_compiling():
+                return function(*arguments, **keywords)
+            path = current()
+            if not path.compiles or part in path.uncompilable:
+                return function(*arguments, **keywords)
+            try:
+                result = lazily_compiled()(*arguments, **keywords)
+            except torch.OutOfMemoryError:
+                raise
+            except Exception as error:  # those of Dynamo, Triton and the C compiler share no base
+                log.debug("compiling %s failed", part, exc_info=True)
+                reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+            else:
+                path.note(part, "compiled")
+                return result
+            result = function(*arguments, **keywords)  # a fault of our own is raised here
+            path.uncompilable.add(part)
+            path.note(part, f"eager, since compiling failed ({reason})")
+            return result
+
+        return call
+
+    return decorate
+
+
+def _compile(function: Callable[P, T]) -> Callable[P, T]:
+    torch.compiler.assume_constant_result(hardware.has_bfloat16)
+    dynamo, autograd = map(import_module, ("torch._dynamo.config", "torch._functorch.config"))
+    graph = torch.compile(function, fullgraph=True, dynamic=False)
+
+    def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+        # A stage's gradients are reduced while the next runs, so DDP need not cut graphs up.
+        # The backward pass compiles with the forward one, where a failure can still be got round;
+        # and it leaves its buffers whole, for an objective that goes through it twice.
+        with (
+            dynamo.patch(recompile_limit=MOST_VARIANTS, optimize_ddp=False),
+            autograd.patch(force_non_lazy_backward_lowering=True, donated_buffer=False),
+        ):
+            return graph(*arguments, **keywords)
+
+    return call

@@ -1,0 +1,63 @@
+"""Gathers a run's due evaluations into one job. Each stays a step, with its own name and record."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from stylebench.plan import outputs
+from stylebench.plan.failures import has_failed
+from stylebench.plan.layout import STORE
+from stylebench.plan.markers import marker_of
+from stylebench.plan.steps import Plan, Step
+
+# A job's output, `<run>/<members>`, names its steps by their numbers among the run's evaluations.
+# So a Slurm job that parses the workflow days later finds the same ones.
+JOBS = STORE / "evaluations"
+
+
+def evaluations_by_run(plan: Plan) -> dict[str, list[Step]]:
+    """By the name of the training's folder."""
+    found: dict[str, list[Step]] = defaultdict(list)
+    for step_id in sorted({step for run in plan.runs for step in run.steps.values()}):
+        if train := plan.steps[step_id].inputs.get("train"):
+            found[train.partition("/")[2]].append(plan.steps[step_id])
+    return found
+
+
+def members_of(evaluations: Sequence[Step], members: str) -> list[Step]:
+    return [evaluations[int(number)] for number in members.split("+")]
+
+
+def evaluation_jobs(plan: Plan, targets: Iterable[str]) -> dict[str, Path]:
+    """For each due evaluation, the output of the job that makes it.
+
+    A job waits for the inputs of all its steps. So it leaves out those that Snakemake's `targets`
+    don't read, and those that wait for a step which failed.
+    """
+    wanted = _read_by(plan, targets)
+    jobs: dict[str, Path] = {}
+    held_up: set[str] = set()
+    for step in plan.steps.values():  # inputs come first
+        if any(s in held_up or has_failed(plan.steps[s]) for s in step.inputs.values()):
+            held_up.add(step.id)
+    for run, steps in evaluations_by_run(plan).items():
+        groups: dict[tuple[bool, bool], list[int]] = defaultdict(list)
+        for number, step in enumerate(steps):
+            if not marker_of(step.id).exists():
+                groups[step.id in wanted, step.id in held_up].append(number)
+        for numbers in groups.values():
+            output = JOBS / run / "+".join(map(str, numbers))
+            output.unlink(missing_ok=True)  # one that a killed workflow left
+            jobs |= {steps[number].id: output for number in numbers}
+    return jobs
+
+
+def _read_by(plan: Plan, targets: Iterable[str]) -> set[str]:
+    """The steps behind the files that were asked for. A rule's name, or none, stands for all."""
+    reads: dict[Path, Sequence[str]] = {marker_of(step): [step] for step in plan.steps}
+    reads |= {outputs.figure(plan, name): drawn.steps for name, drawn in plan.figures.items()}
+    reads |= dict.fromkeys([*outputs.samples(plan), *outputs.style_files(plan)], ())
+    for name, table in plan.study.tables.items():
+        reads |= dict.fromkeys(outputs.table(plan, name), plan.steps_for(table.measures()))
+    asked = [reads.get(Path(target), plan.steps) for target in targets]
+    return set().union(*asked or [plan.steps])
