@@ -1,52 +1,46 @@
-"""How near is mixed precision to the plain float32 reference, with a trained relu4_1 decoder?
+"""How near is a trained stylizer in mixed precision to the plain float32 reference?
 
-Trains a decoder on CIFAR-100 at 64 px, and prints as CSV the PSNR of its transfers of test images.
+Prints as CSV the PSNR of its transfers among the first images below a folder.
 """
 
 import argparse
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import torch
 
 from stylebench.bench.reference import Reference
-from stylebench.core.checkpoints import Checkpoints
-from stylebench.core.hardware import best_device, describe
-from stylebench.core.pixels import to_float
-from stylebench.data.cifar100 import read
-from stylebench.spec.style import DecoderSettings
-from stylebench.style.pretrained import hub_weights, normalise, pretrained_encoder
-from stylebench.style.pretraining import pretrain
+from stylebench.core import fast_path, hardware
+from stylebench.core.pixels import resample, to_float
+from stylebench.data import pictures
 from stylebench.style.quality import psnr
-from stylebench.style.resolution import chunks_at_size
-from stylebench.style.stylizer import Stylizer
+from stylebench.style.stylizer import load_stylizer
 
-TRAINING_SIZE, SIZES = 64, (32, 96, 224)
-CALIBRATION_IMAGES, JUDGED = 500, 64
+# The images' side, and that at which they are stylised: CIFAR, STL-10, ImageNet, reduced studies.
+SIZES = ((32, 224), (96, 96), (224, 224), (32, 32))
+JUDGED = 32
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("data_dir", type=Path)
-parser.add_argument("--architecture", choices=["vgg16", "vgg19"], default="vgg19")
-parser.add_argument("--steps", type=int, default=2500)
+parser.add_argument("stylizer", type=Path)
+parser.add_argument("images", type=Path)
+parser.add_argument("--float16", action="store_true", help="on a CPU, the type that a GPU uses")
+parser.add_argument("--compile", action="store_true")
 arguments = parser.parse_args()
 
-torch.manual_seed(0)
-device, data = best_device(), read(arguments.data_dir)
-encoder = pretrained_encoder(arguments.architecture, hub_weights(arguments.architecture)).to(device)
-normalise(encoder, chunks_at_size(data.train.images[:CALIBRATION_IMAGES], TRAINING_SIZE, device))
-stylizer = Stylizer(encoder, "relu4_1", TRAINING_SIZE, "mixed").to(device)
-settings = DecoderSettings(steps=arguments.steps, batch_size=8, learning_rate=3e-4)
-with TemporaryDirectory() as folder:
-    for step, loss in pretrain(stylizer, data.train.images, settings, Checkpoints(Path(folder))):
-        print(f"# step {step}, loss {loss:.1f}", flush=True)
-stylizer.requires_grad_(False).to(memory_format=torch.channels_last)
+if arguments.float16:
+    hardware.reduced_dtype = lambda *_: torch.float16
+hardware.tune_cudnn()
+device = hardware.best_device()
+stylizer, photographs = load_stylizer(arguments.stylizer, device), pictures.read(arguments.images)
+stylizer.precision, partners = "mixed", torch.arange(JUDGED, device=device).roll(1)
 
-print(f"# {arguments.architecture}, {describe(device)}")
-print("size,db,worst_image_db")
-images, swap = to_float(data.tests["test"].images[:JUDGED], device), torch.tensor([1, 0])
-for stylizer.size in SIZES:
-    reference, pairs = Reference(stylizer), images.split(2)
-    ours = torch.cat([stylizer(pair[swap], stylizer.style_of(pair)) for pair in pairs])
+print(f"# {hardware.describe(device)}, {hardware.reduced_dtype(device, 'mixed', True)}")
+print("side,size,db,worst_image_db")
+for side, stylizer.size in SIZES:
+    images = to_float(resample(photographs.train.images[:JUDGED], (side, side)), device)
+    with fast_path.using(fast_path.FastPath(arguments.compile)) as path:
+        ours = stylizer(images[partners], stylizer.style_of(images))
+    assert not path.uncompilable, path.notes
     # With the whole image for a box, and r_s and gamma at 0, StyleCutMix is a plain transfer.
-    plain = torch.cat([reference.stylecutmix(pair, swap, (0, 32, 0, 32), 0, 0) for pair in pairs])
-    print(f"{stylizer.size},{psnr(ours, plain):.1f},{min(map(psnr, ours, plain)):.1f}", flush=True)
+    plain = Reference(stylizer).stylecutmix(images, partners, (0, side, 0, side), 0, 0)
+    worst = min(map(psnr, ours, plain))
+    print(f"{side},{stylizer.size},{psnr(ours, plain):.1f},{worst:.1f}", flush=True)

@@ -75,6 +75,16 @@ def test_a_timm_network_takes_small_images_and_comes_back_from_its_file(name, tm
     assert_close(load_classifier(tmp_path / "model", CPU)(images), model(images))
 
 
+@pytest.mark.parametrize(
+    ("init", "deviation"),
+    # A 1 x 1 convolution from 64 to 256: by its fan-out; and uniform within 1 / sqrt(its fan-in).
+    [(None, (2 / 256) ** 0.5), ("he", (2 / 256) ** 0.5), ("pytorch", (1 / 64 / 3) ** 0.5)],
+)
+def test_the_initialisation_is_hes_or_pytorchs_own(init, deviation):
+    block = build_classifier(ModelSettings(name="resnet50", blocks=1, init=init), 2).stages[0][-1]
+    assert block.conv3.weight.std().item() == pytest.approx(deviation, rel=0.03)
+
+
 def test_a_name_that_timm_lacks_is_refused():
     with pytest.raises(StylebenchError, match="timm has no `resnet51`"):
         outline(name="timm/resnet51")

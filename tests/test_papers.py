@@ -61,6 +61,11 @@ def test_the_rate_at_an_epoch_is_the_recipes(name, rates):
     assert got == pytest.approx(rates)
 
 
+def test_only_stda_infs_networks_have_pytorchs_initialisation():
+    names = [name for name, e in STUDY.experiments.items() if e.model.init == "pytorch"]
+    assert names == ["stl10", "stl10_plain", "caltech256", "caltech256_long"]
+
+
 def test_imagenets_three_phases():
     phases = [phase_of(epoch, STUDY.experiments["imagenet"].training) for epoch in range(100)]
     counts = Counter((phase.stored, phase.crop, phase.batch_size) for phase in phases)

@@ -10,7 +10,7 @@ from support import planned as plan
 from stylebench.errors import StylebenchError
 from stylebench.jobs.execute import execute_step
 from stylebench.plan.fingerprints import SOURCE_ROOT, code_digest
-from stylebench.plan.steps import Plan
+from stylebench.plan.steps import Plan, Step
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -98,6 +98,29 @@ def test_local_weights_count_by_their_content(tmp_path):
         (tmp_path / name).write_text(content)
     assert retrained(with_weights("a"), with_weights("b")) == set()
     assert retrained(with_weights("a"), with_weights("c")) == STYLE_METHODS
+
+
+def test_a_stylizers_file_counts_by_its_content_and_any_other_file_is_refused(resources, here):
+    def with_file(name):
+        return plan(style={"weights": name})
+
+    first = with_file(shutil.copy(resources.files["stylizer"], "a"))
+    assert retrained(first, with_file(resources.files["stylizer"])) == set()
+    assert retrained(plan(), first) == STYLE_METHODS
+    saved = first.save(here / "plan.json")
+    (here / "a").write_text("a web page")
+    assert Plan.load(saved).study.main.style.depth == "relu2_1"
+    problems = {"a": "can't be read", "b": "can't be read", resources.files["bank"]: "no stylizer"}
+    for name, problem in problems.items():
+        with pytest.raises(StylebenchError, match=f"style: weights: .*{problem}"):
+            with_file(name)
+
+
+def test_a_stored_step_that_names_compile_is_the_same_step():
+    step = plan().steps[plan().runs[0].train]
+    stored = step.model_dump()
+    stored["settings"]["training"]["compile"] = False
+    assert Step(**stored) == step
 
 
 @pytest.mark.parametrize("most_listed", [200, 0])

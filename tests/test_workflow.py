@@ -1,5 +1,7 @@
 """A tiny study through the real Snakefile."""
 
+import hashlib
+import re
 import shutil
 import subprocess
 import sys
@@ -126,6 +128,39 @@ def test_a_collapsed_decoder_stops_before_a_classifier_trains_on_it(copy):
     assert output.count("The decoder has collapsed") == 1
     assert "Traceback" not in output
     assert finished(copy, "train") == runs
+
+
+def test_a_runs_evaluations_share_a_job_and_one_that_fails_or_waits_stops_no_other(copy):
+    output = (copy / "output.txt").read_text("utf-8")
+    assert len(re.findall(r"^Job \d+: evaluate: ", output, re.MULTILINE)) == 4
+    assert len(finished(copy, "fusion")) == 8
+    for step in [*finished(copy, "clean"), *finished(copy, "fgsm")]:
+        shutil.rmtree(copy / step)
+    study = ["--config", "seeds=[0]", "style={depth: relu4_1, decoder: {steps: 2}}"]
+    assert "2 evaluation(s) shared a job" in snakemake(copy, *study, fails=True)
+    assert not finished(copy, "clean")
+    assert "shared a job" not in snakemake(copy, *study, fails=True)
+    assert len(finished(copy, "clean")) == len(finished(copy, "fgsm")) == 1
+
+    for path in copy.glob("results/_store/stylised/*seed1*/test-0000.safetensors"):
+        path.write_bytes(b"")
+    for step in finished(copy, "fusion"):
+        shutil.rmtree(copy / step)
+    assert "can't be read" in snakemake(copy, "--config", "seeds=[1]", fails=True)
+    assert (len(finished(copy, "fgsm")), len(finished(copy, "fusion"))) == (3, 0)
+
+
+def test_a_trained_stylizers_file_takes_the_place_of_pretraining_and_captions_say_so(study, here):
+    shutil.copy(study / "results/tiny/style/stylizer.safetensors", "mine.safetensors")
+    style = "style={weights: mine.safetensors, depth: relu4_1, encoder: {architecture: vgg19}}"
+    snakemake(here, "--config", "seeds=[1]", style)
+    assert not [*finished(here, "encoder"), *finished(here, "decoder")]
+    checksum = hashlib.sha256((here / "mine.safetensors").read_bytes()).hexdigest()[:12]
+    table = (here / "results/tiny/tables/main.md").read_text("utf-8")
+    assert "exact vgg16 stylizer at relu1_1" in table
+    assert f"not trained here: it is the file mine.safetensors, SHA-256 {checksum}." in table
+    expected = read(study, "metrics.csv").query("seed == 1").reset_index(drop=True)
+    pd.testing.assert_frame_equal(read(here, "metrics.csv"), expected, check_exact=True)
 
 
 def test_a_diverged_run_stops_no_other_and_never_reaches_a_table(copy):

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from stylebench import WORKFLOW
 from stylebench.jobs import warm
+from stylebench.plan.evaluations import waited_in_vain
 from stylebench.plan.failures import failure_report
 from stylebench.plan.markers import note_reports
 from stylebench.plan.slurm import partition_minutes
@@ -48,4 +49,5 @@ onsuccess:
 
 onerror:
     wind_up()
-    print(failure_report(PLAN, LOGS, since=STARTED), file=sys.stderr)
+    report = failure_report(PLAN, LOGS, since=STARTED) + waited_in_vain(PLAN, due_evaluations())
+    print(report, file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from torch import Tensor
 from stylebench.augment import operations
 from stylebench.core.batch import Batch, Objective, Replayable, Resources, Scored, cross_entropy
 from stylebench.core.hardware import sent
-from stylebench.core.pixels import to_float, to_uint8
 from stylebench.models.classifier import Classifier
 from stylebench.spec.methods import AugMixSettings
 
@@ -28,7 +28,7 @@ def space_for(height: int, width: int) -> operations.Space:
 def augmix(images: Tensor, severity: int, rng: Generator) -> Tensor:
     """Blends each uint8 image with a mixture of three chains of one to three operations."""
     count, space = len(images), space_for(*images.shape[2:])
-    chains = images.contiguous().repeat(CHAINS, 1, 1, 1)
+    chains = images.repeat(CHAINS, 1, 1, 1)
     depths = rng.integers(1, DEEPEST + 1, len(chains))
     for depth in range(DEEPEST):
         names, magnitudes = operations.draw(space, rng.integers(severity, size=len(chains)), rng)
@@ -37,7 +37,7 @@ def augmix(images: Tensor, severity: int, rng: Generator) -> Tensor:
     kept = rng.random(count)  # Beta(1, 1)
     weights = np.vstack([kept, (1 - kept) * rng.dirichlet([1] * CHAINS, count).T])
     of_image, *of_chains = sent(np.float32(weights), images.device)[:, :, None, None, None]
-    mixed: Tensor = of_image * images.contiguous()
+    mixed: Tensor = of_image * images
     for weight, chain in zip(of_chains, chains.split(count), strict=True):
         mixed.addcmul_(weight, chain)
     return mixed.byte()  # truncated, as torchvision's is
@@ -57,10 +57,8 @@ class AugMix(Replayable):
 
     def draw(self, batch: Batch, rng: Generator) -> Sequence[Tensor]:
         """The two distorted views, end to end."""
-        twice = torch.cat([batch.images] * 2)
-        chosen = sent(rng.random((len(twice), 1, 1, 1)) < self.settings.p, twice.device)
-        distorted = augmix(to_uint8(twice), self.settings.severity, rng)
-        return [to_float(distorted).where(chosen, twice)]
+        distort = partial(augmix, severity=self.settings.severity, rng=rng)
+        return [operations.by_chance(distort, torch.cat([batch.images] * 2), self.settings.p, rng)]
 
     def score(self, model: Classifier, batch: Batch, drawn: Sequence[Tensor]) -> Scored:
         logits = model(torch.cat([batch.images, *drawn])).unflatten(0, (3, -1))

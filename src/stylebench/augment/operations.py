@@ -13,7 +13,8 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d, grid_sample
 from torchvision.transforms.v2.functional import autocontrast, equalize
 
-from stylebench.core.hardware import sent
+from stylebench.core.hardware import images_at_a_time, sent
+from stylebench.core.pixels import to_float, to_uint8
 
 WARPS = ("ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate")
 BLENDS = ("Brightness", "Color", "Contrast", "Sharpness")
@@ -55,17 +56,33 @@ def apply_(
     images: Tensor, space: Space, names: np.ndarray, magnitudes: np.ndarray, interpolation: str
 ) -> None:
     """In place. The host groups the rows, so the device runs each kind of operation once."""
+    device, (height, width) = images.device, images.shape[2:]
     kinds = [WARPS, *([name] for name in space if name in BY_PIXEL)]
     groups = [np.flatnonzero(np.isin(names, kind)) for kind in kinds]
-    warped, *rest = sent(np.concatenate(groups), images.device).split(list(map(len, groups)))
-    matrices = _matrices(names[groups[0]], magnitudes[groups[0]], *images.shape[2:])
-    images[warped] = _warped(images[warped], sent(matrices, images.device), interpolation)
-    magnitudes = np.where(names == "Solarize", 255 * magnitudes, magnitudes) + np.isin(
-        names, BLENDS
-    )
-    strengths = sent(np.float32(magnitudes), images.device)[:, None, None, None]
+    warped, *rest = sent(np.concatenate(groups), device).split(list(map(len, groups)))
+    most = images_at_a_time(device, (height, width)) if images.is_cpu else len(images)
+
+    def change(rows: Tensor, operation: Callable[[Tensor, Tensor], Tensor], by: Tensor) -> None:
+        for few in rows.split(most):
+            images.index_copy_(0, few, operation(images.index_select(0, few), by[few]))
+
+    matrices = sent(_matrices(names, magnitudes, height, width), device)
+    change(warped, partial(_warped, interpolation), matrices)
+    # A threshold is in grey levels, and a blend's factor is 1 more than its magnitude.
+    magnitudes = magnitudes * np.where(names == "Solarize", 255, 1) + np.isin(names, BLENDS)
+    strengths = sent(magnitudes.astype(np.float32), device)[:, None, None, None]
     for (name,), rows in zip(kinds[1:], rest, strict=True):
-        images[rows] = BY_PIXEL[name](images[rows], strengths[rows])
+        change(rows, BY_PIXEL[name], strengths)
+
+
+def by_chance(
+    distort: Callable[[Tensor], Tensor], images: Tensor, p: float, rng: Generator
+) -> Tensor:
+    """Each of the [0, 1] images is distorted with the chance `p`, in 8 bits and colour planes."""
+    distorted = to_float(distort(to_uint8(images).contiguous()))
+    if p == 1:
+        return distorted
+    return distorted.where(sent(rng.random((len(images), 1, 1, 1)) < p, images.device), images)
 
 
 def _matrices(names: np.ndarray, magnitudes: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -81,10 +98,10 @@ def _matrices(names: np.ndarray, magnitudes: np.ndarray, height: int, width: int
     return scaled.astype(np.float32)
 
 
-def _warped(images: Tensor, matrices: Tensor, interpolation: str) -> Tensor:
+def _warped(interpolation: str, images: Tensor, matrices: Tensor) -> Tensor:
     y, x = (torch.arange(n, device=images.device) - (n - 1) / 2 for n in images.shape[2:])
-    by_x, by_y, shift = matrices[:, None, None].unbind(4)
-    grid = by_x * x[:, None] + (by_y * y[:, None, None] + shift)
+    by_x, by_y, shift = matrices[..., None, None].unbind(2)
+    grid = (by_x * x + (by_y * y[:, None] + shift)).permute(0, 2, 3, 1)
     return grid_sample(images.float(), grid, interpolation, align_corners=False).round_().byte()
 
 

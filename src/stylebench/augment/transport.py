@@ -20,7 +20,7 @@ def greedy_matching(costs: Tensor) -> Tensor:
     rounds = 1 if costs.is_cpu else ROUNDS_BETWEEN_LOOKS
     while True:
         for _ in range(rounds):
-            patch_of, place_of = costs.argmin(1), costs.argmin(2)
+            patch_of, place_of = costs.min(1).indices, costs.min(2).indices
             taken = (matched < 0) & (place_of.gather(1, patch_of) == places)
             matched = patch_of.where(taken, matched)
             is_placed = matched.gather(1, place_of) == places

@@ -23,6 +23,8 @@ def chunk_size(count: int, most: int, device: torch.device) -> int:
     if not has_fixed_shapes(device):
         return most
     even = math.ceil(count / math.ceil(count / most)) if count else 1
+    if even < MULTIPLE:  # a power of two
+        return min(most, 1 << (even - 1).bit_length())
     return min(most, MULTIPLE * math.ceil(even / MULTIPLE))
 
 

@@ -14,7 +14,7 @@ def to_float(images: Tensor, device: torch.device | None = None) -> Tensor:
 
 
 def to_uint8(images: Tensor) -> Tensor:
-    return (images * 255).round().to(torch.uint8)
+    return (images * 255).round_().to(torch.uint8)
 
 
 def resample(images: Tensor, shape: Sequence[int]) -> Tensor:

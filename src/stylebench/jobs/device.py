@@ -1,6 +1,7 @@
 """Readies a job's device, chooses its fast path, and explains running out of memory."""
 
 import os
+import shlex
 
 import torch
 
@@ -49,9 +50,10 @@ def fast_path_for(request: Request | None, memory_share: float = 1) -> FastPath:
     if request is None or request.compile is False:
         return FastPath()
     compiles = request.compile is True or (on_gpu and request.repays_compiling)
-    if compiles:  # a CPU's kernels are built for its own instructions
-        cache = COMPILED / digest([describe(device), torch.__version__])
-        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(cache.absolute())
+    # A CPU's kernels are built for its own instructions, by a command that can't quote its paths.
+    cache = str(COMPILED.absolute() / digest([describe(device), torch.__version__]))
+    if compiles and (on_gpu or shlex.quote(cache) == cache):
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
     return FastPath(compiles, captures=on_gpu)
 
 

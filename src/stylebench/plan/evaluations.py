@@ -34,12 +34,8 @@ def evaluation_jobs(plan: Plan, targets: Iterable[str]) -> dict[str, Path]:
     A job waits for the inputs of all its steps. So it leaves out those that Snakemake's `targets`
     don't read, and those that wait for a step which failed.
     """
-    wanted = _read_by(plan, targets)
+    wanted, held_up = _read_by(plan, targets), _held_up(plan)
     jobs: dict[str, Path] = {}
-    held_up: set[str] = set()
-    for step in plan.steps.values():  # inputs come first
-        if any(s in held_up or has_failed(plan.steps[s]) for s in step.inputs.values()):
-            held_up.add(step.id)
     for run, steps in evaluations_by_run(plan).items():
         groups: dict[tuple[bool, bool], list[int]] = defaultdict(list)
         for number, step in enumerate(steps):
@@ -50,6 +46,24 @@ def evaluation_jobs(plan: Plan, targets: Iterable[str]) -> dict[str, Path]:
             output.unlink(missing_ok=True)  # one that a killed workflow left
             jobs |= {steps[number].id: output for number in numbers}
     return jobs
+
+
+def waited_in_vain(plan: Plan, jobs: dict[str, Path]) -> str:
+    """After a failure, a sentence on the evaluations that only their job's others kept back."""
+    held_up = _held_up(plan)
+    stopped = {job for step, job in jobs.items() if step in held_up}
+    count = sum(job in stopped and step not in held_up for step, job in jobs.items())
+    sentence = f"{count} evaluation(s) shared a job with one that needs a failed step."
+    return f"\n{sentence} Start again to make them without it." if count else ""
+
+
+def _held_up(plan: Plan) -> set[str]:
+    """The steps that wait for one which failed."""
+    found: set[str] = set()
+    for step in plan.steps.values():  # inputs come first
+        if any(s in found or has_failed(plan.steps[s]) for s in step.inputs.values()):
+            found.add(step.id)
+    return found
 
 
 def _read_by(plan: Plan, targets: Iterable[str]) -> set[str]:

@@ -10,7 +10,6 @@ FAILED = "FAILED: "
 # A step's log holds all its attempts, each under this.
 ATTEMPT = "Attempt of "
 UNEXPLAINED = "The job ended without a message: it was killed, or the disk is full."
-HELD_UP = "A run's evaluations share a job. Start again to make those that only waited for another."
 PARTIAL_RESULTS = "To build the tables from the finished runs, add: --config partial=true"
 
 
@@ -35,8 +34,4 @@ def failure_report(plan: Plan, report_logs: Path, since: float) -> str:
         f"\n{FAILED}{message}\n" + "".join(f"  log: {path}\n" for path in paths)
         for message, paths in messages.items()
     )
-    evaluations = (step for step in plan.steps.values() if "train" in step.inputs)
-    untried = (step for step in evaluations if not (folder_of(step.id) / LOG).exists())
-    if any(all(map(has_record, step.inputs.values())) for step in untried):
-        report += f"\n{HELD_UP}"
     return f"{report}\n{PARTIAL_RESULTS}" if of_steps and not plan.study.partial else report

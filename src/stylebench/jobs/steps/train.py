@@ -5,17 +5,18 @@ import io
 import math
 
 import torch
+from torch import Tensor
 from torch.nn.functional import one_hot
 
 from stylebench.augment.pipeline import build_parts, with_crop_flip
 from stylebench.core.batch import Batch, Resources, Transform
 from stylebench.core.crop_flip import CropFlip
-from stylebench.core.hardware import autocast
+from stylebench.core.hardware import autocast, gpu_bytes
 from stylebench.core.padding import true_shape
 from stylebench.core.pixels import to_float, to_uint8
 from stylebench.core.streams import seeded_weights, stream
 from stylebench.data.dataset import Dataset, Split
-from stylebench.data.images import chunks
+from stylebench.data.images import Images, chunks
 from stylebench.evaluate.predict import CHUNK, accuracy, predict
 from stylebench.files import write_text
 from stylebench.jobs.steps.job import Findings, Job
@@ -29,8 +30,7 @@ def run(job: Job) -> Findings:
     data = Dataset.load(job.inputs["data"])
     training, train = prepare(job, data)
     model, team = training.task.model, job.checkpoints.team
-    # Copied to the device once, and not after every epoch.
-    tests = {name: (s.to(job.device).images, s.labels) for name, s in data.tests.items()}
+    tests = {name: (_at_hand(s.images, job.device), s.labels) for name, s in data.tests.items()}
 
     def test() -> dict[str, float]:
         with autocast(job.device, training.settings.precision):
@@ -79,6 +79,13 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
     )
     transforms = with_crop_flip(parts, CropFlip(settings.crop_padding, settings.flip, trim))
     return Training(task, transforms, settings, classes, seed, job.checkpoints), train
+
+
+def _at_hand(images: Images, device: torch.device) -> Images:
+    """Test images go to a GPU once, and not after every epoch, if they take little of it."""
+    if device.type == "cuda" and isinstance(images, Tensor):
+        return images.to(device) if images.nbytes < gpu_bytes(device) / 16 else images
+    return images
 
 
 def _transformed_once(split: Split, transform: Transform, classes: int, seed: int) -> Split:

@@ -1,0 +1,171 @@
+"""Jobs on the fast path, with the real compiler where it matters."""
+
+import json
+import os
+import time
+from contextlib import nullcontext
+from pathlib import Path
+from unittest.mock import MagicMock
+
+import pytest
+import torch
+from support import CPU, TINY, make_steps, planned, python, stylebench, write_imagenet
+from torch import nn
+from torch.testing import assert_close
+
+from stylebench.core import fast_path, storage
+from stylebench.core.chunking import chunk_size
+from stylebench.core.team import ALONE
+from stylebench.data.dataset import Split
+from stylebench.data.gpu_jpegs import GpuJpegs
+from stylebench.data.imagenet import pack
+from stylebench.data.raw import RawImages
+from stylebench.evaluate.batching import most_within
+from stylebench.jobs import device
+from stylebench.plan.layout import COMPILED, LOG, folder_of, result_of
+from stylebench.plan.record import Record
+from stylebench.plan.steps import Request
+from stylebench.spec.data import DataSettings
+from stylebench.spec.training import TrainingSettings
+from stylebench.train.batches import shares_from
+
+CUDA = torch.device("cuda")
+
+pytestmark = pytest.mark.usefixtures("here")
+
+
+def trained(seed, compile, gpus=1, **environment):
+    """Its record and weights. Each is made afresh, by a job of its own."""
+    training = {"compile": compile, "epochs": 1, "batch_size": 50, "precision": "float32"}
+    plan = planned(TINY, training=training, gpus=gpus)
+    step = next(run.train for run in plan.runs if run.seed == seed)
+    make_steps(plan, plan.steps[step].inputs.values())
+    python(Path.cwd(), "-m", "stylebench.jobs", plan.save(plan.snapshot), step, **environment)
+    record, weights = Record.load(step), storage.load(result_of(step), "classifier").tensors
+    log = (folder_of(step) / LOG).read_text()
+    folder_of(step).rename(f"{seed}-{compile}-{gpus}")
+    return record.fast_path, weights, log
+
+
+def test_two_processes_compile_into_the_store_and_the_next_seed_compiles_nothing():
+    notes, weights, _ = trained(0, True, gpus=2)
+    assert notes == {"the network": "compiled"}
+    assert_close(weights, trained(0, "auto", gpus=2)[1], atol=2e-3, rtol=0)
+    kernels = set(COMPILED.rglob("*.so"))
+    assert trained(1, True, gpus=2)[0] == notes
+    assert set(COMPILED.rglob("*.so")) == kernels != set()
+
+
+def test_a_node_that_cannot_compile_trains_eagerly_and_says_so():
+    notes, weights, log = trained(0, True, CXX="/bin/false")
+    assert notes["the network"].startswith("eager, since compiling failed (")
+    assert f"the network: {notes['the network']}" in log
+    eager_notes, expected, _ = trained(0, "auto")
+    assert eager_notes == {}
+    assert_close(weights, expected, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("where", "compile", "repays", "expected"),
+    [
+        (CUDA, "auto", True, (True, True)),
+        (CUDA, "auto", False, (False, True)),
+        (CUDA, True, False, (True, True)),
+        (CUDA, False, True, (False, False)),
+        (CPU, "auto", True, (False, False)),
+        (CPU, True, False, (True, False)),
+    ],
+)
+def test_the_fast_path_is_a_gpus_default(where, compile, repays, expected, monkeypatch):
+    monkeypatch.setattr(device, "best_device", lambda: where)
+    monkeypatch.setattr(device, "describe", str)
+    monkeypatch.setattr(device, "torch", MagicMock(__version__="2"))
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", False)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    request = Request(
+        gpus=1, cpus=1, memory_gb=1, gflop=1, compile=compile, repays_compiling=repays
+    )
+    path, cudnn = device.fast_path_for(request), torch.backends.cudnn
+    assert (path.compiles, path.captures) == expected
+    assert (cudnn.benchmark, cudnn.allow_tf32) == (where == CUDA, where != CUDA)
+
+
+def test_a_users_own_objective_is_compiled_only_on_request():
+    Path("mine.py").write_text("def objective(model, batch, rng): ...")
+    methods = {"mine": {"mine.py": {}}, "dsu": {"dsu": {}}}
+    for asked, expected in {"auto": [False, "auto"], True: [True, True]}.items():
+        plan = planned(TINY, seeds=[0], methods=methods, training={"compile": asked})
+        assert [plan.steps[run.train].request.compile for run in plan.runs[-2:]] == expected
+
+
+@pytest.mark.parametrize(
+    ("count", "most", "size"),
+    [(1, 167, 1), (5, 167, 8), (77, 900, 80), (112, 167, 112), (112, 83, 64), (8000, 512, 512)],
+)
+def test_a_gpus_chunks_have_few_sizes_and_little_to_spare(count, most, size):
+    assert (chunk_size(count, most, CUDA), chunk_size(count, most, CPU)) == (size, most)
+
+
+@pytest.mark.parametrize(
+    ("memory", "plain", "attacked"), [(1, 1, 1), (1e5, 2, 8), (1e6, 16, 64), (1e9, 512, 512)]
+)
+def test_an_evaluations_batch_follows_the_memory(memory, plain, attacked):
+    # For one image its layers put out 4,000 and 400 bytes: 32,000 are held, or 8,800 by an attack.
+    model = nn.Sequential(nn.Conv2d(3, 10, 1), nn.Conv2d(10, 1, 1))
+    sizes = [most_within(memory, model, torch.rand(1, 3, 10, 10), kind) for kind in (False, True)]
+    assert sizes == [plain, attacked]
+
+
+@pytest.mark.filterwarnings("ignore:.*pin_memory")
+def test_a_gpus_loader_forks_no_process():
+    Path("pixels").write_bytes(torch.randint(256, (5, 3, 4, 4)).byte().numpy().tobytes())
+    data, forks = Split(RawImages(Path("pixels"), torch.arange(5), 4), torch.arange(5)), []
+    os.register_at_fork(before=lambda: forks.append(1))
+    settings = TrainingSettings(epochs=2, batch_size=2)
+    got = list(shares_from(1, data, settings, 0, ALONE, CUDA))
+    assert not forks
+    assert [share.is_remainder for share in got] == [False, True, False, False, True]
+    assert_close(got, list(shares_from(1, data, settings, 0, ALONE, CPU)))
+    assert forks
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    ("fault", "note"),
+    [
+        (lambda images: images, "GPU"),
+        (lambda images: [~image for image in images], "CPU, since the GPU's pixels differ"),
+        (
+            MagicMock(side_effect=RuntimeError("no nvJPEG\nhere")),
+            "CPU, since torchvision can't on the GPU (no nvJPEG)",
+        ),
+        (lambda images: (time.sleep(1), images)[1], "CPU, since the GPU decodes only 1"),
+    ],
+)
+def test_the_gpu_decodes_only_if_it_is_right_and_fast(fault, note, monkeypatch):
+    """With torchvision's batched decoder on the CPU."""
+    images = pack(write_imagenet(Path("in")), DataSettings(name="imagenet"), Path()).train.images
+    cuda, decoded = MagicMock(stream=nullcontext), GpuJpegs._decoded
+    monkeypatch.setattr("stylebench.data.gpu_jpegs.torch", MagicMock(cuda=cuda))
+    monkeypatch.setattr("stylebench.data.gpu_jpegs.RATE_NEEDED", 0 if note == "GPU" else 5500)
+    monkeypatch.setattr(GpuJpegs, "_decoded", lambda *given: fault(decoded(*given)))
+    with fast_path.using(fast_path.FastPath()) as path:
+        decoder = GpuJpegs.if_it_pays(images, CPU, workers=100)
+    assert path.notes["the JPEGs"].startswith(f"decoded on the {note}")
+    assert (decoder is not None) == (note == "GPU")
+
+
+def test_one_command_makes_a_run_and_the_evaluations_that_are_asked_for(here):
+    command = ["train", TINY, "baseline", "--evaluate"]
+    assert "it has clean, fgsm, fusion" in stylebench(here, *command, "tta", fails=True)
+    said = stylebench(here, *command, "fgsm", "pgd")
+    assert all(f"test {metric}: " in said for metric in ("top1", "fgsm_top1_eps8", "pgd_top1_eps8"))
+    assert not list(here.glob("results/_store/decoder"))
+
+
+def test_the_table_of_steps_runs_each_recipe(here):
+    figures = json.loads(stylebench(here, "bench", "--table", "--json"))
+    times = [value for value in figures.values() if isinstance(value, float)]
+    assert len(times) == 13 + 1
+    assert min(times) > 0
