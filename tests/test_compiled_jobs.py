@@ -44,6 +44,8 @@ def trained(seed, compile, gpus=1, **environment):
     record, weights = Record.load(step), storage.load(result_of(step), "classifier").tensors
     log = (folder_of(step) / LOG).read_text()
     folder_of(step).rename(f"{seed}-{compile}-{gpus}")
+    if record.fast_path == {"the network": "compiled"}:  # the training is counted apart
+        assert min(record.seconds, record.compile_seconds) > 0
     return record.fast_path, weights, log
 
 
@@ -140,7 +142,7 @@ def test_a_gpus_loader_forks_no_process():
             MagicMock(side_effect=RuntimeError("no nvJPEG\nhere")),
             "CPU, since torchvision can't on the GPU (no nvJPEG)",
         ),
-        (lambda images: (time.sleep(1), images)[1], "CPU, since the GPU decodes only 1"),
+        (lambda images: (time.sleep(1), images)[1], "CPU, since the GPU makes only "),
     ],
 )
 def test_the_gpu_decodes_only_if_it_is_right_and_fast(fault, note, monkeypatch):

@@ -204,6 +204,15 @@ def test_a_compiled_training_is_one_graph_a_stage_and_equals_the_eager_one(
     assert (got - expected).norm() < 0.1 * expected.norm()
 
 
+def test_a_compiled_training_in_mixed_precision_follows_the_eager_one(resources):
+    eager, fast = (
+        outcome(train(path, resources, network=PYRAMIDNET, precision="mixed", learning_rate=1e-4))
+        for path in (FastPath(), FastPath(True, ON_GPU))
+    )
+    for curve in ("losses", "mean logits"):
+        assert_close(fast[curve], eager[curve], atol=0.02, rtol=0)
+
+
 # With decay, Adam would blow up the rounding in shifts that the next batch norm cancels.
 @pytest.mark.parametrize(
     "optimiser", [partial(torch.optim.SGD, momentum=0.9, weight_decay=0.01), torch.optim.Adam]

@@ -156,6 +156,16 @@ def test_a_runs_evaluations_are_one_job_which_waits_only_for_what_was_asked(here
     assert set(rules) == {"prepare_data", "train", "evaluate", "evaluate_fgsm", "total"}
 
 
+@pytest.mark.parametrize(
+    "option", [("--omit-from", "evaluate_fusion"), ("--until", "evaluate_clean", "evaluate_fgsm")]
+)
+def test_an_evaluation_that_snakemake_is_told_to_leave_out_joins_no_job(here, option):
+    output = snakemake(here, "--dry-run", "--printshellcmds", *option)
+    commands = "".join(line for line in output.splitlines() if "stylebench.jobs" in line)
+    assert ",fgsm/" in commands
+    assert "fusion/" not in commands
+
+
 def test_a_mixing_figure_trains_no_classifier(here):
     assert "train" not in due_rules(here, "results/paper/figures/stylemix-3.png")
 

@@ -120,12 +120,12 @@ def test_small_jobs_share_a_card_as_far_as_its_memory_goes():
         assert first.enter_context(claimed_gpus(1, shared=True)) == ["GPU-a"]
         assert rest.enter_context(claimed_gpus(1)) == ["GPU-b"]
         small = [rest.enter_context(claimed_gpus(1, shared=True)) for _ in range(3)]
-        assert small == [["GPU-a"], ["GPU-c"], ["GPU-c"]]  # the smallest card has 16 GB
+        assert small == [["GPU-c"], ["GPU-a"], ["GPU-c"]]  # the smallest card has 16 GB
         waiting = pool.submit(first.enter_context, claimed_gpus(1, shared=True))
         with pytest.raises(TimeoutError):
             waiting.result(0.2)
         rest.close()
-        assert waiting.result() == ["GPU-a"]
+        assert waiting.result() == ["GPU-b"]  # the one that is now idle
 
 
 @pytest.mark.usefixtures("three_gpus")
@@ -134,7 +134,10 @@ def test_a_job_that_outgrows_its_share_gets_the_whole_of_the_same_card(monkeypat
     plan, calls = planned(TINY), []
 
     def execute(plan, step, threads, deadline, memory_share=1):
-        with claimed_gpus(1, shared=True, among=["GPU-b", "GPU-c"]) as neighbours:
+        with (
+            claimed_gpus(1, shared=True, among=["GPU-c"]),
+            claimed_gpus(1, shared=True, among=["GPU-b", "GPU-c"]) as neighbours,
+        ):
             calls.append((os.environ["CUDA_VISIBLE_DEVICES"], memory_share, neighbours))
         raise OutOfMemory("Lower it.")
 

@@ -1,5 +1,14 @@
 from functools import cache
 
+KINDS = {
+    "evaluate_clean": "clean",
+    "evaluate_fgsm": "fgsm",
+    "evaluate_pgd": "pgd",
+    "evaluate_fusion": "fusion",
+    "evaluate_tta": "tta",
+    "time_inference": "timing",
+}
+
 
 localrules:
     evaluate_clean,
@@ -18,10 +27,15 @@ def evaluation_inputs(wildcards):
 @cache
 def due_evaluations():
     """Snakemake knows its targets only once it has read the rules."""
-    return evaluation_jobs(PLAN, workflow.dag_settings.targets)
+    asked = workflow.dag_settings
+    names = (KINDS.keys() & asked.until or KINDS.keys()) - set(asked.omit_from)
+    return evaluation_jobs(PLAN, asked.targets, [KINDS[name] for name in names])
 
 
 def job_that_makes(wildcards):
+    # Snakemake would still run the job behind a rule that it omits.
+    if wildcards.kind in map(KINDS.get, workflow.dag_settings.omit_from):
+        return []
     job = due_evaluations().get(step_id(wildcards))
     return [ancient(job)] if job else []
 

@@ -3,10 +3,13 @@
 `python -m stylebench.bench.table` only fills the compiler's cache, for all networks side by side.
 """
 
+import gc
+import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,7 +33,7 @@ from stylebench.spec.base import Precision
 from stylebench.spec.training import ModelSettings
 
 ON_A_CPU = 2  # images a step
-BYTES_A_COMPILING_PROCESS = 12e9
+BYTES_A_COMPILING_PROCESS, BYTES_FOR_THE_TESTS = 11e9, 12e9
 
 
 class Recipe(NamedTuple):
@@ -93,12 +96,18 @@ def images_a_step(row: Row, device: torch.device) -> int:
 def timed(
     rows: Sequence[Row], device: torch.device, precision: Precision, repeats: int
 ) -> Iterator[tuple[Row, float]]:
-    """Each with its mean milliseconds a step, mixed as often as its paper says."""
+    """Each with its mean milliseconds a step, or NaN if it is too large for the card."""
     for row in rows:
-        with TemporaryDirectory() as folder, as_in_a_long_run(device, row.recipe.captures):
-            works = {"step": _work(row, device, precision, Path(folder))}
-            seconds = seconds_of(works, repeats, statistics.mean)["step"]
-        del works  # and its graph
+        seconds = math.nan
+        with (
+            TemporaryDirectory() as folder,
+            as_in_a_long_run(device, row.recipe.captures),
+            suppress(torch.OutOfMemoryError),
+        ):
+            seconds = seconds_of(
+                {"step": _work(row, device, precision, Path(folder))}, repeats, statistics.mean
+            )["step"]
+        gc.collect()  # compiled stages refer to themselves
         yield row, 1000 * seconds
 
 
@@ -126,7 +135,9 @@ def fill_the_compilers_cache() -> None:
     alike: dict[object, list[Row]] = defaultdict(list)
     for row in ROWS:  # AugMix triples the batch
         alike[row.recipe, "augmix" in row.method].append(row)
-    processes = max(1, int(gpu_bytes(best_device()) / BYTES_A_COMPILING_PROCESS))
+    processes = int((gpu_bytes(best_device()) - BYTES_FOR_THE_TESTS) / BYTES_A_COMPILING_PROCESS)
+    if processes < 2:
+        return
     with ProcessPoolExecutor(processes, get_context("spawn"), max_tasks_per_child=1) as pool:
         for rows in alike.values():  # one that fails is compiled, or reported, when it is timed
             pool.submit(_run_once, rows)

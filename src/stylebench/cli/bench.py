@@ -1,6 +1,7 @@
 """Time the style methods beside a plain baseline on this machine; it takes a few minutes."""
 
 import json
+import math
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -73,6 +74,7 @@ def _table(device: Any, precision: str) -> Iterator[Figure]:
     on_gpu = device.type == "cuda"
     for row, ms in table.timed(table.ROWS, device, precision, repeats=6 if on_gpu else 2):
         line = f"{row.name:40}{ms:9.2f} ms a step of {table.images_a_step(row, device):3}"
+        line = f"{row.name:40}does not fit in memory" if math.isnan(ms) else line
         yield row.name, ms, line + f"  (an H100's target: {row.target_ms:g})" * on_gpu, []
     name, rate = "ImageNet's loader", loader.crops_a_second(device)
     yield name, rate, f"{name:40}{rate:9,.0f} crops a second" + "  (target: 5,500)" * on_gpu, []

@@ -13,7 +13,7 @@ from stylebench.plan.failures import UNEXPLAINED, failure_in
 from stylebench.plan.graph import plan_study
 from stylebench.plan.layout import LOG, folder_of, result_of
 from stylebench.plan.record import is_finished
-from stylebench.plan.steps import Plan, Request, Run
+from stylebench.plan.steps import Plan, Request, Run, Step
 from stylebench.spec.declarations import MAIN
 
 
@@ -40,18 +40,29 @@ def run(arguments: Namespace) -> None:
     plan.save(plan.reported)
     wanted = [one.steps[name] for name in names]
     due = [step for step in plan.lineage(wanted) if not is_finished(step)]
-    alone = [[step] for step in due if step.id not in wanted]
-    for steps in filter(None, [*alone, [step for step in due if step.id in wanted]]):
-        print("\n".join(step.id for step in steps), flush=True)
-        threads = min(max(Request.of_all(steps).cpus, plan.study.threads), os.cpu_count() or 1)
-        command = [*job, ",".join(step.id for step in steps), f"--threads={threads}"]
-        if subprocess.run(command, env=KEEP_MEMORY | os.environ).returncode:
-            messages = (failure_in(folder_of(step.id) / LOG) for step in steps)
-            raise StylebenchError(next(filter(None, messages), UNEXPLAINED))
+    failures = [_make(job, plan, [step]) for step in due if step.id not in wanted]
+    # In one process; and those that can be made though an input of the others failed.
+    failures.append(_make(job, plan, [step for step in due if step.id in wanted]))
     scores = import_module("stylebench.jobs.reports.scores").Scores(plan)
     for row in (row for name in names for row in scores.rows(one, name).metrics):
         print(f"{row['split']} {row['metric']}: {row['value']:.2f}")
+    if failure := next(filter(None, failures), ""):
+        raise StylebenchError(failure)
     print(f"Weights: {result_of(one.train)}")
+
+
+def _make(job: list[str], plan: Plan, steps: list[Step]) -> str:
+    """Runs those of `steps` whose inputs are finished. Gives a failure's message, or nothing."""
+    ready = [s for s in steps if all(is_finished(plan.steps[i]) for i in s.inputs.values())]
+    if not ready:
+        return ""
+    ids = [step.id for step in ready]
+    print("\n".join(ids), flush=True)
+    threads = min(max(Request.of_all(ready).cpus, plan.study.threads), os.cpu_count() or 1)
+    command = [*job, ",".join(ids), f"--threads={threads}"]
+    if not subprocess.run(command, env=KEEP_MEMORY | os.environ).returncode:
+        return ""
+    return next(filter(None, (failure_in(folder_of(step) / LOG) for step in ids)), UNEXPLAINED)
 
 
 def _evaluations(one: Run, asked: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from stylebench.core import storage
+from stylebench.core import fast_path, storage
 from stylebench.core.storage import Stored
 from stylebench.core.team import ALONE, Team
 from stylebench.errors import Interrupted
@@ -36,8 +36,9 @@ class Checkpoints:
 
     @property
     def seconds(self) -> float:
-        """Time spent on the work so far, over all its slices."""
-        return self.earlier_seconds + time.monotonic() - self._began
+        """Time spent on the work so far, over all its slices, and without compiling."""
+        compiling = sum(fast_path.current().compile_seconds)
+        return self.earlier_seconds + time.monotonic() - self._began - compiling
 
     def restore(self) -> Stored | None:
         for path in reversed(self._files()):

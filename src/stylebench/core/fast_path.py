@@ -1,6 +1,7 @@
 """Whether the work in hand is compiled and captured. Neither changes its mathematics."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -29,6 +30,8 @@ class FastPath:
     # What became of each part, such as "the network": for the log, and for the step's record.
     notes: dict[str, str] = field(default_factory=dict)
     uncompilable: set[str] = field(default_factory=set)
+    # Of each call that compiled. It depends on the cache, so it is no part of a method's cost.
+    compile_seconds: list[float] = field(default_factory=list)
 
     def note(self, part: str, outcome: str) -> None:
         if self.notes.get(part) != outcome:
@@ -98,6 +101,7 @@ def compiled(part: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
 def _compile(function: Callable[P, T]) -> Callable[P, T]:
     torch.compiler.assume_constant_result(hardware.has_bfloat16)
     dynamo, autograd = map(import_module, ("torch._dynamo.config", "torch._functorch.config"))
+    stats = import_module("torch._dynamo.utils").counters
     graph = torch.compile(function, fullgraph=True, dynamic=False)
 
     def call(*arguments: P.args, **keywords: P.kwargs) -> T:
@@ -108,6 +112,11 @@ def _compile(function: Callable[P, T]) -> Callable[P, T]:
             dynamo.patch(recompile_limit=MOST_VARIANTS, optimize_ddp=False),
             autograd.patch(force_non_lazy_backward_lowering=True, donated_buffer=False),
         ):
-            return graph(*arguments, **keywords)
+            began, graphs = time.monotonic(), stats["stats"]["unique_graphs"]
+            try:
+                return graph(*arguments, **keywords)
+            finally:
+                if stats["stats"]["unique_graphs"] > graphs:
+                    current().compile_seconds.append(time.monotonic() - began)
 
     return call

@@ -42,7 +42,7 @@ def reduced_dtype(
 ) -> torch.dtype | None:
     """What convolutions run in; None for float32.
 
-    Stylising needs no gradients and so no range, and float16 keeps 20 dB more of the picture.
+    Stylising needs no gradients and so no range, and float16 keeps 10 dB more of the picture.
     """
     if precision == "float32":
         return None

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from threading import Lock
 from typing import Self, TypeVar
@@ -12,6 +13,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.core import fast_path
+from stylebench.core.streams import stream
 from stylebench.data.crops import Crops
 from stylebench.data.packed import PackedImages
 from stylebench.spec.training import Phase
@@ -20,7 +22,7 @@ T = TypeVar("T")
 
 # Crops a second that keep an H100 busy with ResNet-50.
 RATE_NEEDED = 5500
-TRIAL_IMAGES = 112
+TRIALS, TRIAL_PHASE = 3, Phase(until=1, crop=224, batch_size=112)
 # Two decoders round, and enlarge the colour planes, a little differently.
 MOST_GREY_LEVELS_APART = 4
 PART = "the JPEGs"
@@ -48,10 +50,13 @@ class GpuJpegs:
 
     def random_crops(self, rows: Tensor, phase: Phase, rng: Generator) -> Tensor:
         jpegs = list(map(self.images.packs[phase.stored].jpeg, rows.tolist()))
-        with self._own_stream():
-            crops = Crops.of(self._decoded(jpegs), phase.least_area, rng).resized(phase.crop)
+        crops = self._crops(jpegs, phase, rng)
         crops.record_stream(torch.cuda.default_stream(self.device))
         return crops
+
+    def _crops(self, jpegs: Sequence[Tensor], phase: Phase, rng: Generator) -> Tensor:
+        with self._own_stream():
+            return Crops.of(self._decoded(jpegs), phase.least_area, rng).resized(phase.crop)
 
     @contextmanager
     def _own_stream(self) -> Iterator[None]:
@@ -68,24 +73,22 @@ class GpuJpegs:
 
     def _obstacle(self, workers: int) -> str:
         pack = self.images.packs[max(self.images.packs)]
-        rows = [row % len(self.images) for row in range(TRIAL_IMAGES)]
+        rows = [row % len(self.images) for row in range(TRIAL_PHASE.batch_size)]
         jpegs = list(map(pack.jpeg, rows))
 
-        def on_the_gpu() -> list[Tensor]:
-            with self._own_stream():
-                return self._decoded(jpegs)
-
-        on_the_gpu()  # a warm-up
-        got, gpu_rate = _with_rate(on_the_gpu)
+        with self._own_stream():
+            got = self._decoded(jpegs)
         expected, cpu_rate = _with_rate(lambda: list(map(pack.image, rows)))
         pairs = zip(got, expected, strict=True)
         if max((a.cpu().float() - b).abs().mean() for a, b in pairs) > MOST_GREY_LEVELS_APART:
             return "the GPU's pixels differ"
+        trial = partial(self._crops, jpegs, TRIAL_PHASE, stream(0, "trial"))
+        gpu_rate = max(_with_rate(trial)[1] for _ in range(TRIALS))
         if gpu_rate < min(RATE_NEEDED, workers * cpu_rate):
-            return f"the GPU decodes only {gpu_rate:,.0f} a second"
+            return f"the GPU makes only {gpu_rate:,.0f} crops a second"
         return ""
 
 
-def _with_rate(decode: Callable[[], T]) -> tuple[T, float]:
+def _with_rate(work: Callable[[], T]) -> tuple[T, float]:
     began = time.perf_counter()
-    return decode(), TRIAL_IMAGES / (time.perf_counter() - began)
+    return work(), TRIAL_PHASE.batch_size / (time.perf_counter() - began)

@@ -38,8 +38,11 @@ def most_within(memory: float, model: nn.Module, image: Tensor, attacked: bool) 
 
     layers = (layer for layer in model.modules() if not list(layer.children()))
     hooks = [layer.register_forward_hook(note) for layer in layers]
+    # No other pass has this shape, so cuDNN need not search for its best algorithms.
+    searches, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
     with torch.no_grad(), fast_path.eagerly():
         model(image)
+    torch.backends.cudnn.benchmark = searches
     for hook in hooks:
         hook.remove()
     needed = ALL_HELD * sum(outputs) if attacked else LARGEST_HELD * max(outputs)

@@ -74,13 +74,13 @@ def execute_step(
     try:
         with fast_path.using(fast_path_for(step.request, memory_share)) as path:
             record.findings, record.fast_path = work(job) | of_run, path.notes
+            record.seconds, record.compile_seconds = checkpoints.seconds, sum(path.compile_seconds)
     except Exception as error:
         if is_out_of_memory(error):
             log.debug("%s", error)
             raise OutOfMemory(memory_message(step.kind)) from None
         raise
     check_own_code(step.modules)  # for imports within functions
-    record.seconds = checkpoints.seconds
     if team.leads:
         record.save()
         checkpoints.discard()

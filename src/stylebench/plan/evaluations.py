@@ -1,7 +1,7 @@
 """Gathers a run's due evaluations into one job. Each stays a step, with its own name and record."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 from stylebench.plan import outputs
@@ -28,11 +28,11 @@ def members_of(evaluations: Sequence[Step], members: str) -> list[Step]:
     return [evaluations[int(number)] for number in members.split("+")]
 
 
-def evaluation_jobs(plan: Plan, targets: Iterable[str]) -> dict[str, Path]:
+def evaluation_jobs(plan: Plan, targets: Iterable[str], kinds: Container[str]) -> dict[str, Path]:
     """For each due evaluation, the output of the job that makes it.
 
     A job waits for the inputs of all its steps. So it leaves out those that Snakemake's `targets`
-    don't read, and those that wait for a step which failed.
+    don't read, those of other `kinds`, and those that wait for a step which failed.
     """
     wanted, held_up = _read_by(plan, targets), _held_up(plan)
     jobs: dict[str, Path] = {}
@@ -40,7 +40,7 @@ def evaluation_jobs(plan: Plan, targets: Iterable[str]) -> dict[str, Path]:
         groups: dict[tuple[bool, bool], list[int]] = defaultdict(list)
         for number, step in enumerate(steps):
             if not marker_of(step.id).exists():
-                groups[step.id in wanted, step.id in held_up].append(number)
+                groups[step.id in wanted and step.kind in kinds, step.id in held_up].append(number)
         for numbers in groups.values():
             output = JOBS / run / "+".join(map(str, numbers))
             output.unlink(missing_ok=True)  # one that a killed workflow left

@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import product
 
 from filelock import FileLock, Timeout
 
@@ -45,7 +46,10 @@ def was_given_a_gpu() -> bool:
 
 
 def slots_a_gpu() -> int:
-    """By the smallest card."""
+    """By the smallest card. One that admits a single process, or is a MIG slice, has one."""
+    is_sliced = "MIG-" in os.environ.get("CUDA_VISIBLE_DEVICES", "")
+    if is_sliced or {"Exclusive_Process", "Prohibited"} & set(_query("compute_mode")):
+        return 1
     least = min((int(mib) for mib in _query("memory.total") if mib.isdigit()), default=0)
     return max(1, min(MOST_SLOTS, least // SLOT_MIB))
 
@@ -75,8 +79,8 @@ def claimed_gpus(
     while True:
         with ExitStack() as held:
             taken: list[str] = []
-            for gpu in gpus:
-                if len(taken) < count and any(take(gpu, wanted, held) for wanted in options):
+            for wanted, gpu in product(options, gpus):  # every card's first slot before any second
+                if len(taken) < count and gpu not in taken and take(gpu, wanted, held):
                     taken.append(gpu)
             if len(taken) == min(count, len(gpus)):
                 yield taken

@@ -17,6 +17,7 @@ class Record(BaseModel):
     findings: dict[str, Any] = {}
     started: datetime
     seconds: float = 0
+    compile_seconds: float = 0  # besides those, in its last attempt
     hardware: str
     threads: int
     processes: int

@@ -55,7 +55,8 @@ def refuse_collapsed(quality: Quality) -> None:
         f"{quality.reconstruction_db:.1f} dB ({needed_db:.1f} needed), and "
         f"{quality.content_kept:.0%} of its transfers keep their content "
         f"({LEAST_CONTENT_KEPT:.0%} needed). Raise style.decoder.steps or style.size, or choose a "
-        "shallower style.depth. With style.adain, check that both files are the published ones."
+        "shallower style.depth. With style.adain or style.weights, only style.size can help: check "
+        "that the files are the right ones."
     )
 
 
