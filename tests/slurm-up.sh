@@ -91,7 +91,7 @@ CONF
     chmod +x "$DIR/bin/$c"
   done
   # Snakemake looks an account up before it submits, and there is no accounting to ask.
-  printf '#!/bin/sh\necho lab\n' >"$DIR/bin/sacctmgr"
+  printf '#!/bin/sh\necho lab; echo 00123\n' >"$DIR/bin/sacctmgr"
   export SLURM_CONF=$DIR/slurm.conf LD_LIBRARY_PATH=$LIB:$LIB/slurm-wlm
   (umask 077; head -c 128 /dev/urandom >"$DIR/munge.key")
   "$ROOT/usr/sbin/munged" --key-file="$DIR/munge.key" --socket="$DIR/run/munge.sock" \

@@ -188,6 +188,14 @@ def write_classes(root, counts, suffix=".png"):
     return files
 
 
+def shows_data(figure):
+    """Text, axes and grids are grey. Lines, heat maps and the test images have colours."""
+    with Image.open(figure) as image:
+        pixels = np.asarray(image.convert("RGB"), int)
+    # The last fifth is left out, since a legend has colours too.
+    return (np.ptp(pixels[:, : -pixels.shape[1] // 5], axis=2) > 24).sum() > 300
+
+
 def example_in(page, language, index=0):
     """A block of code from the README or the docs."""
     return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)[

@@ -14,7 +14,7 @@ from stylebench.jobs.reports import cells, scores, table
 from stylebench.jobs.reports.comparison import _other_decoder
 from stylebench.plan.layout import folder_of, result_of
 from stylebench.plan.record import Record
-from stylebench.report.judgement import Estimate, agreement, verdict
+from stylebench.report.stats import Estimate, agreement, verdict
 
 STUDY = """\
 recipes:
@@ -95,10 +95,12 @@ def build(here):
 def test_ours_the_authors_protocol_and_the_published_number_stay_apart(build):
     filled, _, markdown = build()
     numbers = filled.loc["Baseline", ["seeds", "mean", "ci95", "authors_protocol"]]
-    assert list(numbers) == pytest.approx([3, 50, T_2 / 3**0.5, 45], rel=1e-4)
+    # Over the seeds 2.48; and 1.984 x sqrt(50 x 50 / 99 + 2) = 10.36 over the images, less a little
+    # that the seeds have counted.
+    assert list(numbers) == pytest.approx([3, 50, math.hypot(T_2 / 3**0.5, 10.36), 45], rel=0.02)
     assert filled.loc["Baseline", "published"] == "45.10"
     assert list(filled["status"][:3]) == ["agrees", "differs", "not published"]
-    rows = "| Baseline | ours | 50.00 ± 2.48 | | | authors' protocol | 45.00 | | | published |"
+    rows = "| Baseline | ours | 50.00 ± 10.53 | | | authors' protocol | 45.00 | | | published |"
     assert f"{rows} 45.10 (agrees) |" in markdown
 
 
@@ -115,7 +117,8 @@ def test_claims_are_paired_by_seed(build):
     _, claims, _ = build()
     assert list(claims["verdict"]) == ["supported", "contradicted", "undecided"]
     assert list(claims["difference"]) == [10, -10, 1]
-    assert claims.loc["Mixup wins", "ci95"] == pytest.approx(T_2 / 3**0.5, rel=1e-4)
+    assert claims.loc["Mixup wins", "ci95"] == pytest.approx(6.5, abs=0.1)  # 10% of 100 images
+    assert claims.loc["Mixup is best", "to_decide"] == "even 100 seeds would not decide this lead"
     assert claims.loc["Mixup is best", "against"] == "small/cutmix/top1"
     assert set(claims["scope"]) == {"published recipe"}
 
@@ -180,5 +183,5 @@ def test_one_seed_decides_nothing():
 
 def test_among_many_rivals_one_needs_more_to_contradict():
     behind, ahead = Estimate(-5, 1, 3), Estimate(9, 1, 3)  # t at 98.75% is 6.2
-    assert verdict([behind]) == ("contradicted", 0)
-    assert verdict([ahead, behind]) == ("undecided", 1)
+    assert verdict([behind]) == ("contradicted", 0, "")
+    assert verdict([ahead, behind]) == ("undecided", 1, "about 4 seeds would decide it")

@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from stylebench.data.dataset import Split
 from stylebench.evaluate.attacks import classes_under, fgsm, pgd
-from stylebench.evaluate.calibration import calibration_error
+from stylebench.evaluate.calibration import calibration_gaps
 from stylebench.evaluate.fusion import BETAS, cross_fit, fuse, sweep, tuned_on_the_test_set
 from stylebench.evaluate.predict import accuracy, predict
 from stylebench.models.classifier import build_classifier
@@ -78,12 +78,13 @@ def test_a_beta_is_never_scored_on_the_half_that_chose_it():
     correct[BETAS.index(0.2)] = torch.tensor([1, 1, 1, 0, 1, 0, 1, 0])  # even 4 of 4, odd 1
     correct[BETAS.index(0.6)] = torch.tensor([1, 1, 1, 1, 0, 1, 0, 0])  # even 2 of 4, odd 3
     # Either beta scores 62.5 on the whole; crossed, they get 1 + 2 of 8.
-    assert cross_fit(correct) == pytest.approx((37.5, 0.4))
-    assert tuned_on_the_test_set(correct) == (62.5, 0.6)
+    crossed, tuned = cross_fit(correct), tuned_on_the_test_set(correct)
+    assert (crossed.hits.tolist(), crossed.beta) == ([1, 1, 1, 0, 0, 0, 0, 0], pytest.approx(0.4))
+    assert (tuned.hits.sum(), tuned.beta) == (5, 0.6)
 
 
 def test_a_tie_goes_to_the_base_test():
-    assert cross_fit(torch.ones(len(BETAS), 5, dtype=torch.bool)) == (100, 1)
+    assert cross_fit(torch.ones(len(BETAS), 5, dtype=torch.bool)).beta == 1
 
 
 def test_pgd_follows_a_gradient_that_turns_where_fgsm_overshoots():
@@ -109,6 +110,6 @@ def test_calibration_error_weighs_each_bins_gap_by_its_images():
     # At 0.9, one of two is right: a gap of 0.4. At 0.62 and 0.64, all three are: 0.3667.
     confidence = torch.tensor([0.9, 0.9, 0.62, 0.64, 0.64])
     logits = torch.stack([confidence, 1 - confidence], 1).log()
-    error = calibration_error(logits, torch.tensor([0, 1, 0, 0, 0]))
+    error = calibration_gaps(logits, torch.tensor([0, 1, 0, 0, 0])).mean().item()
     assert error == pytest.approx(100 * (2 * 0.4 + 3 * 0.36667) / 5, rel=1e-4)
-    assert calibration_error(torch.tensor([[99.0, 0]]), torch.tensor([0])) == 0
+    assert calibration_gaps(torch.tensor([[99.0, 0]]), torch.tensor([0])) == 0

@@ -96,7 +96,8 @@ def test_unsorted_validation_images_are_explained(root):
 
 
 def test_paintings_are_read_as_a_person_sees_them(tmp_path):
-    Image.fromarray(np.full((9, 9), 40 * 257, np.uint16)).save(tmp_path / "16 bits.PNG")
+    (deep := np.full((9, 9), 40 * 16, np.uint16))[4, 4] = 4095
+    Image.fromarray(deep).save(tmp_path / "12 bits.PNG")
     Image.new("RGBA", (9, 20), (0, 0, 0, 0)).save(tmp_path / "透明.png")
     sideways = Image.fromarray(np.uint8([[100] * 8 + [200] * 8] * 16))
     (exif := Image.Exif())[274] = 6  # its left edge is the top

@@ -11,6 +11,7 @@ from support import Dispatched, built_part
 from torch.overrides import TorchFunctionMode
 
 from stylebench.augment.pipeline import build_parts, with_crop_flip
+from stylebench.core import hardware
 from stylebench.core.batch import Batch
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.crop_flip import CropFlip
@@ -163,8 +164,9 @@ def test_a_step_reads_nothing_back_and_its_operators_do_not_grow_with_the_batch(
     name, resources, monkeypatch
 ):
     monkeypatch.setattr("stylebench.augment.puzzlemix.GRIDS", (4,))
+    monkeypatch.setattr("stylebench.core.hardware.CPU_PIXELS", hardware.GPU_PIXELS)
     operators_of_a_step(name, 2, resources)  # what is made once and kept
-    # Enough for each of RandAugment's operations to be drawn, and all in one of the CPU's chunks.
+    # Enough for each of RandAugment's operations to be drawn.
     (few, few_reads), (many, reads) = (operators_of_a_step(name, n, resources) for n in (100, 400))
     if name != "puzzlemix":
         assert (many, reads) == (few, {})

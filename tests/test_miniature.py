@@ -2,8 +2,7 @@
 
 import pandas as pd
 import pytest
-from PIL import Image
-from support import CONFIG, NOTHING, Page, snakemake
+from support import CONFIG, NOTHING, Page, shows_data, snakemake
 
 pytestmark = pytest.mark.miniature
 
@@ -23,9 +22,7 @@ def test_every_table_and_figure_is_made(results):
     ] * 3
     figures = list(results.glob("figures/*.png"))
     assert len(figures) == 12
-    for figure in figures:
-        with Image.open(figure) as image:
-            assert len(set(image.convert("L").tobytes())) > 100
+    assert [figure.name for figure in figures if not shows_data(figure)] == []
 
 
 def test_every_cell_is_measured_and_none_claims_a_reproduction(results):

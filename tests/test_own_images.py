@@ -1,14 +1,18 @@
 """A user's folder: how its files are decoded, split and reported."""
 
+import errno
 import io
 import json
 import os
+import shlex
 import shutil
 import struct
 import unicodedata
 import zlib
 from pathlib import Path
+from unittest.mock import Mock
 
+import imagecodecs
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +20,7 @@ import pytest
 import torch
 from PIL import Image, ImageCms
 from pillow_heif import from_pillow
+from ruamel.yaml import YAML
 from support import TINY, assert_same_weights, make_steps, noise_image, planned, write_classes
 
 from stylebench.cli.main import main
@@ -24,6 +29,7 @@ from stylebench.data.dataset import Dataset
 from stylebench.errors import StylebenchError
 from stylebench.folders.reading import as_seen
 from stylebench.plan.layout import result_of
+from stylebench.spec.load import load_study
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -76,10 +82,10 @@ FORMS = {
     "grey": (flat("L", 128), "JPEG", {}, GREY),
     "one bit": (flat("1", 1), "PNG", {}, WHITE),
     "16 bit": (flat("I;16", 32896), "PNG", {}, GREY),
-    "dark 16 bit": (flat("I;16", 200), "TIFF", {}, (1,) * 3),
+    "8 bits in 16": (flat("I;16", 200), "TIFF", {}, (200,) * 3),
     "16-bit PGM": (flat("I", 32896), "PPM", {}, GREY),
     "float": (flat("F", 0.502), "TIFF", {}, GREY),
-    "float that overshoots": (flat("F", 1.02), "TIFF", {}, WHITE),
+    "12 bits in 16": (flat("I;16", 2056), "PNG", {}, GREY),
     "damaged EXIF": (flat("RGB", PINK), "PNG", {"exif": b"Exif\0\0junkjunkjunk"}, PINK),
     "32 bit": (flat("I", 128), "TIFF", {}, GREY),
     "CMYK": (flat("CMYK", (55, 215, 165, 0)), "JPEG", {}, PINK),
@@ -166,7 +172,7 @@ def write_huge_png(path):
 def test_what_is_left_out_is_named_with_its_reason(understood):
     write_classes(ROOT / "train", {"a": 3, "b": 3})
     write_classes(ROOT / "test", {"a": 1, "b": 1, "new": 1})
-    Image.open(ROOT / "train/a/0.png").save(ROOT / "test/b/again.bmp")
+    Image.open(ROOT / "train/b/0.png").save(ROOT / "test/b/again.bmp")
     (ROOT / "train/a/cut.png").write_bytes(saved(noise_image(), "PNG").getvalue()[:300])
     (ROOT / "train/a/empty.jpg").touch()
     (ROOT / "train/a/gone.jpg").symlink_to("nowhere")
@@ -177,7 +183,7 @@ def test_what_is_left_out_is_named_with_its_reason(understood):
     assert found["splits"] == {"train": {"a": 3, "b": 3}, "test": {"a": 1, "b": 1}}
     expected = {
         "test/new/0.png": "its class, new, has no training image",
-        "test/b/again.bmp": "the same image as train/a/0.png",
+        "test/b/again.bmp": "the same image as train/b/0.png",
         "train/a/cut.png": "damaged",
         "train/a/empty.jpg": "damaged",
         "train/a/gone.jpg": "a link",
@@ -198,7 +204,8 @@ def test_without_splits_each_class_gives_its_share_and_copies_stay_together(unde
     }
     first = prepared().tests["test"].images
     assert not torch.equal(first, prepared(split_seed=1).tests["test"].images)
-    shutil.copytree(ROOT / "unzipped/car", ROOT / "unzipped/car/backup")
+    for file in list(ROOT.glob("unzipped/car/*")):
+        shutil.copy(file, file.with_stem(f"{file.stem} - Copy"))
     (ROOT / "unzipped/train/0.png").rename(ROOT / "unzipped/train/z.png")
     assert understood()["skipped"] == []
     assert torch.equal(prepared().tests["test"].images.unique(dim=0), first.unique(dim=0))
@@ -218,10 +225,15 @@ def test_val_is_the_test_split_where_the_test_images_have_no_labels(understood):
         ([], "can't be read"),
         (["a"], "at least 2"),
         (["train", "test"], "a folder of images for each class"),
-        (["a/train", "a/test", "b/train"], "splits inside its classes"),
+        (["TrainingData", "TestData"], "TestData, TrainingData may be no class"),
+        (["cat", "dog", "unlabeled"], "unlabeled may be no class"),
+        (["train/cat", "train/dog", "train/masks", "test/cat"], "masks may be no class"),
+        (["a/train", "a/test", "b/train"], "the splits are inside the classes"),
+        (["a", "b", "again/a", "again/b"], "again hold.s. further folders"),
+        (["train/a", "train/b", "train/x/a", "test/a"], "x hold.s. further folders"),
         (["train/steam", "train/diesel", "car"], "a split or a class"),
         (["train/a", "train/b", "val/a", "valid/a"], "two folders for one split"),
-        (["images/a", "images/b", "masks/a", "masks/b"], "are images, masks, or a, b"),
+        (["images/a", "images/b", "masks/a", "masks/b"], "they are inside images"),
         (["a", "b"], "no test image"),
     ],
 )
@@ -229,6 +241,126 @@ def test_an_unclear_folder_is_refused_with_its_cause(folders, message, understoo
     write_classes(ROOT, dict.fromkeys(folders, 1))
     with pytest.raises(SystemExit, match=message):
         understood()
+
+
+@pytest.mark.parametrize(
+    ("meaning", "splits"),
+    [
+        (
+            "the classes are photo, sketch",
+            {"train": {"photo": 12, "sketch": 8}, "test": {"photo": 3, "sketch": 2}},
+        ),
+        (
+            "they are inside photo",
+            {"train": dict.fromkeys("abc", 4), "test": dict.fromkeys("abc", 1)},
+        ),
+        (
+            "they are a, b, c, in all",
+            {"train": {"a": 8, "b": 8, "c": 4}, "test": {"a": 2, "b": 2, "c": 1}},
+        ),
+        (
+            "photo trains and sketch tests",
+            {"train": dict.fromkeys("abc", 5), "test": {"a": 5, "b": 5, "c": 0}},
+        ),
+    ],
+)
+def test_a_refusal_offers_the_settings_and_options_that_settle_it(meaning, splits, understood):
+    write_classes(ROOT, dict.fromkeys(["photo/a", "photo/b", "photo/c", "sketch/a", "sketch/b"], 5))
+    with pytest.raises(SystemExit) as refusal:
+        understood()
+    setting, options = str(refusal.value).partition(f"  {meaning}:\n")[2].splitlines()[:2]
+    assert understood(*shlex.split(options))["splits"] == splits
+    data = prepared(**YAML(typ="safe").load(setting))
+    assert data.train.labels.bincount().tolist() == list(splits["train"].values())
+    main(["init", "study", "--data", str(ROOT), *shlex.split(options)])
+    assert load_study(["study/config/study.yaml"]).main.data.extent.classes == len(splits["train"])
+
+
+def test_split_names_that_are_joined_and_a_folder_inside_every_class(understood):
+    write_classes(ROOT, dict.fromkeys(["TrainingData/a/images", "TrainingData/b/images"], 2))
+    write_classes(ROOT, {"TestData/a": 1})
+    assert understood()["splits"] == {"train": {"a": 2, "b": 2}, "test": {"a": 1, "b": 0}}
+
+
+def test_masks_previews_and_icons_are_no_samples(understood):
+    write_classes(ROOT, {"a": 3, "b": 3}, ".jpg")
+    for name in ("a/0_mask.png", "a/thumb_1.jpg", "b/Folder.jpg", "b/7_mask.png", "b/1.png"):
+        noise_image().save(ROOT / name)
+    Image.new("L", noise_image().size).save(ROOT / "a/2.png")
+    assert sorted(reasons(understood())) == [
+        "a/0_mask.png",
+        "a/2.png",
+        "a/thumb_1.jpg",
+        "b/Folder.jpg",
+    ]
+
+
+def test_many_files_that_are_left_out_for_one_reason_get_one_line(capsys, understood):
+    write_classes(ROOT, {"train/a": 2, "train/b": 2, "test/a": 1, "test/new": 40})
+    main(["data", str(ROOT)])
+    assert capsys.readouterr().out.partition("Left out: 40\n")[2].splitlines() == [
+        "  40 in test/new, such as test/new/0.png: its class, new, has no training image"
+    ]
+    assert len(understood()["skipped"]) == 40
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (MemoryError(), "The memory ran out"),
+        (OSError("out of memory when reading image file"), "The memory ran out"),
+        (OSError(errno.EIO, "Input/output error"), r"could not be read \(Input"),
+    ],
+)
+def test_a_fault_of_the_machine_drops_no_image(error, words, understood, monkeypatch):
+    write_classes(ROOT, {"a": 2, "b": 2})
+    monkeypatch.setattr("PIL.PngImagePlugin.PngImageFile.load", Mock(side_effect=error))
+    with pytest.raises(SystemExit, match=words):
+        understood()
+
+
+def write_deep(scale, dtype, colour=False, suffix=".tif"):
+    """Class `a` reaches 125 and `b` 250, in units of `scale`. The test image has a glare."""
+    for split, label, top in [("train", "a", 125), ("train", "b", 250), ("test", "a", 999)]:
+        values = (torch.randint(top + 1, (16, 16, 1)).numpy() * scale).astype(dtype)
+        values[0, :4], values[1, 0] = [[0], [0], [top * scale], [top * scale]], 100 * scale
+        (ROOT / split / label).mkdir(parents=True)
+        imagecodecs.imwrite(
+            ROOT / split / label / f"0{suffix}", values.repeat(3, 2) if colour else values[..., 0]
+        )
+
+
+@pytest.mark.parametrize(
+    ("scale", "dtype", "options", "white"),
+    [
+        (1, "uint16", {}, 255),
+        (4, "uint16", {"suffix": ".png"}, 1023),
+        (16, "uint16", {}, 4095),
+        (16, "uint16", {"colour": True}, 4095),
+        (16, "uint16", {"colour": True, "suffix": ".png"}, 4095),
+        (1 / 256, "float32", {}, 1),
+        (1e-5, "float32", {}, 2.5e-3),
+        (1000, "int32", {}, 250_000),
+    ],
+    ids=str,
+)
+def test_deep_images_share_one_range_from_the_training_ones(
+    scale, dtype, options, white, understood
+):
+    write_deep(scale, dtype, **options)
+    assert understood()["range"] == pytest.approx([0, white])
+    data = prepared()
+    for split in data.splits.values():
+        assert split.images[:, :, 1, 0].unique().tolist() == [round(255 * 100 * scale / white)]
+    assert prepared(range=[0, 200 * scale + scale / 100]).train.images[0, 0, 1, 0] == 127
+
+
+def test_a_range_that_would_flatten_the_images_is_refused(understood):
+    write_deep(1, "float32")
+    Image.fromarray(np.eye(16, dtype="float32") * -9999).save(ROOT / "train/a/no data.tif")
+    with pytest.raises(SystemExit, match=r"span -9999 to 250.*data\.range"):
+        understood()
+    assert understood("--range", "0", "250")["range"] == [0, 250]
 
 
 def test_splits_among_other_words_and_in_doubled_folders(understood):
@@ -242,12 +374,6 @@ def test_splits_among_other_words_and_in_doubled_folders(understood):
     }
     assert list(reasons(found)) == ["val/images/0.png"]
     assert understood(folder=ROOT / "seg_train")["classes"] == found["classes"]
-
-
-def test_an_image_in_two_classes_is_named(capsys):
-    shutil.copy(write_classes(ROOT, {"a": 3, "b": 3})[0], ROOT / "b/copy.png")
-    main(["data", str(ROOT)])
-    assert "several classes: a/0.png, b/copy.png" in capsys.readouterr().out
 
 
 def test_a_name_that_is_not_text_is_shown_with_escapes(understood):
@@ -278,6 +404,27 @@ def test_parquet_gives_the_data_that_the_same_images_in_folders_do():
     Path("hub/data/train-00001-of-00002.parquet").unlink()
     with pytest.raises(StylebenchError, match="one of 2 files, and there are 1"):
         plan_of("hub")
+
+
+def test_two_tables_for_one_split_are_never_merged(understood):
+    files = write_classes(Path("images"), {"a": 9})
+    for name, rows in {"train": files[:4], "test": files[4:6], "test_corrupted": files[6:]}.items():
+        write_table(ROOT / f"{name}.parquet", rows, ["x", "y"], label=[0, 1, 0, 1][: len(rows)])
+    with pytest.raises(SystemExit, match=r"--test test_corrupted\.parquet --train train\.parquet"):
+        understood()
+    found = understood("--train", "train.parquet", "--test", "test.parquet")
+    assert (found["splits"]["test"], list(reasons(found))) == (
+        {"x": 1, "y": 1},
+        ["test_corrupted.parquet"],
+    )
+
+
+def test_a_label_number_without_its_name_is_refused_beside_named_ones(understood):
+    files = write_classes(Path("images"), {"a": 6})
+    write_table(ROOT / "train.parquet", files[:4], ["1", "0"], label=[0, 1, 0, 1])
+    write_table(ROOT / "test.parquet", files[4:], label=[0, 0])
+    with pytest.raises(SystemExit, match=r"test\.parquet are bare numbers"):
+        understood()
 
 
 def test_parquet_rows_are_reported_and_an_unclear_label_is_asked_for(understood):
@@ -335,12 +482,22 @@ def test_a_folder_beyond_the_memory_limit_streams_and_trains_the_same_network(mo
     assert labels.bincount().tolist() == [8, 7]
 
 
-def test_the_centre_square_is_what_is_kept():
+def test_wide_images_are_kept_whole_unless_a_crop_is_asked_for():
     for name, colour in {"a": 60, "b": 200}.items():
         (ROOT / name).mkdir(parents=True)
         for index in range(2):
-            pixels = np.pad(np.full((64, 80), colour + index, "uint8"), [(0, 0), (50, 50)])
+            pixels = np.full((64, 192), colour + index, "uint8")
+            pixels[:, :48] = 255
             Image.fromarray(pixels).save(ROOT / name / f"{index}.png")
-    images, labels = prepared().train
-    assert images.shape == (2, 3, 16, 16)
-    assert images[labels.argsort()].flatten(1).amin(1).tolist() == pytest.approx([60, 200], abs=1)
+
+    def dark_image(fit):
+        images, labels = prepared(fit=fit, copies="identical").train
+        return images[labels.argmin(), 0].float()
+
+    with pytest.raises(StylebenchError, match=r"keep only 33%.*data\.fit"):
+        dark_image(None)
+    assert dark_image("crop").max() == pytest.approx(60, abs=1)
+    assert dark_image("stretch")[0, [0, -1]].tolist() == pytest.approx([255, 60], abs=1)
+    assert dark_image("pad")[[0, 8, 8], [0, 0, -1]].tolist() == pytest.approx([0, 255, 60], abs=1)
+    main(["init", "study", "--data", str(ROOT)])
+    assert load_study(["study/config/study.yaml"]).main.data.fit == "stretch"

@@ -1,5 +1,6 @@
 """`stylebench.nn` and `stylebench stylize`, on what the tiny study made."""
 
+import copy
 import pickle
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from stylebench.core.batch import Batch
 from stylebench.nn import STDA, AutoStyleCutMix, Fusion, StyleCutMix, StyleMix
 from stylebench.nn.base import torch_stream
 from stylebench.style.student import Student
+from stylebench.style.stylizer import Stylizer
 
 MODULES = {
     "stda": STDA,
@@ -132,3 +134,48 @@ def test_stylize_draws_a_grid_and_overwrites_nothing_unasked(results, here):
     Path("b.JPG").write_text("damaged")
     with pytest.raises(SystemExit, match=r"b\.JPG can't be used: it is damaged"):
         main(words)
+
+
+class Holder(nn.Module):
+    def __init__(self, results):
+        super().__init__()
+        self.augments = nn.ModuleList(m(results, num_classes=10, p=1) for m in MODULES.values())
+        self.network = nn.Sequential(nn.Conv2d(3, 10, 16), nn.Flatten())
+        self.fusion = Fusion(self.network, results, rounds=2)
+
+    def forward(self, images):
+        torch.manual_seed(0)
+        return [mix(images, torch.arange(4)) for mix in self.augments], self.fusion(images)
+
+
+def zeroed(layer):
+    for weight in layer.parameters(recurse=False):
+        nn.init.zeros_(weight)
+
+
+@pytest.mark.parametrize(
+    ("change", "dtype"),
+    [
+        (nn.Module.half, torch.float16),
+        (nn.Module.bfloat16, torch.bfloat16),
+        (nn.Module.double, torch.float64),
+        (lambda m: m.half().float().to(memory_format=torch.channels_last), torch.float32),
+        (lambda m: copy.deepcopy(m).requires_grad_().train().share_memory(), torch.float32),
+        (lambda m: torch.autocast("cpu")(m), torch.float32),
+        (lambda m: m.apply(zeroed), torch.float32),
+    ],
+)
+def test_the_modules_work_inside_a_model_that_is_cast_or_initialised(results, change, dtype):
+    model, images = Holder(results), torch.randint(256, (4, 3, 16, 16)) / 256
+    expected, _ = model(images)
+    mixed, logits = change(model)(images.to(dtype))
+    assert_close(mixed, [(x.to(dtype), y) for x, y in expected], atol=0.02, rtol=0)
+    assert logits.isfinite().all()
+    assert {t.device.type for t in model.to("meta").state_dict().values()} == {"meta"}
+
+
+def test_a_huge_style_is_reduced_before_it_is_encoded(results, monkeypatch):
+    shapes, encode = [], Stylizer.encode
+    monkeypatch.setattr(Stylizer, "encode", lambda s, x: shapes.append(x.shape) or encode(s, x))
+    STDA(results, styles=torch.zeros(2, 3, 1000, 4000, dtype=torch.uint8))
+    assert shapes == [(1, 3, 256, 1024)] * 2

@@ -1,15 +1,20 @@
 """A step's name changes exactly when what makes it changes."""
 
+import os
 import shutil
 from functools import partial
 
 import pytest
-from support import CONFIG, write_imagenet
+import torch
+from support import CONFIG, TINY, make_steps, write_imagenet
 from support import planned as plan
 
+from stylebench.cli.main import main
+from stylebench.core import storage
 from stylebench.errors import StylebenchError
 from stylebench.jobs.execute import execute_step
 from stylebench.plan.fingerprints import SOURCE_ROOT, code_digest
+from stylebench.plan.layout import result_of
 from stylebench.plan.steps import Plan, Step
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -123,20 +128,48 @@ def test_a_stored_step_that_names_compile_is_the_same_step():
     assert Step(**stored) == step
 
 
-@pytest.mark.parametrize("most_listed", [200, 0])
-def test_imagenet_counts_by_its_files_and_not_by_their_place_or_age(here, monkeypatch, most_listed):
-    monkeypatch.setattr("stylebench.plan.sources.MOST_FOLDERS_LISTED", most_listed)
-
+def test_imagenet_counts_by_its_files_and_not_by_their_place_or_age(here):
     def packed(folder):
         steps = plan(CONFIG / "paper.yaml", seeds=[0], folders={"imagenet": folder}).steps
-        return [step for step in steps if step.startswith("packed/")]
+        return next(step for step in steps if step.startswith("packed/"))
 
-    first = packed(write_imagenet(here / "a"))
-    assert packed(write_imagenet(here / "b")) == first
-    (here / "a/val/n00/0.JPEG").write_bytes((here / "a/val/n00/1.JPEG").read_bytes())
-    assert packed(here / "a") != first or not most_listed
-    (here / "b/val/n00/0.JPEG").unlink()
-    assert packed(here / "b") != first
+    names = [packed(write_imagenet(here / "a"))]
+    root = write_imagenet(here / "b")
+    assert packed(root) == names[0]
+    file, before = root / "val/n00/0.JPEG", (root / "val/n00/0.JPEG").stat()
+    (root / "val/n00/more").mkdir()
+
+    def overwrite():  # at the same size and date
+        file.write_bytes(file.read_bytes()[::-1])
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    for change in (overwrite, lambda: shutil.copy(file, root / "val/n00/more"), file.unlink):
+        change()
+        names.append(packed(root))
+    assert len(set(names)) == 4
+
+
+def test_large_copies_are_streamed_to_the_same_logits(monkeypatch):
+    logits = []
+    for limit in (1, 0):
+        monkeypatch.setattr("stylebench.plan.cost.MOST_COPIES_GB", limit)
+        made = plan(TINY, seeds=[0], data={"test_per_class": 15})
+        assert any(step.kind == "stylised" for step in made.steps.values()) == bool(limit)
+        make_steps(made, [step := made.runs[0].steps["fusion"]])
+        logits.append(storage.load(result_of(step), "fusion").tensors)
+    torch.testing.assert_close(*logits)
+
+
+def test_fusion_on_imagenet_stores_no_copies_and_the_plan_states_what_it_does(here, capsys):
+    write_imagenet(here / "data/imagenet")
+    (here / "in.yaml").write_text(
+        "data: {name: imagenet}\nmodel: {name: resnet50}\nmethods: {baseline: {}}\n"
+        "training: {epochs: 1, phases: {a: {until: 1, crop: 224, batch_size: 256}}}\n"
+    )
+    assert "stylised" not in {step.kind for step in plan("in.yaml").steps.values()}
+    main(["plan", "in.yaml"])
+    # 3 seeds x (10 + 1 + 1) passes x 50,000 images x 1,000 classes x 4 bytes
+    assert "The evaluations will store about 7 GB" in capsys.readouterr().out
 
 
 def test_a_link_to_a_disk_that_is_away_is_not_taken_for_having_no_imagenet(here):

@@ -4,6 +4,7 @@ import pytest
 from stylebench.report.breakdowns import classes_sheet
 from stylebench.report.markup import csv_text, read_csv
 from stylebench.report.ranking import Ranking
+from stylebench.report.summary import summarise
 
 
 def outcomes(*right, images=200):
@@ -16,7 +17,7 @@ def test_methods_are_ranked_and_noise_is_called_noise():
         {
             "baseline": outcomes(100, 102, 104),
             "same": outcomes(104, 102, 100),
-            "bad": outcomes(60, 61, 66),
+            "bad": outcomes(60, 61, 65),
             "good": outcomes(140, 144, 148),
             "lucky": outcomes(90, 130, 170),
         }
@@ -25,8 +26,9 @@ def test_methods_are_ranked_and_noise_is_called_noise():
     assert places == [(1, "good"), (2, "lucky"), (3, "baseline"), (3, "same"), (5, "bad")]
     assert ranking.in_words() == [
         "good beats baseline.",
-        "The lead of good is 21.0 ± 2.5 points.",  # leads of 20, 21 and 22: 4.303 / sqrt(3)
-        "good ranks first, but not clearly above lucky.",
+        # Leads of 20, 21 and 22 give 4.303 / sqrt(3) = 2.48; 21% of 200 images, about 5.6.
+        "The lead of good is 21.0 ± 6.1 points.",
+        "good ranks first, but not clearly above lucky and same.",
         "Within noise of baseline: lucky and same.",
         "Worse than baseline: bad.",
     ]
@@ -36,7 +38,7 @@ def test_seeds_that_agree_on_one_image_prove_nothing():
     ranking = Ranking(
         {"baseline": outcomes(9, 9, 9, images=20), "x": outcomes(10, 10, 10, images=20)}
     )
-    assert ranking.places[0].lead.over_seeds.ci95 == 0
+    assert ranking.places[0].lead.points.sem == 0
     assert ranking.in_words()[0] == "No method is clearly better than baseline."
 
 
@@ -50,15 +52,22 @@ def test_one_seed_decides_nothing_and_without_a_baseline_the_first_is_the_refere
 
 
 def test_each_methods_classes_are_held_against_the_baselines_of_the_same_seed():
-    values = {"baseline": [[50, 50, 50], [10, 10, 10]], "mine": [[60, 45, 50], [20, 5, 10]]}
-    frame = pd.DataFrame(
-        {"method": method, "seed": seed, "split": "test", "class": name, "value": value}
-        for method, seeds in values.items()
-        for seed, own in enumerate(seeds)
-        for name, value in zip("abc", own, strict=True)
-    )
-    (row,) = classes_sheet(frame).grid.to_numpy().tolist()
-    assert row == ["test", "mine", "1", "1", "a: +10.0 ± 0.0", "b: -5.0 ± 0.0"]
+    right = {"baseline": [(100, 20)] * 3, "mine": [(120, 40), (90, 10), (100, 20)]}
+    by_class = {
+        (method, "test", name): outcomes(*seeds)
+        for method in right
+        for name, seeds in zip("abc", right[method], strict=True)
+    }
+    (row,) = classes_sheet(summarise(by_class, "class")).grid.to_numpy().tolist()
+    assert [cell.partition(" ±")[0] for cell in row] == [
+        "test",
+        "mine",
+        "1",
+        "1",
+        "a: +10.0",
+        "b: -5.0",
+    ]
+    assert "± 0.0" not in " ".join(row)
 
 
 @pytest.mark.parametrize("name", ["=1+1", "@a", "-x", "+cmd", " =1", "'=1", "NA", "007", 'a,"b'])

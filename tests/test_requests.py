@@ -39,7 +39,6 @@ def test_slurms_durations(text, seconds):
         ({"max_minutes": 60, "max_cpus": 2}, 1, {"runtime": 60, "cpus_per_task": 2}),
         ({"gpus": False, "cpu_partition": "open"}, 1, {"gpu": 0, "slurm_partition": "open"}),
         ({"constraint": "a100|h100"}, 1, {"constraint": "a100|h100"}),
-        ({"account": 1234}, 1, {"slurm_account": "1234"}),
     ],
     ids=str,
 )
@@ -69,12 +68,21 @@ def test_a_step_compiles_where_that_repays_and_shares_a_gpu_where_it_is_small(he
     paper, demo = planned(CONFIG / "paper.yaml", seeds=[0]), planned()
     repaid, not_repaid = kinds(paper, "repays_compiling")
     assert repaid - not_repaid >= {"train", "decoder", "distances"}
-    assert repaid >= {"stylised", "fusion"}
+    assert "fusion" in repaid
     assert not_repaid - repaid >= {"fgsm", "stylizer"}
     assert next(kinds(demo, "repays_compiling")) == set()
     assert list(kinds(demo, "shares_gpu"))[1] == set()
     sharing, _ = kinds(paper, "shares_gpu")
     assert not sharing & {"train", "decoder", "timing"}
+
+
+@pytest.mark.parametrize("account", ["00123", "2024_017", "1e3", "0x1F", "abc@v100", "true", "a:b"])
+def test_an_account_stays_as_it_was_typed(account, here):
+    (here / "slurm").mkdir()
+    text = f"account: {account} # ours\ngpu_partition:\ngpus: false\nmax_cpus: 2\n"
+    (here / "slurm/site.yaml").write_text(text, encoding="utf-16")
+    asked = slurm.resources_for(AN_HOUR, Site.load(), 1)
+    assert (asked["slurm_account"], asked["gpu"], asked["cpus_per_task"]) == (account, 0, 1)
 
 
 def test_a_misspelt_site_setting_is_refused_by_its_key(here):

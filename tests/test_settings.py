@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from support import CONFIG
+from support import CONFIG, TINY, write_classes
 
 from stylebench.errors import StylebenchError
 from stylebench.spec.load import load_study
@@ -162,3 +162,30 @@ def test_an_experiments_setting_that_the_top_level_would_overrule_is_refused(tmp
         StylebenchError, match=r"experiments\.b\.training\.epochs would have no effect"
     ):
         load_study([file])
+
+
+@pytest.mark.parametrize(
+    ("name", "part"), [("mixup", "mixup"), ("Style-CutMix 2", "stylecutmix"), ("mine", "<part>")]
+)
+def test_a_method_without_parts_is_not_passed_off_as_another(name, part):
+    with pytest.raises(StylebenchError, match=f"Write `{name}: {{{part}: {{}}}}`"):
+        load(TINY, {"methods": {name: {}}})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_variant_has_its_own_name_and_its_own_data(tmp_path, encoding):
+    write_classes(tmp_path / "images", {"a": 200, "b": 200})
+    parent, variant = tmp_path / "parent.yaml", tmp_path / "variant.yaml"
+    parent.write_text(
+        f"extends: {CONFIG}/demo.yaml\nname: été\ndata: {{folder: {tmp_path}/images, size: 32}}",
+        encoding,
+    )
+    variant.write_text("extends: parent.yaml\ndata: {name: cifar10}", encoding)
+    assert (load(parent).name, load(parent).main.data.name) == ("été", "folder")
+    assert (load(variant).name, load(variant).main.data.name) == ("variant", "cifar10")
+    assert load_study([parent, variant]).name == "variant"
+
+
+def test_a_folder_that_yaml_reads_as_a_number_is_refused():
+    with pytest.raises(StylebenchError, match="put a number in"):
+        load(CONFIG / "demo.yaml", {"data": {"folder": 7}})

@@ -39,7 +39,7 @@ IMPATIENT = ["--slurm-init-seconds-before-status-checks=2", "--seconds-between-s
 def path():
     """A `PATH` that holds the commands of a running Slurm."""
     if not shutil.which("apt-get") or os.geteuid():
-        pytest.skip("starting Slurm needs root on Debian 12")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Slurm needs root on Debian 12")
     # Not pytest's folder: MUNGE wants one that others may enter, with a short name for its socket.
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
@@ -47,8 +47,7 @@ def path():
         given = os.environ | {"SLURM_TEST_DIR": folder, "SLURM_TEST_PORT": str(free_port())}
         try:
             started = subprocess.run([script, "start"], env=given, capture_output=True, text=True)
-            if started.returncode:
-                pytest.skip(f"Slurm could not be started: {started.stderr[-500:]}")
+            assert not started.returncode, f"Slurm could not be started: {started.stderr[-500:]}"
             yield f"{folder}/bin:{os.environ['PATH']}"
         finally:
             subprocess.run([script, "stop"], env=given, check=True)
@@ -85,7 +84,7 @@ def test_a_partition_that_slurm_lacks_is_named(project, path):
 
 
 def test_heavy_steps_ask_slurm_for_what_they_need_and_the_rest_run_here(project, path):
-    (project / "slurm/site.yaml").write_text("account: lab\ngpu_partition: gpu\ncpus_per_gpu: 3")
+    (project / "slurm/site.yaml").write_text("account: 00123\ngpu_partition: gpu\ncpus_per_gpu: 3")
     study = ["--configfile", TINY, "--config", "seeds=[0]", "gpus=2", "fusion={methods: [NA]}"]
     address = f"http://someone:s3cr3t@127.0.0.1:{free_port()}"
     output = python(project, *COMMAND, *IMPATIENT, *study, PATH=path, MLFLOW_TRACKING_URI=address)
@@ -101,7 +100,7 @@ def test_heavy_steps_ask_slurm_for_what_they_need_and_the_rest_run_here(project,
     assert sorted(rules) == sorted([*once, *["stylise_test_images", "train", "evaluate"] * 2])
     for rule, job in zip(rules, jobs, strict=True):
         gpus = 2 if rule == "train" else 1
-        assert (job["JobState"], job["Account"], job["Partition"]) == ("COMPLETED", "lab", "gpu")
+        assert (job["JobState"], job["Account"], job["Partition"]) == ("COMPLETED", "00123", "gpu")
         assert (job["TresPerJob"], job["NumCPUs"]) == (f"gres:gpu:{gpus}", str(3 * gpus))
         assert (job["TimeLimit"], job["Requeue"], job["NumNodes"]) == ("00:15:00", "1", "1")
         assert 6000 * gpus <= int(job["MinMemoryNode"].removesuffix("M")) < 6100 * gpus

@@ -83,7 +83,8 @@ def test_round_k_takes_class_k_mod_5_and_fusion_stores_the_logits_of_those_copie
     copies = storage.load(Path("test-0000.safetensors"), "copies").tensors["copies"]
     expected = in_each_style(data.tests["test"].images)[[0, 1, 2, 3, 4, 0, 1]]
     assert_close(copies.int(), expected.int(), atol=1, rtol=0)
-    run("fusion", {"train": "model", "stylised": "stylised"}, epochs=["last"], precision="float32")
+    inputs = {"data": "data", "train": "model", "stylised": "stylised"}
+    run("fusion", inputs, epochs=["last"], precision="float32")
     logits = storage.load(Path("fusion"), "fusion").tensors["last/test"]
     assert_close(logits, torch.stack([predict(model, images) for images in copies]))
 
@@ -167,7 +168,7 @@ def test_a_styled_test_is_the_plain_accuracy_of_one_stylised_copy():
     ]
     truth = Dataset.load(result_of(stylised.inputs["data"])).tests["test"].labels
     right = predict(load_classifier(result_of(steps["train"]), CPU), copy).argmax(1) == truth
-    measured = Scores(plan).by_seed(Measure(method="baseline", metric="styled_both_top1"))
+    measured = Scores(plan).outcomes(Measure(method="baseline", metric="styled_both_top1")).mean()
     assert measured[0] == pytest.approx(100 * right.float().mean().item())
 
 
@@ -183,4 +184,4 @@ def test_imagenet_goes_from_class_folders_to_metrics():
     steps = plan.runs[0].steps
     make_steps(plan, [steps["clean"], steps["fgsm"]])
     for metric in ("top1", "fgsm_top1_eps0"):
-        assert Scores(plan).by_seed(Measure(method="baseline", metric=metric))[0] == 100
+        assert Scores(plan).outcomes(Measure(method="baseline", metric=metric)).mean()[0] == 100

@@ -9,12 +9,9 @@ T_2 = 4.3027  # Student's t at 97.5% with 2 degrees of freedom, from a printed t
 
 
 def summary(**by_method):
+    """Of values without images, whose intervals are the seeds' alone."""
     return summarise(
-        pd.DataFrame(
-            {"method": method, "seed": seed, "value": value}
-            for method, values in by_method.items()
-            for seed, value in values.items()
-        ).assign(dataset="d", model="m", split="test", metric="top1")
+        {(name, "test", "top1"): pd.DataFrame([own]) for name, own in by_method.items()}
     )
 
 

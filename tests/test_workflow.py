@@ -9,14 +9,14 @@ import sys
 import pandas as pd
 import pytest
 import torch
-from PIL import Image
-from support import CPU, NOTHING, finished, snakemake
+from support import CPU, NOTHING, finished, shows_data, snakemake
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
 from stylebench.models.classifier import load_classifier
 from stylebench.plan.layout import result_of
 from stylebench.plan.steps import Plan
+from stylebench.report.charts import panels, with_legend
 
 
 def read(folder, name):
@@ -81,9 +81,14 @@ def test_the_sweep_and_the_gain_follow_from_the_stored_logits(study):
 def test_figures_are_drawn(study):
     figures = list(study.glob("results/tiny/figures/*.png"))
     assert {"augmentations", "decoder", "curves", "fgsm", "fusion"} <= {f.stem for f in figures}
-    for figure in figures:
-        with Image.open(figure) as image:
-            assert len(set(image.convert("L").tobytes())) > 100
+    assert [figure.name for figure in figures if not shows_data(figure)] == []
+
+
+def test_an_empty_chart_does_not_pass_for_a_drawn_one(tmp_path):
+    figure, (ax,) = panels(1, 1, "A title")
+    ax.plot([], [], color="red", label="mixup")
+    with_legend(figure, "method").savefig(tmp_path / "empty.png")
+    assert not shows_data(tmp_path / "empty.png")
 
 
 def test_a_dry_run_during_a_study_does_not_pass_its_reports_off_as_its_own(copy):
@@ -143,7 +148,7 @@ def test_a_runs_evaluations_share_a_job_and_one_that_fails_or_waits_stops_no_oth
     assert len(finished(copy, "clean")) == len(finished(copy, "fgsm")) == 1
 
     for path in copy.glob("results/_store/stylised/*seed1*/test-0000.safetensors"):
-        path.write_bytes(b"")
+        path.unlink()
     for step in finished(copy, "fusion"):
         shutil.rmtree(copy / step)
     assert "can't be read" in snakemake(copy, "--config", "seeds=[1]", fails=True)

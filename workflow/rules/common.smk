@@ -12,12 +12,14 @@ from stylebench.plan.layout import DONE, STORE
 from stylebench.plan.markers import marker_of, settle_markers
 from stylebench.plan.slurm import resources_for
 from stylebench.plan.steps import Plan, Request
+from stylebench.plan.workflow_lock import hold_workflow_lock
 from stylebench.spec.load import load_study
 from stylebench.spec.site import Site
 
 try:
     SITE = Site.load()
     if workflow.is_main_process:
+        ALIVE = hold_workflow_lock()
         # A study folder's Snakefile names its own.
         DEFAULT = Path(workflow.basedir, globals().get("DEFAULT_STUDY", "config/demo.yaml"))
         PLAN = plan_study(

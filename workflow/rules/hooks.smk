@@ -6,7 +6,7 @@ from stylebench import WORKFLOW
 from stylebench.jobs import warm
 from stylebench.plan.evaluations import waited_in_vain
 from stylebench.plan.failures import failure_report
-from stylebench.plan.markers import note_reports
+from stylebench.plan.markers import note_reports, remove_stale_reports
 from stylebench.plan.slurm import partition_minutes
 
 STARTED = time.time()
@@ -32,7 +32,11 @@ onstart:
             prepare_for_slurm()
     except StylebenchError as error:
         sys.exit(str(error))
+    remove_stale_reports(PLAN)
     PLAN.note_start()
+    due = (step for step in PLAN.steps.values() if not marker_of(step.id).exists())
+    if space := outputs.space_needed(due):
+        print(space, file=sys.stderr)
     command = [PYTHON, "-m", "stylebench.jobs.watcher", PLAN_FILE]
     HELPERS.append(subprocess.Popen(command, stdin=subprocess.PIPE))
     # A process that has met CUDA can't be forked, and an import may do that.

@@ -11,13 +11,12 @@ from pathlib import Path
 from string import Template
 
 from stylebench import WORKFLOW
+from stylebench.cli.folder_arguments import add_reading, data_settings, reading_keys
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
 from stylebench.folders.formats import open_image
-from stylebench.folders.reading import sources_of
-from stylebench.folders.survey import survey
+from stylebench.folders.survey import sources_of, survey
 from stylebench.spec.base import expanded
-from stylebench.spec.data import DataSettings
 
 TEMPLATE = WORKFLOW.parent
 STUDY = "config/study.yaml"
@@ -30,7 +29,7 @@ IMAGES_SHOWN = 20_000
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=expanded, metavar="DIR")
     parser.add_argument("--data", type=expanded, metavar="FOLDER", help="class folders, or Parquet")
-    parser.add_argument("--label", metavar="COLUMN", help="Parquet's column of labels")
+    add_reading(parser)
 
 
 def run(arguments: Namespace) -> None:
@@ -38,7 +37,7 @@ def run(arguments: Namespace) -> None:
     if any(path.is_file() for path in (folder, *folder.parents)):
         raise StylebenchError(f"{folder} is a file, or lies within one.")
     if arguments.data:
-        study = _own_study(folder.resolve(), arguments.data.absolute(), arguments.label)
+        study = _own_study(folder.resolve(), arguments.data.absolute(), arguments)
     else:
         study = _text("config/demo.yaml").replace("\nseeds:", "\nname: demo\nseeds:", 1)
     copied = (path.relative_to(TEMPLATE) for name in COPIED for path in TEMPLATE.glob(name))
@@ -63,13 +62,14 @@ def _text(name: str | Path) -> str:
     return (TEMPLATE / name).read_text(encoding="utf-8")
 
 
-def _own_study(folder: Path, images: Path, label: str | None) -> str:
+def _own_study(folder: Path, images: Path, arguments: Namespace) -> str:
     if folder.is_relative_to(images.resolve()):
         raise StylebenchError(
             f"{folder} lies within {images}, where its figures would be read as a class. Choose "
             "a folder outside it."
         )
-    found = survey(images, label)
+    data = data_settings(images, arguments)
+    found = survey(images, data.label, data.splits)
     sides = []
     for source in sources_of(found.items[:: -(-len(found.items) // SIZES_SAMPLED)]):
         with suppress(Exception), open_image(source) as image:  # the study reports damaged ones
@@ -83,12 +83,12 @@ def _own_study(folder: Path, images: Path, label: str | None) -> str:
     size = 32 if statistics.median(sides) < 64 else 64
     # A folder that holds its own images can be moved.
     place = images.relative_to(folder) if images.is_relative_to(folder) else images
-    extent = DataSettings.model_validate({"folder": images, "label": label}).extent
+    extent = data.extent
     name = re.sub(r"[^\w.+-]+", "-", images.resolve().stem).strip("_.+-")[:60] or "study"
     return Template(_text("study.yaml")).substitute(
         name=_quoted(name),
         folder=_quoted(str(place)),
-        label=f"\n  label: {_quoted(label)}" if label else "",
+        reading="".join(f"\n  {k}: {_quoted(v)}" for k, v in reading_keys(arguments).items()),
         about=f"{extent.classes} classes, and about {extent.train:,} training images",
         size=size,
         width=16 if extent.train < 5000 else 32,
@@ -101,5 +101,7 @@ def _own_study(folder: Path, images: Path, label: str | None) -> str:
     )
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _quoted(value: object) -> str:
+    """As YAML. What a file can't hold as it is, such as a name's stray bytes, is escaped."""
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)

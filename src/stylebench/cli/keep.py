@@ -10,12 +10,25 @@ from stylebench.plan.graph import plan_study
 from stylebench.plan.history import changed_modules, steps_before_the_change
 from stylebench.plan.kept import Declaration, Kept
 from stylebench.plan.record import Record, has_record
+from stylebench.plan.sources import last_change
 from stylebench.plan.steps import Step
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_study(parser)
     parser.add_argument("--reason", required=True, help="why no result changes; shown with them")
+
+
+def _record_if_alike(earlier: Step, step: Step) -> Record | None:
+    if earlier.settings == step.settings:
+        return Record.latest(earlier.id)
+    # ImageNet's fingerprint may be of another kind. The files are the same if none is newer.
+    is_of_the_folder = step.kind == "packed" and earlier.places == step.places
+    if is_of_the_folder and earlier.settings["data"] == step.settings["data"]:
+        record = Record.latest(earlier.id)
+        if record and last_change(step.places["source"]) < record.started.timestamp():
+            return record
+    return None
 
 
 def run(arguments: Namespace) -> None:
@@ -30,10 +43,9 @@ def run(arguments: Namespace) -> None:
         if step.id in declared or has_record(step.id):
             return declared.get(step.id, step.id)
         for earlier in before:
-            alike = (earlier.kind, earlier.settings, earlier.inputs)
-            if alike != (step.kind, step.settings, step.inputs) or earlier.id == step.id:
+            if (earlier.kind, earlier.inputs) != (step.kind, step.inputs) or earlier.id == step.id:
                 continue
-            if record := Record.latest(earlier.id):
+            if (record := _record_if_alike(earlier, step)) is not None:
                 found[step.id] = earlier.id
                 modules.update(changed_modules(step, record))
         return found.get(step.id, step.id)

@@ -11,6 +11,7 @@ from stylebench.cli.study_arguments import add_study, study_from
 from stylebench.data_dir import ARCHIVES, find_archive
 from stylebench.plan.graph import plan_study
 from stylebench.plan.history import History
+from stylebench.plan.outputs import space_needed
 from stylebench.plan.record import Record, is_finished
 from stylebench.plan.sources import OFFICIAL
 from stylebench.plan.steps import Plan, Run, Step
@@ -46,6 +47,7 @@ def _report(plan: Plan) -> Iterator[str]:
     done = sum(not _left(plan, [run]) for run in plan.runs)
     yield ""
     yield from _downloads(plan, left)
+    yield from filter(None, [space_needed(left)])
     yield f"In all: {done} of {len(plan.runs)} runs done; {_compute(left, rate)} left."
     yield (
         "Steps that experiments share, such as a decoder, count in each of their lines and once in "

@@ -1,6 +1,5 @@
 """List, and with --delete remove, the stored steps that no study refers to."""
 
-import json
 import shutil
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
@@ -14,7 +13,7 @@ from stylebench.plan.graph import plan_study
 from stylebench.plan.layout import LOCK, STORE, folder_of
 from stylebench.plan.record import Record, stored_steps
 from stylebench.plan.sources import BUILT_IN, OFFICIAL, Missing
-from stylebench.plan.steps import Step
+from stylebench.plan.steps import Step, steps_in
 from stylebench.spec.load import load_study
 
 
@@ -27,8 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _referred_to(files: list[Path]) -> set[str]:
     """By a study file as it is now, or by a study as it was last planned, started or finished."""
-    saved = (json.loads(path.read_bytes()) for path in STORE.glob("studies/*/*.json"))
-    steps = {step for plan in saved for step in plan["steps"]}
+    steps = {step.id for path in STORE.glob("studies/*/*.json") for step in steps_in(path)}
     for file in [*files, *sorted(Path("config").glob("*.y*ml"))]:
         with suppress(Missing):
             steps.update(plan_study(load_study([file])).steps)

@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from stylebench.errors import StylebenchError
-from stylebench.plan.destination import DATABASE
+from stylebench.plan.destination import DATABASE, is_damaged
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,6 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     if not DATABASE.is_file():
         raise StylebenchError(f"There is no {DATABASE} here. Run a study first.")
+    if is_damaged():
+        raise StylebenchError(f"{DATABASE} is damaged. `stylebench track` rebuilds it.")
     options = [f"--backend-store-uri=sqlite:///{DATABASE}", f"--port={arguments.port}"]
     # Its runners of background jobs are eight more processes, which browsing has no use for.
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}

@@ -63,7 +63,7 @@ class Checkpoints:
                 self._save(step, Stored(tensors, details))
             self._saved = time.monotonic()
         if stop:
-            raise Interrupted(f"Stopped at a checkpoint after step {step}; it resumes from there.")
+            raise Interrupted(f"{Interrupted.WORDS} after step {step}; it resumes from there.")
 
     def discard(self, but: tuple[Path | None, ...] = ()) -> None:
         for path in self._files():

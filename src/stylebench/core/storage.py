@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from stylebench.errors import StylebenchError
+from stylebench.errors import StylebenchError, is_out_of_memory
 from stylebench.files import replacing
 
 FORMAT_VERSION = 1
@@ -52,7 +52,9 @@ def load(path: Path, kind: str) -> Stored:
         with safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {}).get("stylebench", "{}"))
             tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
-    except (OSError, SafetensorError) as error:
+    except (OSError, SafetensorError, ValueError) as error:
+        if is_out_of_memory(error):
+            raise
         raise Unreadable(
             f"{path} can't be read ({error}). Delete its folder to have it made again."
         ) from None

@@ -24,9 +24,14 @@ def read(data_dir: Path) -> Dataset:
 
 def _from_parquet(shards: Mapping[str, Sequence[Path]]) -> Dataset:
     splits = {}
+    names: dict[object, Path] = {}  # a file for each list of classes
     for name, paths in shards.items():
         images, labels, classes = zip(*map(_read_shard, paths), strict=True)
+        names |= dict(zip(map(tuple, classes), paths, strict=True))
         splits[name] = Split.in_canonical_order(np.concatenate(images), np.concatenate(labels))
+    if len(names) > 1:
+        one, other, *_ = names.values()
+        raise StylebenchError(f"{one} and {other} number the classes differently. Keep one copy.")
     return Dataset(classes[0], splits.pop("train"), splits)
 
 
@@ -37,6 +42,8 @@ def _read_shard(path: Path) -> tuple[np.ndarray, np.ndarray, list[str]]:
         files = [io.BytesIO(cell["bytes"]) for cell in table["img"].to_pylist()]
         images = np.stack([np.asarray(Image.open(file).convert("RGB")) for file in files])
         return images, table["fine_label"].to_numpy(), features["fine_label"]["names"]
+    except MemoryError:  # Arrow's is one of its exceptions too
+        raise
     except (pa.ArrowException, OSError, KeyError, ValueError) as error:
         raise StylebenchError(
             f"{path} is not CIFAR-100 as Hugging Face stores it, with the columns `img` and "

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from PIL import Image, ImageOps
 
-from stylebench.errors import StylebenchError
+from stylebench.errors import StylebenchError, is_out_of_memory
+from stylebench.folders.depth import with_8_bits
 
 T = TypeVar("T")
 
@@ -24,14 +25,14 @@ def open_rgb(path: Path) -> Image.Image:
     """
     try:
         with Image.open(path) as file:
-            image: Image.Image = file
-            if image.mode.startswith("I;16"):  # `convert` would clip these at 255
-                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            image, _ = with_8_bits(file)
             if image.has_transparency_data:
                 white = Image.new("RGBA", image.size, "white")
                 image = Image.alpha_composite(white, image.convert("RGBA"))
             return image.convert("RGB")
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        if is_out_of_memory(error):
+            raise
         raise StylebenchError(
             f"{path} is damaged or is no image ({error}). Replace it or remove it."
         ) from None

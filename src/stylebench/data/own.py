@@ -23,6 +23,13 @@ def write_squares(reads: Iterable[Read], path: Path, side: int) -> list[Read]:
     return kept
 
 
+def rewrite_squares(squares: Iterable[tuple[int, bytes]], path: Path) -> None:
+    with path.open("rb+") as file:
+        for place, square in squares:
+            file.seek(place * len(square))
+            file.write(square)
+
+
 def as_dataset(
     survey: Survey,
     selection: Selection,

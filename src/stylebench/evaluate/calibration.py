@@ -5,9 +5,11 @@ from torch import Tensor
 BINS = 15
 
 
-def calibration_error(logits: Tensor, labels: Tensor) -> float:
-    """The expected one, in percent, over bins of equal width that include their upper edge."""
+def calibration_gaps(logits: Tensor, labels: Tensor) -> Tensor:
+    """Each image's part in the expected calibration error, which is their mean; in percent.
+
+    The bins are of equal width, and include their upper edge.
+    """
     confidence, predicted = logits.double().softmax(1).max(1)
-    bins = (confidence * BINS).ceil().long()
-    gaps = bins.bincount(weights=confidence - (predicted == labels).double())
-    return 100 * float(gaps.abs().sum()) / len(labels)
+    bins, gaps = (confidence * BINS).ceil().long(), confidence - (predicted == labels).double()
+    return 100 * gaps * bins.bincount(weights=gaps).sign()[bins]

@@ -5,8 +5,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from stylebench.evaluate.predict import percent
-
 # Descending, so that a tie goes to the weight that is closest to the base test.
 BETAS = [step / 100 for step in range(100, -1, -1)]
 
@@ -22,7 +20,7 @@ def sweep(base: Tensor, stylised: Tensor, labels: Tensor) -> Tensor:
 
 
 class Chosen(NamedTuple):
-    top1: float
+    hits: Tensor  # (N,)
     beta: float  # where two halves choose, the mean of their choices
 
 
@@ -30,11 +28,12 @@ def cross_fit(correct: Tensor) -> Chosen:
     """Score the odd rows with the beta that is best on the even rows, and the other way round."""
     even, odd = correct[:, 0::2], correct[:, 1::2]
     best_on_even, best_on_odd = int(even.sum(1).argmax()), int(odd.sum(1).argmax())
-    scored = torch.cat([odd[best_on_even], even[best_on_odd]])
-    return Chosen(percent(scored), (BETAS[best_on_even] + BETAS[best_on_odd]) / 2)
+    scored = correct[best_on_odd].clone()
+    scored[1::2] = odd[best_on_even]
+    return Chosen(scored, (BETAS[best_on_even] + BETAS[best_on_odd]) / 2)
 
 
 def tuned_on_the_test_set(correct: Tensor) -> Chosen:
     """The authors' way, which flatters: the best beta, scored on the images that chose it."""
     best = int(correct.sum(1).argmax())
-    return Chosen(percent(correct[best]), BETAS[best])
+    return Chosen(correct[best].clone(), BETAS[best])

@@ -33,7 +33,11 @@ def percent(outcomes: Tensor) -> float:
     return 100 * int(outcomes.sum()) / outcomes.numel()
 
 
-def accuracy(logits: Tensor, labels: Tensor, top: int = 1) -> float:
+def hits(logits: Tensor, labels: Tensor, top: int = 1) -> Tensor:
     # Stable, so that a tie goes to the lower class, as it does with `argmax`.
     ranked = logits.argsort(dim=1, descending=True, stable=True)[:, :top]
-    return percent((ranked == labels[:, None]).any(1))
+    return (ranked == labels[:, None]).any(1)
+
+
+def accuracy(logits: Tensor, labels: Tensor, top: int = 1) -> float:
+    return percent(hits(logits, labels, top))

@@ -1,7 +1,11 @@
-"""Images in a folder for each class, with or without a folder for each split above those."""
+"""Images in a folder for each class, with or without a folder for each split above those.
+
+That is the one plain layout. Any other is refused, unless `data.splits` says how to read it.
+"""
 
 import os
-from collections.abc import Container, Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from stylebench.errors import StylebenchError
@@ -14,37 +18,57 @@ from stylebench.folders.listing import (
     place_of,
     printable,
     split_named,
+    words_of,
+)
+from stylebench.folders.patterns import (
+    CLASS,
+    UNMATCHED,
+    Patterns,
+    class_level,
+    matches,
+    offer,
+    pattern_of,
 )
 
 Parts = tuple[str, ...]  # the folders above a file
 
+# Folders that tools and people put beside classes, or in their place.
+NO_CLASSES = {"images", "imgs", "masks", "labels", "annotations", "thumbnails", "thumbs"}
+NO_CLASSES |= {"unlabeled", "unlabelled", "unsorted", "__pycache__"}
+# In a file's name, beside the name of the image that it was made from.
+DERIVED = "mask|seg|segmentation|labels?|gt|depth|overlay|annotation|thumb|thumbnail|preview"
+DERIVED_NAME = re.compile(
+    rf"(?:(?:{DERIVED})[-_. ](.+)|(.+?)[-_. ](?:{DERIVED})(?:[-_]?\d+)?)", re.I
+)
+FOLDER_ART = re.compile(r"folder\.jpg|albumart.*\.jpg", re.I)
 
-def survey_folders(root: Path, files: Sequence[Path]) -> Survey:
-    pictures, skipped = [], []
+
+def survey_folders(root: Path, files: Sequence[Path], patterns: Patterns | None = None) -> Survey:
+    pictures, skipped = {}, []
     for file in files:
         if reason := _why_unreadable(file):
             skipped.append(Skipped(place_of(root, file), reason))
         elif os.path.isfile(file) and is_picture(file):  # noqa: PTH113
-            pictures.append(file)
-    folders = [file.parent.relative_to(root).parts for file in pictures]
-    folders = _unwrapped(folders)
-    splits = _split_folders(root, {parts[:2] for parts in folders if parts})
-    by_split: dict[str, dict[Path, Parts]] = {split: {} for split in SPLITS}
-    for file, parts in zip(pictures, folders, strict=True):
+            pictures[file] = tuple(map(printable, file.relative_to(root).parts))
+    unmatched = UNMATCHED if patterns else "it is in no class folder"
+    patterns = patterns or _plain_layout(root, {parts[:-1] for parts in pictures.values()})
+    levels = {split: class_level(pattern) for split, pattern in patterns.items()}
+    items = []
+    for file, parts in pictures.items():
+        splits = [split for split in patterns if matches(patterns[split], parts)]
+        if splits[1:]:
+            raise StylebenchError(f"data.splits puts {file} in both {' and '.join(splits)}.")
         if not splits:
-            by_split["train"][file] = parts
-        elif parts and parts[0] in splits:
-            by_split[splits[parts[0]]][file] = parts[1:]
+            skipped.append(Skipped(place_of(root, file), unmatched))
+        elif (level := levels[splits[0]]) is None:
+            raise StylebenchError(f"data.splits.{splits[0]} should have a level `{CLASS}`.")
         else:
-            skipped.append(Skipped(place_of(root, file), "it is in no train, val or test folder"))
-    items: list[Item] = []
-    for split, own in by_split.items():
-        classes = {item.label for item in items}
-        for file, parts in zip(own, _unwrapped(list(own.values()), classes), strict=True):
-            if parts:
-                items.append(Item(file, None, split, printable(parts[0])))
-            else:
-                skipped.append(Skipped(place_of(root, file), "it is in no class folder"))
+            items.append(Item(file, None, splits[0], parts[level]))
+    derived = dict(_derived(root, [item.file for item in items]))
+    skipped += [Skipped(place_of(root, file), why) for file, why in derived.items()]
+    items = sorted(
+        (x for x in items if x.file not in derived), key=lambda x: list(SPLITS).index(x.split)
+    )
     return Survey(root, sorted({item.label for item in items}), items, skipped)
 
 
@@ -58,54 +82,105 @@ def _why_unreadable(file: Path) -> str:
     return ""
 
 
-def _unwrapped(folders: list[Parts], classes: Container[str] = ()) -> list[Parts]:
-    """An unpacked archive often puts one more folder around everything, or around a split."""
-    tops = {printable(parts[0]) for parts in folders if parts}
-    if len(tops) == 1 and tops.pop() not in classes and any(parts[1:] for parts in folders):
-        return _unwrapped([parts[1:] for parts in folders], classes)
-    return folders
+def _derived(root: Path, files: Sequence[Path]) -> Iterator[tuple[Path, str]]:
+    by_stem = {(file.parent, file.stem): file for file in files}
+    for file in files:
+        if FOLDER_ART.fullmatch(file.name):
+            yield file, "it is its folder's icon"
+        elif match := DERIVED_NAME.fullmatch(file.stem):
+            stem = match[1] or match[2]
+            if source := by_stem.get((file.parent, stem)) or by_stem.get(
+                (file.parent, Path(stem).stem)
+            ):
+                yield file, f"its name makes it a mask or preview of {place_of(root, source)}"
 
 
-def _split_folders(root: Path, folders: set[Parts]) -> dict[str, str]:
-    """Each top folder's split; empty where the top folders are classes, of which `train` is one."""
-    inside: dict[str, set[str]] = {top: set() for top, *_ in sorted(folders)}
-    for top, *below in folders:
-        inside[top].update(below)
-    splits = {top: s for top, below in inside.items() if (s := split_named(top, bool(below)))}
-    if not (with_classes := {split for top, split in splits.items() if inside[top]}):
-        if inside and len(splits) == len(inside):
-            names = " and ".join(inside)
-            raise StylebenchError(
-                f"In {root}, {names} should hold a folder of images for each class."
-            )
-        if len(inside) > 1 and all(parts[1:] for parts in folders):
-            _refuse_classes_below(root, inside)
-        return {}
+def _plain_layout(root: Path, folders: set[Parts]) -> Patterns:
+    around, folders = _unwrapped(folders)
+    below = {top: {parts[1:] for parts in folders if parts[:1] == (top,)} for top in _tops(folders)}
+    splits = {top: s for top in below if any(below[top]) and (s := split_named(top, True))}
+    others = [top for top in below if top not in splits and any(below[top])]
+    if not splits:
+        _refuse_unless_classes(root, around, folders)
+        return {"train": pattern_of(*around, CLASS)}
     if len(set(splits.values())) < len(splits):
-        raise StylebenchError(f"{root} has two folders for one split, among {_some(splits)}.")
-    others = [top for top in inside if top not in splits]
-    if "train" not in with_classes or (others and len(splits) == 1):
+        choices = {top: {splits[top]: pattern_of(*around, top, CLASS)} for top in splits}
         raise StylebenchError(
-            f"It is unclear whether {_some(splits)} in {root} names a split or a class. Beside "
-            f"a split folder there should be train/ and others of its kind; it has "
-            f"{_some(others) or 'no train/'}. Rename it, or name the folder of the classes."
+            f"{root} has two folders for one split, among {_some(splits)}. {offer(choices)}"
         )
-    return splits
+    is_alone = len(splits) == 1 and any(not split_named(top) for top in below.keys() - splits)
+    if "train" not in splits.values() or (is_alone and (others or len(below) > 1)):
+        as_splits = {s: pattern_of(*around, top, CLASS) for top, s in splits.items()}
+        choices = {"a split": as_splits} if "train" in as_splits else {}
+        choices["a class"] = {"train": pattern_of(*around, CLASS)}
+        raise StylebenchError(
+            f"It is unclear whether {_some(splits)} in {root} names a split or a class. "
+            + offer(choices)
+        )
+    patterns: dict[str, str] = {}
+    classes: list[str] = []
+    for top, split in sorted(splits.items(), key=lambda pair: pair[1] != "train"):
+        inner, own = _unwrapped(below[top], classes)
+        classes = classes or _tops(own)
+        if split == "train" or set(classes) & set(_tops(own)):
+            _refuse_unless_classes(root, (*around, top, *inner), own, split)
+        patterns[split] = pattern_of(*around, top, *inner, CLASS)
+    return patterns
 
 
-def _refuse_classes_below(root: Path, inside: dict[str, set[str]]) -> None:
-    first, *others = inside.values()
-    if all(map(split_named, first.union(*others))):
+def _tops(folders: Iterable[Parts]) -> list[str]:
+    return sorted({parts[0] for parts in folders if parts})
+
+
+def _unwrapped(folders: set[Parts], classes: Sequence[str] = ()) -> tuple[Parts, set[Parts]]:
+    """An unpacked archive often puts one more folder around everything, or around a split."""
+    tops = _tops(folders)
+    if len(tops) != 1 or tops[0] in classes or not any(parts[1:] for parts in folders):
+        return (), folders
+    around, inner = _unwrapped({parts[1:] for parts in folders}, classes)
+    return (tops[0], *around), inner
+
+
+def _refuse_unless_classes(
+    root: Path, around: Parts, folders: set[Parts], split: str = "train"
+) -> None:
+    """The top folders are the classes if nothing else varies, and their names could be classes'."""
+    tops, inner = _tops(folders), {parts[1:] for parts in folders if parts}
+    lower, place = _tops(inner), root.joinpath(*around)
+    choices = {f"the classes are {_some(tops)}": {split: pattern_of(*around, CLASS)}}
+    if len(inner) > 1:
+        holders = _tops(parts for parts in folders if parts[1:])
+        if all(map(split_named, lower)):
+            by_split = {split_named(n) or n: pattern_of(*around, CLASS, n) for n in lower}
+            choices = {"the splits are inside the classes": by_split} | choices
+        else:
+            first, *rest = (pattern_of(*around, top, CLASS) for top in holders)
+            choices[f"they are inside {holders[0]}"] = {split: first}
+            if rest:
+                choices[f"they are {_some(lower)}, in all"] = {
+                    split: pattern_of(*around, "*", CLASS)
+                }
+            if rest and split == "train":
+                choices[f"{holders[0]} trains and {holders[1]} tests"] = {
+                    split: first,
+                    "test": rest[0],
+                }
         raise StylebenchError(
-            f"{root} has its splits inside its classes. Turn that round: train/<class>/."
+            f"It is unclear which folders of {place} are the classes, since {_some(holders)} "
+            f"hold(s) further folders of images. {offer(choices)}"
         )
-    if len(first) > 1 and all(below == first for below in others):
+    odd = [
+        top for top in tops if top.casefold() in NO_CLASSES or split_named(top) in ("val", "test")
+    ]
+    # Such as `TrainingData` and `TestData`, where `train station` and `test tube` are classes.
+    named = [top for top in tops if split_named(top, among_words=True)]
+    rests = {tuple(word for word in words_of(top) if not split_named(word)) for top in named}
+    if odd := odd or (named if len(rests) < len(named) else []):
         raise StylebenchError(
-            f"It is unclear whether the classes of {root} are {_some(inside)}, or "
-            f"{_some(sorted(first))}, which each of those holds. For the latter, name one of the "
-            "folders; for the former, move the images up into them."
+            f"In {place}, {_some(odd)} may be no class. Move it out, or give each split a "
+            f"folder of images for each class. {offer(choices)}"
         )
 
 
 def _some(names: Iterable[str]) -> str:
-    return ", ".join(map(printable, list(names)[:5]))
+    return ", ".join(list(names)[:5])

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO
 
 from PIL import Image
+from PIL.ImageFile import ImageFile
 
 from stylebench.data_dir import IMAGE_SUFFIXES
 
@@ -31,7 +32,7 @@ def _add_heif() -> None:
     register_heif_opener()
 
 
-def open_image(source: Path | IO[bytes]) -> Image.Image:
+def open_image(source: Path | IO[bytes]) -> ImageFile:
     """Reads the header alone, and goes by the content."""
     _add_heif()
     image = Image.open(source, formats=FORMATS)

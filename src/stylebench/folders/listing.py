@@ -1,9 +1,11 @@
 """What a survey of a folder is made of, and the walk through its files."""
 
 import os
+import posixpath
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ SPLITS = {
     "val": {"val", "valid", "validation", "dev"},
     "test": {"test", "testing"},
 }
+MOST_NAMED_ALONE = 5
 
 
 class Item(NamedTuple):
@@ -34,10 +37,17 @@ class Survey(NamedTuple):
     items: list[Item]
     skipped: list[Skipped]
 
+    def name_of(self, index: int) -> str:
+        return place_of(self.root, self.items[index].file, self.items[index].row)
+
+
+def words_of(name: str) -> list[str]:
+    return [word.casefold() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
 
 def split_named(name: str, among_words: bool = False) -> str | None:
-    """`among_words` also finds that of `seg_train`, where `train station` can't be meant."""
-    words = re.findall("[a-z]+", name.casefold()) if among_words else [name.casefold()]
+    """`among_words` also finds `seg_train` and `TestSet`, where `train station` can't be meant."""
+    words = words_of(name) if among_words else [name.casefold()]
     found = [split for split, names in SPLITS.items() if names.intersection(words)]
     return found[0] if len(found) == 1 else None
 
@@ -57,6 +67,26 @@ def place_of(root: Path, file: Path, row: int | None = None) -> str:
 def without_training(root: Path, item: Item) -> Skipped:
     reason = f"its class, {item.label}, has no training image"
     return Skipped(place_of(root, item.file, item.row), reason)
+
+
+def summarised(skipped: Iterable[tuple[str, str]]) -> list[Skipped]:
+    """Many files that are left out for one kind of reason become one line, for their folder."""
+    alike: dict[tuple[str, str], list[Skipped]] = defaultdict(list)
+    for path, reason in skipped:
+        kind = re.split(r" as | of | \(|, .*, ", reason)[0]
+        alike[re.split("/|, row ", path)[0] if re.search("/|, row ", path) else "", kind].append(
+            Skipped(path, reason)
+        )
+    lines = []
+    for files in alike.values():
+        if len(files) <= MOST_NAMED_ALONE:
+            lines += files
+            continue
+        folder = posixpath.commonpath([path.partition(", row ")[0] for path, _ in files]) or "."
+        lines.append(
+            Skipped(f"{len(files):,} in {folder}, such as {files[0].path}", files[0].reason)
+        )
+    return lines
 
 
 def files_below(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:

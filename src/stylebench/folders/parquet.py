@@ -1,5 +1,6 @@
 """Images and labels as Hugging Face stores them in Parquet."""
 
+import glob
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -11,10 +12,13 @@ import pyarrow.parquet as pq
 
 from stylebench.errors import StylebenchError
 from stylebench.folders.listing import Item, Skipped, Survey, place_of, printable, split_named
+from stylebench.folders.patterns import UNMATCHED, Patterns, matches, offer
 
 USUAL_IMAGES = ("image", "img", "jpg", "png")
 USUAL_LABELS = ("label", "labels", "fine_label", "class")
 SHARD = re.compile(r"-\d+-of-(\d+)")
+# What differs among the shards of one table: their numbers, and in older names a hash.
+NUMBERING = re.compile(r"\d+-of-\d+(-[0-9a-f]+)?$|\d+$")
 ROWS_AT_A_TIME = 64
 
 
@@ -23,6 +27,8 @@ def _opened(file: Path) -> Iterator[pq.ParquetFile]:
     try:
         with pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False) as table:
             yield table
+    except MemoryError:  # Arrow's is one of its exceptions too
+        raise
     except (pa.ArrowException, OSError) as error:
         raise StylebenchError(f"{file} is damaged or is not Parquet ({error}).") from None
 
@@ -52,19 +58,36 @@ def image_bytes(file: Path) -> Iterator[bytes]:
                 yield (cell["bytes"] if isinstance(cell, dict) else cell) or b""
 
 
-def survey_parquet(root: Path, files: Sequence[Path], column: str | None) -> Survey:
-    splits = {file: _split_of(file, root) for file in files}
-    if len(set(splits.values())) == 1:
-        splits = dict.fromkeys(files, "train")
-    if root not in files:  # a shard that is named alone is wanted alone
-        _check_whole(splits)
+def survey_parquet(
+    root: Path, files: Sequence[Path], column: str | None, patterns: Patterns | None
+) -> Survey:
+    if patterns:
+        splits = {file: _split_by(patterns, place_of(root, file)) for file in files}
+    else:
+        splits = {file: _split_of(file, root) for file in files}
+        _refuse_two_tables(root, splits)
+        if len(set(splits.values())) == 1:
+            splits = dict.fromkeys(files, "train")
+        if root not in files:  # a shard that is named alone is wanted alone
+            _check_whole(splits)
     classes: dict[str, None] = {}
     items, skipped = [], []
+    numbered: dict[bool, Path] = {}  # a file whose labels are bare numbers, and one whose are not
     for file, split in sorted(splits.items(), key=lambda pair: pair[1] != "train"):
         if split is None:
-            skipped.append(Skipped(place_of(root, file), "its name is not train, val or test"))
+            reason = UNMATCHED if patterns else "its name is not train, val or test"
+            skipped.append(Skipped(place_of(root, file), reason))
             continue
-        names, labels = _labels(file, column)
+        names, labels, are_numbers = _labels(file, column)
+        if any(labels):
+            numbered[are_numbers] = file
+        if len(numbered) > 1:
+            raise StylebenchError(
+                f"The labels of {numbered[True]} are bare numbers, and {numbered[False].name} has "
+                "names, so a number could mean different classes in the two. Save it with its "
+                "class names, name a column of text with data.label or --label, or leave it out "
+                "with data.splits."
+            )
         classes |= dict.fromkeys(names)
         items += [Item(file, row, split, label) for row, label in enumerate(labels) if label]
         if unlabelled := [row for row, label in enumerate(labels) if not label]:
@@ -81,6 +104,31 @@ def _split_of(file: Path, root: Path) -> str | None:
     return next(filter(None, (split_named(name, among_words=True) for name in names)), None)
 
 
+def _split_by(patterns: Patterns, place: str) -> str | None:
+    splits = [split for split, pattern in patterns.items() if matches(pattern, place.split("/"))]
+    if splits[1:]:
+        raise StylebenchError(f"data.splits puts {place} in both {' and '.join(splits)}.")
+    return next(iter(splits), None)
+
+
+def _refuse_two_tables(root: Path, splits: dict[Path, str | None]) -> None:
+    """Such as `test.parquet` and `test_corrupted.parquet`, or one of each in two folders."""
+    tables: dict[str, dict[str, None]] = {}
+    for file, split in splits.items():
+        if split:
+            stem = NUMBERING.sub(
+                "[0-9]*", glob.escape(place_of(root, file).removesuffix(file.suffix))
+            )
+            tables.setdefault(split, {})[stem + file.suffix] = None
+    for split, own in tables.items():
+        if len(own) > 1:
+            firsts = {name: next(iter(patterns)) for name, patterns in tables.items()}
+            choices = {pattern: firsts | {split: pattern} for pattern in own}
+            raise StylebenchError(
+                f"{root} has several tables that could be {split}. {offer(choices)}"
+            )
+
+
 def _check_whole(splits: dict[Path, str | None]) -> None:
     for split in set(filter(None, splits.values())):
         files = [file for file, own in splits.items() if own == split]
@@ -95,8 +143,8 @@ def _check_whole(splits: dict[Path, str | None]) -> None:
             )
 
 
-def _labels(file: Path, column: str | None) -> tuple[list[str], list[str]]:
-    """The class names that the file declares, and each row's; empty for an unlabelled row."""
+def _labels(file: Path, column: str | None) -> tuple[list[str], list[str], bool]:
+    """Its declared class names; each row's, empty for none; and whether those are numbers."""
     with _opened(file) as table:
         schema = table.schema_arrow
         described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
@@ -123,4 +171,4 @@ def _labels(file: Path, column: str | None) -> tuple[list[str], list[str]]:
             return names[value]
         raise StylebenchError(f"{file}: {value!r} in the column `{options[0]}` is not one class.")
 
-    return names, list(map(name_of, values))
+    return names, list(map(name_of, values)), not names and any(type(v) is int for v in values)

@@ -1,40 +1,59 @@
 """Decodes a survey's images as a person sees them."""
 
+import errno
 import hashlib
 import io
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Literal, NamedTuple, TypeVar
 
+import imagehash
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
+from stylebench.errors import StylebenchError, is_out_of_memory
+from stylebench.folders.depth import Range, extremes, with_8_bits
 from stylebench.folders.formats import TOO_LARGE, open_image
 from stylebench.folders.listing import Item
+from stylebench.folders.survey import sources_of
+
+T = TypeVar("T")
 
 FILES_AT_A_TIME = 64
+MOST_COLOURS_OF_A_MASK = 32
+BILINEAR = Image.Resampling.BILINEAR
 
 Source = Path | IO[bytes]
+Fit = Literal["crop", "pad", "stretch"]
 
 
 class Read(NamedTuple):
     digest: str = ""  # of the whole image's pixels; empty where there is a problem
     problem: str = ""
+    fingerprint: int = 0  # a perceptual hash, in which copies differ by few bits
+    size: tuple[int, int] = (0, 0)
+    extremes: Range | None = None  # of an image of more than 8 bits
+    has_few_colours: bool = False
     square: bytes = b""  # (3, side, side)
 
 
-def as_seen(source: Source) -> Image.Image:
+def as_seen(source: Source, within: Range | None = None) -> Image.Image:
     """Upright, in 8-bit sRGB, and on white. Of an animation, the first frame."""
+    return _decoded(source, within)[0]
+
+
+def _decoded(source: Source, within: Range | None) -> tuple[Image.Image, np.ndarray | None]:
+    """With its values, if they have more than 8 bits."""
     with open_image(source) as file:
-        image, profile = file.copy(), file.info.get("icc_profile")
+        image, values = with_8_bits(file, within)
+        profile = file.info.get("icc_profile")
         with suppress(SyntaxError, ValueError, struct.error):  # damaged EXIF harms no pixel
-            image = ImageOps.exif_transpose(file)
-    if image.mode.startswith(("I", "F")):
-        image = _in_8_bits(image, is_16_bit=image.mode.startswith("I;16") or file.format == "PPM")
+            image.info["exif"] = file.getexif().tobytes()
+            image = ImageOps.exif_transpose(image)
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     image = image.convert({"LA": "L", "L": "L", "CMYK": "CMYK"}.get(image.mode, "RGB"))
     if profile:
@@ -46,55 +65,77 @@ def as_seen(source: Source) -> Image.Image:
                 or image
             )
     image = image.convert("RGB")
-    return Image.composite(image, Image.new("RGB", image.size, "white"), alpha) if alpha else image
+    if alpha:
+        image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
+    return image, values
 
 
-def _in_8_bits(image: Image.Image, is_16_bit: bool) -> Image.Image:
-    """32-bit pixels have no fixed white. It is 1 or 255 if they go not far beyond that."""
-    values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
-    black, top = min(values.min(), 0), values.max()
-    usual = next((white for white in (1, 255) if top <= 2 * white), top)
-    white = 65535 if is_16_bit and image.mode != "F" else usual
-    levels = np.rint((values - black) * (255 / (white - black)))
-    return Image.fromarray(levels.clip(0, 255).astype(np.uint8))
-
-
-def centre_square(image: Image.Image, side: int) -> np.ndarray:
+def as_square(image: Image.Image, side: int, fit: Fit = "crop") -> np.ndarray:
     """(3, side, side)."""
-    square = ImageOps.fit(image, (side, side), Image.Resampling.BILINEAR)
+    if fit == "stretch":
+        square = image.resize((side, side), BILINEAR)
+    elif fit == "pad":
+        inner = tuple(max(1, round(side * length / max(image.size))) for length in image.size)
+        square = ImageOps.pad(image.resize((inner[0], inner[1]), BILINEAR), (side, side))
+    else:
+        square = ImageOps.fit(image, (side, side), BILINEAR)
     return np.moveaxis(np.array(square), 2, 0)
 
 
-def problem_in(error: Exception) -> str:
+def problem_in(error: Exception, name: object) -> str:
+    """What is wrong with the file `name`. It raises where the fault is the machine's."""
+    if is_out_of_memory(error):
+        raise StylebenchError(
+            f"The memory ran out while {name} was read. Give the job more, or lower `threads`."
+        ) from None
+    # A damaged header may send a decoder to a place that is not there.
+    if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+        raise StylebenchError(f"{name} could not be read ({error.strerror}).") from None
     if isinstance(error, Image.DecompressionBombError):
         return TOO_LARGE
     if isinstance(error, UnidentifiedImageError):
-        return "it is damaged, or is no image"
+        return "it is damaged, or is no image that can be read"
     return f"it is damaged ({getattr(error, 'strerror', None) or str(error).strip()})"
 
 
-def read_all(items: Sequence[Item], threads: int, side: int | None = None) -> Iterator[Read]:
-    """In order. Only `threads` images are ever held at their full size."""
+def read_all(
+    items: Sequence[Item], threads: int, square: Callable[[Image.Image], np.ndarray] | None = None
+) -> Iterator[Read]:
+    """An image of more than 8 bits is seen in its own range: the data set's is not known yet."""
 
     def read(source: Source) -> Read:
+        image, values = _decoded(source, None)
+        pixels = image.tobytes() if values is None else values.tobytes()
+        return Read(
+            digest=hashlib.sha256(pixels + str(image.size).encode()).hexdigest()[:32],
+            fingerprint=int.from_bytes(np.packbits(imagehash.phash(image).hash).tobytes()),
+            size=image.size,
+            extremes=None if values is None else extremes(values),
+            has_few_colours=image.getcolors(MOST_COLOURS_OF_A_MASK) is not None,
+            square=square(image).tobytes() if square else b"",
+        )
+
+    return each_source(items, threads, read, lambda problem: Read(problem=problem))
+
+
+def each_source(
+    items: Sequence[Item],
+    threads: int,
+    work: Callable[[Source], T],
+    if_damaged: Callable[[str], T] | None = None,
+) -> Iterator[T]:
+    """In order. Only `threads` images are ever held at their full size."""
+
+    def guarded(item: Item, source: Source) -> T:
         try:
-            image = as_seen(source)
+            return work(source)
         except Exception as error:  # each decoder has errors of its own
-            return Read(problem=problem_in(error))
-        digest = hashlib.sha256(image.tobytes() + str(image.size).encode()).hexdigest()[:32]
-        return Read(digest, square=centre_square(image, side).tobytes() if side else b"")
+            problem = problem_in(error, item.file)
+        if if_damaged is None:
+            raise StylebenchError(f"{item.file} can no longer be used: {problem}.")
+        return if_damaged(problem)
 
-    sources = sources_of(items)
+    pairs = zip(items, sources_of(items), strict=True)
     with ThreadPoolExecutor(threads) as pool:
-        while some := list(islice(sources, FILES_AT_A_TIME)):
-            yield from pool.map(read, some)
-
-
-def sources_of(items: Sequence[Item]) -> Iterator[Source]:
-    for file, of_file in groupby(items, lambda item: item.file):
-        if (rows := {item.row for item in of_file}) == {None}:
-            yield file
-            continue
-        from stylebench.folders.parquet import image_bytes
-
-        yield from (io.BytesIO(cell) for row, cell in enumerate(image_bytes(file)) if row in rows)
+        while some := list(islice(pairs, FILES_AT_A_TIME)):
+            yield from pool.map(guarded, *zip(*some, strict=True))

@@ -13,8 +13,6 @@ from stylebench.plan.gpus import was_given_a_gpu
 from stylebench.plan.layout import COMPILED
 from stylebench.plan.steps import Request
 
-# The allocators', CUDA's own, and those of cuDNN and cuBLAS.
-OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "ALLOC_FAILED")
 REMEDIES = {
     "train": "Lower training.batch_size (with training.phases, each phase's), or spread it over "
     "more `gpus`. Setting training.compile to false saves the memory of a CUDA graph.",
@@ -55,13 +53,6 @@ def fast_path_for(request: Request | None, memory_share: float = 1) -> FastPath:
     if compiles and (on_gpu or shlex.quote(cache) == cache):
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
     return FastPath(compiles, captures=on_gpu)
-
-
-def is_out_of_memory(error: Exception) -> bool:
-    is_ours = isinstance(error, StylebenchError)
-    return isinstance(error, MemoryError) or (
-        not is_ours and any(words in str(error) for words in OUT_OF_MEMORY)
-    )
 
 
 def memory_message(kind: str) -> str:

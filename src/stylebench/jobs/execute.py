@@ -15,10 +15,9 @@ from stylebench.core import fast_path
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.hardware import best_device, describe
 from stylebench.core.team import Team
-from stylebench.errors import OutOfMemory, StylebenchError
+from stylebench.errors import OutOfMemory, StylebenchError, is_out_of_memory
 from stylebench.jobs.device import (
     fast_path_for,
-    is_out_of_memory,
     memory_message,
     refuse_an_unusable_gpu,
 )
@@ -55,9 +54,11 @@ def execute_step(
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(checkpoints, "stop_asked", True))
     earlier = Record.latest(step.id) if step.kind in RESUMABLE else None
+    # A finished one whose files were damaged. Its evaluations stand if it makes the same again.
+    lost = earlier if earlier and earlier.files else None
     record = Record(
         step=step,
-        started=earlier.started if earlier else datetime.now(UTC),
+        started=earlier.started if earlier and not lost else datetime.now(UTC),
         hardware=describe(best_device()),
         threads=threads,
         processes=team.size,
@@ -82,7 +83,11 @@ def execute_step(
         raise
     check_own_code(step.modules)  # for imports within functions
     if team.leads:
+        record.note_files()
+        if lost and lost.checksums == record.checksums:
+            record.started = lost.started
         record.save()
+        record.save(BEGUN)  # from which a damaged record is rebuilt
         checkpoints.discard()
     team.leave()
 

@@ -23,7 +23,7 @@ def logging_to(path: Path, target: str) -> Iterator[None]:
     progress.addFilter(lambda record: logging.DEBUG < record.levelno < logging.ERROR)
     log.setLevel(logging.DEBUG if os.environ.get("LOCAL_RANK", "0") == "0" else logging.ERROR)
     path.parent.mkdir(parents=True, exist_ok=True)
-    file = _LogFile(path, encoding="utf-8")
+    file = _LogFile(path, encoding="utf-8", errors="backslashreplace")
     outer, log.handlers = log.handlers, [progress, file]
     try:
         yield

@@ -8,6 +8,7 @@ from pathlib import Path
 from stylebench.jobs.logs import log_failure, logging_to
 from stylebench.jobs.ownership import Allowance, join_team, own_steps
 from stylebench.plan.layout import LOG, folder_of
+from stylebench.plan.markers import note_reports
 from stylebench.plan.steps import Plan
 
 
@@ -45,3 +46,4 @@ def _report(plan: Plan, report: str, *name: str) -> None:
     import_module(f"stylebench.jobs.reports.{report}").run(plan, *name)
     # A dry run of other settings may have replaced it since this workflow began.
     plan.save(plan.reported)
+    note_reports(plan)  # now, since the workflow may be killed

@@ -6,12 +6,13 @@ from typing import Any
 
 import torch
 from numpy.random import Generator
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import one_hot
 
 from stylebench.augment import stda, stylecutmix, stylecutmix_auto, stylemix
 from stylebench.core.batch import Batch
-from stylebench.core.hardware import sent
+from stylebench.core.frozen import Frozen
+from stylebench.core.hardware import sent, without_autocast
 from stylebench.core.pixels import to_uint8
 from stylebench.nn.base import (
     Pace,
@@ -28,7 +29,7 @@ from stylebench.style.distances import load_distances
 from stylebench.style.student import Student
 
 
-class Augmentation(nn.Module, ABC):
+class Augmentation(Frozen, ABC):
     def __init__(self, source: Source, num_classes: int | None) -> None:
         super().__init__()
         self.stylizer, self.num_classes = stylizer_of(source), num_classes
@@ -68,7 +69,7 @@ class Augmentation(nn.Module, ABC):
             )
         rows = None if rows is None else sent(rows, images.device)
         batch = Batch(as_unit_floats(images), self._targets(labels, images), rows)
-        with self.pace.of_a_call(images.device):
+        with self.pace.of_a_call(images.device), without_autocast(images.device):
             mixed, targets, _ = self.transform(batch, torch_stream())
         is_8_bit = images.dtype == torch.uint8
         return (to_uint8(mixed) if is_8_bit else mixed.to(images.dtype)).contiguous(), targets

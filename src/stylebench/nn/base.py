@@ -6,20 +6,23 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from stylebench.core import fast_path, storage
-from stylebench.core.pixels import to_float
+from stylebench.core.frozen import Frozen
+from stylebench.core.hardware import images_at_a_time
+from stylebench.core.pixels import resample, to_float
 from stylebench.data_dir import style_file
 from stylebench.style.adain import Moments
 from stylebench.style.bank import Bank
-from stylebench.style.resolution import CHUNK
 from stylebench.style.stylizer import load_stylizer
 from stylebench.style.transfer import Transfer
 
 Source = str | PathLike[str]
 # Resizing can overshoot by this much; standardising goes far beyond it.
 SLACK = 0.25
+# AdaIN takes its styles at 512 px. Encoding 12 megapixels would take 9 GB.
+MOST_STYLE_PIXELS = 512**2
 CALLS_BEFORE_COMPILING = 500
 
 
@@ -71,12 +74,17 @@ class Pace:
         return fast_path.using(self.compiling) if is_due else nullcontext()
 
 
+def _reduced(styles: Tensor) -> Tensor:
+    scale = min(1, (MOST_STYLE_PIXELS / styles[0, 0].numel()) ** 0.5)
+    return resample(styles, [max(16, round(scale * side)) for side in styles.shape[2:]])
+
+
 def torch_stream() -> np.random.Generator:
     """It follows `torch.manual_seed`, and so differs among a DataLoader's workers."""
     return np.random.default_rng(int(torch.randint(2**62, (), device="cpu")))
 
 
-class Styles(nn.Module):
+class Styles(Frozen):
     """A bank that moves with its module."""
 
     mean: Tensor
@@ -86,9 +94,8 @@ class Styles(nn.Module):
         super().__init__()
         if not isinstance(styles, Tensor):
             styles = storage.load(file_of(styles, "bank"), "bank").tensors["images"]
-        parts = [
-            stylizer.style_of(as_unit_floats(few.cpu())) for few in styles.detach().split(CHUNK)
-        ]
+        chunks = styles.detach().split(images_at_a_time(torch.device("cpu"), styles.shape[2:]))
+        parts = [stylizer.style_of(_reduced(as_unit_floats(few.cpu()))) for few in chunks]
         for name, values in zip(Moments._fields, zip(*parts, strict=True), strict=True):
             self.register_buffer(name, torch.cat(values))
 

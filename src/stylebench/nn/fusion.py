@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from stylebench.core.hardware import without_autocast
 from stylebench.evaluate.fusion import fuse
 from stylebench.nn.base import (
     Pace,
@@ -51,9 +52,16 @@ class Fusion(nn.Module):
                 layer.training = was_training
 
     def _fused(self, images: Tensor) -> Tensor:
+        weights = (weight for weight in self.model.parameters() if weight.is_floating_point())
+        dtype = next(weights, images if images.is_floating_point() else torch.empty(0)).dtype
         images, rng, stylizer = as_unit_floats(images), torch_stream(), self.stylizer
-        content, logits = stylizer.content_of(images), []
+        with without_autocast(images.device):
+            content = stylizer.content_of(images)
+        logits = []
         for _ in range(self.rounds):
-            features = stylizer.restyle(content, self.styles.bank.draw(len(images), rng))
-            logits.append(self.model(stylizer.decode(features, images.shape[2:]).contiguous()))
-        return fuse(self.model(images.contiguous()), torch.stack(logits).mean(0), self.beta)
+            with without_autocast(images.device):
+                features = stylizer.restyle(content, self.styles.bank.draw(len(images), rng))
+                copies = stylizer.decode(features, images.shape[2:])
+            logits.append(self.model(copies.contiguous().to(dtype)))
+        base = self.model(images.contiguous().to(dtype))
+        return fuse(base, torch.stack(logits).mean(0), self.beta)

@@ -92,7 +92,7 @@ class Builder:
             {},
             places={"source": folder},
             request=request,
-            source=survey_fingerprint(survey(folder, settings.label)),
+            source=survey_fingerprint(survey(folder, settings.label, settings.splits)),
             data=settings.model_dump(exclude={"folder", "listed"}) | {"stream": settings.streamed},
         )
 

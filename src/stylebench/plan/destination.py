@@ -2,6 +2,8 @@
 
 import os
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -25,6 +27,18 @@ def without_credentials(text: str) -> str:
     return text
 
 
+def is_damaged() -> bool:
+    """The database, if it is there. One that another writer holds is not."""
+    if not DATABASE.is_file():
+        return False
+    try:
+        with closing(sqlite3.connect(DATABASE)) as connection:
+            (state,), *_ = connection.execute("PRAGMA quick_check")
+            return state != "ok" or not DATABASE.stat().st_size
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
 def receipt_of(study: str) -> Path:
     return DATABASE.with_name(f"{study}.synced")
 
@@ -35,5 +49,5 @@ def receipt_text() -> str:
 
 def is_synced(study: str) -> bool:
     receipt = receipt_of(study)
-    is_there = server() is not None or DATABASE.is_file()
-    return is_there and receipt.is_file() and receipt.read_text() == receipt_text()
+    is_there = server() is not None or (DATABASE.is_file() and not is_damaged())
+    return is_there and receipt.is_file() and receipt.read_bytes() == receipt_text().encode()

@@ -7,6 +7,7 @@ from stylebench.plan.builder import Builder
 from stylebench.plan.fingerprints import SOURCE_ROOT, code_digest, digest, file_digest
 from stylebench.plan.kept import Kept
 from stylebench.plan.outputs import REPORTS
+from stylebench.plan.repair import repair
 from stylebench.plan.run_chain import RunChain
 from stylebench.plan.sources import Missing
 from stylebench.plan.steps import Drawn, Plan, Run, Step
@@ -50,7 +51,7 @@ def plan_study(study: Study, stand_in: Callable[[Step], str] | None = None) -> P
     drawings = [f"drawings.{DRAWINGS[figure.draw].module}" for figure in study.figures.values()]
     modules = [*(f"reports.{report}" for report in REPORTS), *drawings]
     code = code_digest(f"stylebench.jobs.{module}" for module in modules)
-    return Plan(
+    plan = Plan(
         study=study,
         runs=runs,
         missing=missing,
@@ -59,6 +60,8 @@ def plan_study(study: Study, stand_in: Callable[[Step], str] | None = None) -> P
         report_code=digest([code, *map(file_digest, sorted(TEMPLATES.iterdir()))]),
         steps=builder.steps,  # last, when the arguments above have added theirs
     )
+    repair(plan.steps)
+    return plan
 
 
 def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, str], set[str]]:

@@ -1,15 +1,15 @@
 """Holds a plan's steps against those in the store: why one is due, and which could stand in."""
 
-import json
 from functools import cached_property
 from pathlib import Path
 
+from stylebench.errors import Damaged
 from stylebench.plan.failures import failure_in
 from stylebench.plan.fingerprints import module_digests
 from stylebench.plan.layout import LOG, folder_of
 from stylebench.plan.recipes import differences
 from stylebench.plan.record import Record, has_record, is_finished, stored_steps
-from stylebench.plan.steps import Plan, Step
+from stylebench.plan.steps import Plan, Step, steps_in
 
 NEW = "never run"
 
@@ -27,8 +27,11 @@ def changed_modules(step: Step, earlier: Record) -> list[str]:
 def steps_before_the_change(plan: Plan) -> list[Step]:
     """Those of the study's last start with other code. Older ones may predate a real fix."""
     now = {tuple(step.modules): step.code for step in plan.steps.values()}
-    for snapshot in reversed(plan.starts.read_text().split() if plan.starts.is_file() else []):
-        steps = [Step(**step) for step in json.loads(Path(snapshot).read_bytes())["steps"].values()]
+    starts = plan.starts.read_text(errors="replace").split() if plan.starts.is_file() else []
+    for snapshot in map(Path, reversed(starts)):
+        if not snapshot.is_file():
+            raise Damaged(f"{plan.starts} is damaged: it names {snapshot}. Delete that line.")
+        steps = steps_in(snapshot)
         if any(now.get(tuple(step.modules), step.code) != step.code for step in steps):
             return steps
     return []

@@ -1,14 +1,21 @@
 """Steps that are kept after a change of code which the user declared harmless."""
 
+import logging
 from datetime import date
 from typing import Literal, Self
 
 from pydantic import BaseModel
 
+from stylebench.errors import Damaged
 from stylebench.files import write_text
 from stylebench.plan.layout import STORE
+from stylebench.plan.stored import read_model
 
 KEPT_FILE = STORE / "kept.json"
+# Nothing else could rebuild it, and without it every kept run would be trained again.
+TWIN = STORE / "kept.copy.json"
+
+log = logging.getLogger(__name__)
 
 
 class Declaration(BaseModel):
@@ -24,10 +31,21 @@ class Kept(BaseModel):
 
     @classmethod
     def load(cls) -> Self:
-        return cls.model_validate_json(KEPT_FILE.read_bytes()) if KEPT_FILE.is_file() else cls()
+        if not KEPT_FILE.is_file():
+            return cls()
+        cure = "Put a backup there; or delete it, and run `stylebench keep` again before snakemake."
+        try:
+            return read_model(cls, KEPT_FILE, cure)
+        except Damaged as error:
+            if not TWIN.is_file():
+                raise
+            log.warning("%s was damaged, and is rebuilt.", KEPT_FILE)
+            (kept := read_model(cls, TWIN, str(error))).save()
+            return kept
 
     def save(self) -> None:
-        write_text(KEPT_FILE, self.model_dump_json(indent=2))
+        for path in (TWIN, KEPT_FILE):
+            write_text(path, self.model_dump_json(indent=2))
 
     @property
     def stand_ins(self) -> dict[str, str]:

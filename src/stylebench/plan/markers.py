@@ -1,9 +1,12 @@
 """Brings the files that Snakemake goes by into line with what is really finished."""
 
+from contextlib import suppress
 from pathlib import Path
 
+from stylebench.errors import Damaged
 from stylebench.files import write_text
-from stylebench.plan import destination
+from stylebench.folders.listing import printable
+from stylebench.plan import destination, outputs
 from stylebench.plan.fingerprints import file_digest
 from stylebench.plan.layout import DONE, folder_of
 from stylebench.plan.record import is_finished
@@ -29,7 +32,7 @@ def settle_markers(plan: Plan) -> None:
             mark(step.id)
     # Git gives an old report a new date.
     noted = _noted_reports(plan)
-    if noted.is_file() and _reports(plan) - set(noted.read_text("utf-8").splitlines()):
+    if noted.is_file() and _reports(plan) - _noted(plan):
         plan.reported.touch()
     if not destination.is_synced(plan.study.name):
         destination.receipt_of(plan.study.name).unlink(missing_ok=True)
@@ -39,10 +42,31 @@ def note_reports(plan: Plan) -> None:
     write_text(_noted_reports(plan), "\n".join(sorted(_reports(plan))))
 
 
+def remove_stale_reports(plan: Plan) -> None:
+    """Those that the study's last start made and this one does not, unless they were edited."""
+    with suppress(Damaged, FileNotFoundError):
+        stale = set(outputs.reports(Plan.load(plan.last_started))) - set(outputs.reports(plan))
+        for path in stale:
+            if path.is_file() and _line_of(path) in _noted(plan):
+                path.unlink()
+
+
+def _noted(plan: Plan) -> set[str]:
+    return set(_noted_reports(plan).read_text("utf-8", errors="replace").splitlines())
+
+
+def _line_of(report: Path) -> str:
+    return f"{file_digest(report)} {printable(report.as_posix())}"
+
+
 def _noted_reports(plan: Plan) -> Path:
     return plan.reported.with_name("reports.txt")
 
 
 def _reports(plan: Plan) -> set[str]:
-    files = (path for path in plan.results.rglob("*") if path.suffix in REPORT_SUFFIXES)
-    return {f"{file_digest(path)} {path.as_posix()}" for path in files}
+    files = (
+        path
+        for path in plan.results.rglob("*")
+        if path.suffix in REPORT_SUFFIXES and path.is_file()
+    )
+    return set(map(_line_of, files))

@@ -1,11 +1,14 @@
 """The files that a study leaves under `results/<study>/`, by the report that writes them."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 from stylebench.data_dir import style_file
+from stylebench.folders.listing import summarised
 from stylebench.plan.layout import SKIPPED, folder_of
-from stylebench.plan.steps import Plan
+from stylebench.plan.record import has_record
+from stylebench.plan.steps import Plan, Step
 from stylebench.spec.study import STANDARD_CHARTS
 
 REPORTS = (
@@ -67,9 +70,33 @@ def style_files(plan: Plan) -> list[Path]:
     return [style_file(plan.results, kind) for kind in ("stylizer", "bank", "distances")]
 
 
+def reports(plan: Plan) -> list[Path]:
+    """Every table, figure and page that the study makes."""
+    study = plan.study
+    tables = [
+        path for name in (*study.standard_tables, *study.tables) for path in table(plan, name)
+    ]
+    figures = [figure(plan, name) for name in (*study.standard_figures, *plan.figures)]
+    compared = cells(plan) if study.tables or study.claims else []
+    return [*metrics(plan), *tables, *figures, *compared, readme(plan), page(plan)]
+
+
+def space_needed(steps: Iterable[Step]) -> str:
+    """A sentence on what those that are evaluations take, if that is much."""
+    requests = [step.request for step in steps if step.request and step.request.disk_gb]
+    if (disk := sum(request.disk_gb for request in requests)) < 1:
+        return ""
+    memory = max(request.memory_gb for request in requests)
+    return (
+        f"The evaluations will store about {disk:,.0f} GB, and each takes up to {memory:,.0f} GB "
+        "of memory."
+    )
+
+
 def skipped_images(plan: Plan) -> list[tuple[str, str]]:
     """The path of each that was left out of a user's folder, and the reason."""
-    files = (folder_of(step.id) / SKIPPED for step in plan.steps.values() if step.kind == "folder")
+    made = (s.id for s in plan.steps.values() if s.kind == "folder" and has_record(s.id))
+    files = (folder_of(step_id) / SKIPPED for step_id in made)
     lists = (json.loads(file.read_bytes()) for file in files if file.is_file())
     return list(dict.fromkeys((path, reason) for own in lists for path, reason in own))
 
@@ -80,10 +107,12 @@ def closing_words(plan: Plan, planned: float) -> str:
     is_fresh = main.is_file() and main.stat().st_mtime >= planned
     lines = [main.read_text(encoding="utf-8")] if is_fresh else []
     lines += [f"Not run: {name}, since {why}" for name, why in plan.missing.items()]
-    skipped = skipped_images(plan)
+    skipped = summarised(skipped_images(plan))
     lines += [f"Left out: {path}, since {why}" for path, why in skipped[:SKIPPED_NAMED]]
     if more := len(skipped[SKIPPED_NAMED:]):
-        lines += [f"Left out: {more:,} more, which {plan.results}/skipped.csv lists"]
+        lines += [
+            f"Left out: {more:,} more such lines, whose files {plan.results}/skipped.csv lists"
+        ]
     lines += [f"Metrics, tables and figures: {plan.results}/"]
     if page(plan).is_file() and page(plan).stat().st_mtime >= planned:
         lines += [f"The report: {page(plan)}"]

@@ -1,14 +1,18 @@
-"""The record that a step leaves in its folder: once as it begins, and once when it is finished."""
+"""The record that a step leaves in its folder: as it begins, and twice when it is finished."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from stylebench.files import write_text
-from stylebench.plan.layout import BEGUN, RECORD, STORE, folder_of
+from stylebench.errors import Damaged
+from stylebench.files import CHECKPOINTS, write_text
+from stylebench.plan.fingerprints import file_digest
+from stylebench.plan.layout import BEGUN, DONE, LOCK, LOG, RECORD, STORE, folder_of
 from stylebench.plan.steps import Step
+from stylebench.plan.stored import read_model
 
 
 class Record(BaseModel):
@@ -25,19 +29,34 @@ class Record(BaseModel):
     commit: str
     fast_path: dict[str, str] = {}  # what was compiled and captured, or why it was not
     modules: dict[str, str]  # each one's digest, to tell later which of them changed
+    # Each result's size, time of writing and checksum, by which damage is found.
+    files: dict[str, tuple[int, int, str]] = {}
+
+    def note_files(self) -> None:
+        for path in sorted(folder_of(self.step.id).iterdir()):
+            is_result = path.name not in (RECORD, BEGUN, DONE, LOG, LOCK) and path.is_file()
+            if is_result and not (path.match(CHECKPOINTS) or path.name.startswith(".")):
+                status = path.stat()
+                self.files[path.name] = (status.st_size, status.st_mtime_ns, file_digest(path))
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        return {name: checksum for name, (*_, checksum) in self.files.items()}
 
     def save(self, name: str = RECORD) -> None:
         write_text(folder_of(self.step.id) / name, self.model_dump_json(indent=2))
 
     @classmethod
     def load(cls, step_id: str, name: str = RECORD) -> Self:
-        return cls.model_validate_json((folder_of(step_id) / name).read_bytes())
+        return read_model(cls, folder_of(step_id) / name, "The next `snakemake` mends it.")
 
     @classmethod
     def latest(cls, step_id: str) -> Self | None:
         """That of the finished step, or else of the begun one."""
-        names = (name for name in (RECORD, BEGUN) if (folder_of(step_id) / name).is_file())
-        return next((cls.load(step_id, name) for name in names), None)
+        for name in (RECORD, BEGUN):
+            with suppress(Damaged, FileNotFoundError):
+                return cls.load(step_id, name)
+        return None
 
 
 def has_record(step_id: str) -> bool:

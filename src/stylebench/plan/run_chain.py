@@ -106,24 +106,16 @@ class RunChain:
                 inputs = {"stylizer": self.style.stylizer, "bank": self.bank(bank, seed)}
                 return self._of_run("timing", train, 3, inputs)
             case "fusion":
-                copies = self._stylised(self.style.stylizer, [bank], rounds, seed)
+                return self._fusion(train, self.style.stylizer, [bank], precision, rounds, seed)
             case "fusion_by_class":
                 if not experiment.has_every_class(bank):
                     raise StylebenchError(f"{name}: the bank of `{method}` lacks some classes.")
-                copies = self._stylised(self.style.stylizer, [bank], rounds, seed, by_class=True)
-            case _:
-                rounds, precision = 1, "float32"
-                # A test set is the same whichever stylizer the methods train with.
-                banks = experiment.all_styled_tests[name.removeprefix(STYLED)]
-                copies = self._stylised(self.style.exact, banks, 1, seed)
-        return self._of_run(
-            "fusion",
-            train,
-            rounds * len(epochs),
-            {"stylised": copies},
-            epochs=epochs,
-            precision=precision,
-        )
+                return self._fusion(
+                    train, self.style.stylizer, [bank], precision, rounds, seed, True
+                )
+        # A test set is the same whichever stylizer the methods train with.
+        banks = experiment.all_styled_tests[name.removeprefix(STYLED)]
+        return self._fusion(train, self.style.exact, banks, "float32", 1, seed)
 
     def _of_run(
         self,
@@ -139,6 +131,10 @@ class RunChain:
         gflop = passes * cost.evaluation_gflop(self.experiment)
         request = self.style.request(gflop, math.inf if kind in ("fgsm", "pgd") else layers)
         request.shares_gpu &= kind != "timing"
+        if kind in ("clean", "fusion", "tta"):  # each pass leaves its logits
+            extent = self.experiment.data.extent
+            request.disk_gb = passes * extent.test * extent.classes * 4 / 1e9
+            request.memory_gb += 2 * request.disk_gb
         return self.builder.add(
             kind,
             self.builder.steps[train].label,
@@ -147,25 +143,40 @@ class RunChain:
             **settings,
         )
 
-    def _stylised(
+    def _fusion(
         self,
+        train: str,
         stylizer: str,
         banks: Sequence[BankSettings],
+        precision: str,
         rounds: int,
         seed: int,
         by_class: bool = False,
     ) -> str:
-        data = self.experiment.data
+        """Its copies are a step that runs share; or, where they are large, are made as it goes."""
+        data, side = self.experiment.data, self.style.side
         inputs = {"data": self.data, "stylizer": stylizer}
         inputs |= {f"bank{index}": self.bank(bank, seed) for index, bank in enumerate(banks)}
-        a_pass = data.extent.test * cost.vgg_gflop(self.experiment.style.depth, self.style.side)
-        layers = 2 * cost.VGG_CONVOLUTIONS * cost.WITHOUT_GRADIENTS
-        return self.builder.add(
-            "stylised",
-            f"{data.name}-seed{seed}",
-            inputs,
-            request=self.style.request((1 + rounds) * a_pass, layers),
-            rounds=rounds,
-            by_class=by_class,
-            seed=seed,
+        copies: dict[str, Any] = {"rounds": rounds, "by_class": by_class, "seed": seed}
+        given: dict[str, Any] = {"epochs": self.epochs, "precision": precision}
+        gflop = (1 + rounds) * data.extent.test * cost.vgg_gflop(self.experiment.style.depth, side)
+        an_image_gb = rounds * 3 * min(side, data.extent.side) ** 2 / 1e9
+        passes, stored_gb = rounds * len(self.epochs), an_image_gb * data.extent.test
+        if stored_gb > cost.MOST_COPIES_GB:
+            # In whole chunks of the stylizer's, so that the styles are those of stored copies.
+            shard = 64 * min(8, max(1, int(cost.MOST_COPIES_GB / an_image_gb / 64)))
+            step = self._of_run(
+                "fusion", train, passes, inputs, streamed=copies | {"shard": shard}, **given
+            )
+            request = self.builder.steps[step].request
+            assert request
+            request.gflop += gflop
+            request.memory_gb += 2 * shard * an_image_gb
+            request.shares_gpu = False
+            return step
+        request = self.style.request(gflop, 2 * cost.VGG_CONVOLUTIONS * cost.WITHOUT_GRADIENTS)
+        request.disk_gb = stored_gb
+        stylised = self.builder.add(
+            "stylised", f"{data.name}-seed{seed}", inputs, request=request, **copies
         )
+        return self._of_run("fusion", train, passes, {"stylised": stylised}, **given)

@@ -3,10 +3,15 @@
 import json
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stylebench.data_dir import class_folders, image_files, is_image, parquet_shards
+from pydantic import TypeAdapter
+from tqdm import tqdm
+
+from stylebench.data_dir import class_folders, image_files, parquet_shards
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
 from stylebench.folders.listing import Survey, place_of
@@ -21,9 +26,8 @@ LAYOUTS = {
     "paintings": "image files",
     "photos": "image files",
 }
-# Listing all 2,000 at every start would take minutes on a shared file system. Beyond this many, a
-# folder is listed again only once a file has been added to it, removed or renamed.
-MOST_FOLDERS_LISTED = 200
+# A shared file system answers many questions at once far faster than one after the other.
+THREADS = 16
 
 
 class Missing(StylebenchError):
@@ -47,7 +51,7 @@ def find_source(name: str, study: Study) -> Source:
     if folder.is_symlink() and not folder.exists():
         raise StylebenchError(f"{folder} is a link to {folder.readlink()}, which is not there.")
     if name == "imagenet" and folder.is_dir():
-        return Source(folder, _listing_fingerprint(folder), count)
+        return Source(folder, _imagenet_fingerprint(folder), count)
     if files := image_files(folder):
         return Source(folder, _content_fingerprint(files, folder), len(files))
     raise (StylebenchError if named else Missing)(
@@ -86,29 +90,59 @@ def _content_fingerprint(files: list[Path], root: Path) -> str:
     return digest(_remembered(root, files, file_digest))
 
 
-def _listing_fingerprint(root: Path) -> str:
-    """Names and sizes: reading all of ImageNet would take an hour."""
+def _imagenet_fingerprint(root: Path) -> str:
+    """A class's files are read again whenever a name, size or date among them has changed."""
 
-    def listing(folder: Path) -> str:
-        entries = (entry for entry in os.scandir(folder) if is_image(entry.name))
-        return digest([folder.name, sorted((e.name, e.stat().st_size) for e in entries)])
+    def stamp(folder: Path) -> list[str]:
+        return [digest([(os.path.relpath(f, folder), _stamp(f)) for f in image_files(folder)])]
+
+    def content(folder: Path) -> str:
+        files = image_files(folder)
+        return digest([folder.name, [(os.path.relpath(f, folder), file_digest(f)) for f in files]])
 
     folders = [folder for of_split in class_folders(root).values() for folder in of_split]
-    if len(folders) <= MOST_FOLDERS_LISTED:
-        return digest(list(map(listing, folders)))
-    return digest(_remembered(root, folders, listing))
+    return digest(_remembered(root, folders, content, stamp, THREADS))
 
 
-def _remembered(root: Path, paths: list[Path], compute: Callable[[Path], str]) -> list[str]:
+def last_change(root: Path) -> float:
+    """When anything in ImageNet's class folders was last written, moved or removed."""
+    splits = {folders[0].parent for folders in class_folders(root).values()}
+    walked = (found for split in splits for found in os.walk(split, followlinks=True))
+    return max(Path(top, name).stat().st_ctime for top, _, names in walked for name in ("", *names))
+
+
+def _stamp(path: Path) -> list[int]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise StylebenchError(f"{path} can't be read: {error.strerror}.") from None
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def _remembered(
+    root: Path,
+    paths: list[Path],
+    compute: Callable[[Path], str],
+    stamp_of: Callable[[Path], list[Any]] = _stamp,
+    threads: int = 0,
+) -> list[str]:
     """`compute` of each path, done again only for one that has changed since the last time."""
     cache = STORE / "listings" / f"{digest(str(root.resolve()))}.json"
-    known = json.loads(cache.read_bytes()) if cache.is_file() else {}
-    current: dict[str, list[Any]] = {}
-    for path in paths:
-        name, status = path.relative_to(root).as_posix(), path.stat()
-        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-        stamp_before, value = known.get(name, (None, None))
-        current[name] = [stamp, value if stamp == stamp_before else compute(path)]
+    known: dict[str, Any] = {}
+    with suppress(FileNotFoundError, ValueError):  # a damaged one is made again
+        known = TypeAdapter(dict[str, tuple[list[Any], str]]).validate_python(
+            json.loads(cache.read_bytes())
+        )
+
+    def entry(path: Path) -> tuple[str, tuple[list[Any], str]]:
+        name, stamp = path.relative_to(root).as_posix(), stamp_of(path)
+        stamp_before, value = known.get(name, (None, ""))
+        return name, (stamp, value if stamp == stamp_before else compute(path))
+
+    with ThreadPoolExecutor(threads or 1) as pool:
+        entries = (pool.map if threads else map)(entry, paths)
+        progress = tqdm(entries, f"reading {root.name}", len(paths), False, delay=5, disable=None)
+        current = dict(iter(progress))
     if current != known:
         write_text(cache, json.dumps(current))
     return [value for _, value in current.values()]

@@ -10,11 +10,14 @@ from pydantic import BaseModel, model_validator
 from stylebench.files import write_text
 from stylebench.plan.fingerprints import digest
 from stylebench.plan.layout import RESULTS, STORE
-from stylebench.spec.base import SAVED
+from stylebench.plan.stored import read_model
+from stylebench.spec.base import AnyPath
 from stylebench.spec.declarations import Measure
 from stylebench.spec.metrics import evaluations_by_metric
 from stylebench.spec.study import Study
 from stylebench.spec.training import Compile
+
+CURE = "Start its study again, or delete the file."
 
 
 class Request(BaseModel):
@@ -28,6 +31,7 @@ class Request(BaseModel):
     compile: Compile = "auto"
     repays_compiling: bool = False
     shares_gpu: bool = False
+    disk_gb: float = 0  # of an evaluation's results
 
     @classmethod
     def of_all(cls, steps: Sequence["Step"]) -> Self:
@@ -53,7 +57,7 @@ class Step(BaseModel):
     modules: list[str]
     code: str
     # Where the user's files are. Their content is among the settings; their place is not.
-    places: dict[str, Path] = {}
+    places: dict[str, AnyPath] = {}
     request: Request | None = None
 
     @model_validator(mode="after")
@@ -162,10 +166,19 @@ class Plan(BaseModel):
 
     def save(self, path: Path) -> Path:
         """Write the plan unless `path` already holds it: Snakemake reads the file's age."""
-        if not path.is_file() or path.read_text(encoding="utf-8") != self.text:
+        if not path.is_file() or path.read_bytes() != self.text.encode():
             write_text(path, self.text)
         return path
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls.model_validate_json(path.read_bytes(), context=SAVED)
+        return read_model(cls, path, CURE)
+
+
+class _Steps(BaseModel):
+    steps: dict[str, Step]
+
+
+def steps_in(saved_plan: Path) -> list[Step]:
+    """Those alone, so that a plan whose settings would now be refused still tells them."""
+    return list(read_model(_Steps, saved_plan, CURE).steps.values())

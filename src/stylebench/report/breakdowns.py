@@ -8,7 +8,6 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from stylebench.report.charts import TOP1, method_colours, panels, with_legend
-from stylebench.report.summary import mean_and_interval
 from stylebench.report.tables import INTERVALS, Sheet, estimate_text
 from stylebench.report.typesetting import shortened
 from stylebench.spec.experiment import BASELINE
@@ -17,13 +16,11 @@ MOST_CLASSES_DRAWN = 100
 
 
 def class_gains(classes: pd.DataFrame) -> pd.DataFrame:
-    """Each method's points above the baseline in each class, paired by seed."""
-    is_baseline, shared = classes["method"] == BASELINE, ["seed", "split", "class"]
-    baseline = classes.loc[is_baseline, [*shared, "value"]]
-    pairs = classes[~is_baseline].merge(baseline, on=shared, suffixes=("", "_baseline"))
-    pairs["gain"] = (pairs["value"] - pairs["value_baseline"]).astype(float)
-    gains = mean_and_interval(pairs, ["split", "method", "class"], "gain")
-    return gains.round({"mean": 9})
+    """From their summary, each method's points above the baseline in each class."""
+    gains = classes.dropna(subset="diff")[
+        ["split", "method", "class", "diff", "diff_ci95", "seeds"]
+    ]
+    return gains.rename(columns={"diff": "mean", "diff_ci95": "ci95"}).round({"mean": 9})
 
 
 def classes_sheet(classes: pd.DataFrame) -> Sheet:

@@ -1,4 +1,4 @@
-"""Line charts of a study's results. Bands are 95% t intervals over seeds, as in the tables."""
+"""Line charts of a study's results. Their bands are 95% intervals over the seeds alone."""
 
 import math
 from collections.abc import Sequence
@@ -10,17 +10,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from stylebench.report.summary import mean_and_interval
+from stylebench.report.stats import over_seeds
 from stylebench.report.typesetting import shortened
 from stylebench.spec.experiment import BASELINE
 
 TOP1 = "top-1 accuracy (%)"
+BANDS = "Bands show how seeds vary on these test images."
 
 
 def learning_curves(curves: pd.DataFrame, scale: str) -> Figure:
     shown = curves[(curves["split"] != "train") | (curves["metric"] == "loss")]
     groups = list(shown.groupby("split", sort=False))
-    figure, axes = panels(1, len(groups), f"Learning curves. {scale}")
+    figure, axes = panels(1, len(groups), f"Learning curves. {BANDS} {scale}")
     for ax, (split, rows) in zip(axes, groups, strict=True):
         _lines(ax, rows, "epoch", "method", method_colours(curves))
         ax.set(title=split, ylabel="loss on augmented batches" if split == "train" else TOP1)
@@ -37,13 +38,11 @@ def fgsm_curves(metrics: pd.DataFrame, scale: str) -> Figure:
     points["levels"] = points["epsilon"] * 255
     groups = list(points.groupby("split", sort=False))
     figure, axes = panels(
-        1, len(groups), f"White-box FGSM{'; crosses are PGD' * bool(len(pgd))}. {scale}"
+        1, len(groups), f"White-box FGSM{'; crosses are PGD' * bool(len(pgd))}. {BANDS} {scale}"
     )
     for ax, (split, rows) in zip(axes, groups, strict=True):
         _lines(ax, rows, "levels", "method", method_colours(metrics), marker="o", markersize=3)
-        for row in mean_and_interval(pgd[pgd["split"] == split], ["method", "levels"]).to_dict(
-            "records"
-        ):
+        for row in over_seeds(pgd[pgd["split"] == split], ["method", "levels"]).to_dict("records"):
             ax.plot(row["levels"], row["mean"], "x", color=method_colours(metrics)[row["method"]])
             ax.set_ylim(bottom=min(ax.get_ylim()[0], row["mean"] - 1))
         ax.set(title=split, xlabel="ε (grey levels of 255)", ylabel=TOP1)
@@ -133,7 +132,7 @@ def method_colours(frame: pd.DataFrame) -> dict[str, Any]:
 def _lines(
     ax: Axes, rows: pd.DataFrame, x: str, hue: str, colours: dict[str, Any], **style: Any
 ) -> None:
-    means = mean_and_interval(rows, [hue, x])
+    means = over_seeds(rows, [hue, x])
     sns.lineplot(means, x=x, y="mean", hue=hue, palette=colours, ax=ax, **style)
     ax.legend().remove()
     # With few seeds a band can be far wider than the data, so the means set the limits.

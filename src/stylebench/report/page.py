@@ -42,7 +42,7 @@ class Bar(NamedTuple):
 
 def bars(places: Sequence[Place]) -> list[Bar | None]:
     """Each lead and its interval, all on one scale."""
-    leads = [place.lead and place.lead.over_seeds for place in places]
+    leads = [place.lead and place.lead.points for place in places]
     spans = [
         (x.mean - (half := 0 if math.isnan(x.ci95) else x.ci95), x.mean, x.mean + half)
         if x and x.seeds

@@ -1,38 +1,32 @@
 """Ranks an experiment's methods, and says in plain words which differences are within noise."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import pandas as pd
 
-from stylebench.report.judgement import Estimate
+from stylebench.report.stats import Estimate, Outcomes, comparisons_among, verdict
 from stylebench.report.tables import estimate_text
 from stylebench.spec.experiment import BASELINE
-
-# 100 where a test image is classified rightly and 0 where not: images down, and seeds across.
-Outcomes = pd.DataFrame
 
 
 class Lead(NamedTuple):
     """Of one method over another, in points."""
 
-    over_seeds: Estimate
-    over_images: Estimate
+    points: Estimate
+    comparisons: int  # how many are made, this one among them
 
     @classmethod
-    def of(cls, own: Outcomes, rival: Outcomes) -> Self:
-        paired = (own - rival).dropna(axis=1)
-        return cls(Estimate.of(paired.mean()), Estimate.of(paired.mean(axis=1)))
+    def of(cls, own: Outcomes, rival: Outcomes, comparisons: int = 1) -> Self:
+        return cls(Estimate.of_difference(own, rival), comparisons)
 
     @property
     def verdict(self) -> str:
-        """On a small test set all seeds may agree on one image, so the images must agree too."""
-        if self.over_seeds.seeds < 2:
+        if self.points.seeds < 2:
             return "too few seeds"
-        if not all(abs(estimate.mean) > estimate.ci95 for estimate in self):
-            return "within noise"
-        return "better" if self.over_seeds.mean > 0 else "worse"
+        return {1: "better", 0: "within noise", -1: "worse"}[self.points.sign(self.comparisons)]
 
 
 class Place(NamedTuple):
@@ -45,6 +39,7 @@ class Place(NamedTuple):
 @dataclass(frozen=True)
 class Ranking:
     outcomes: Mapping[str, Outcomes]
+    comparisons: int = 1  # in the whole experiment, where it has more than this split
 
     @property
     def order(self) -> "pd.Series[float]":
@@ -56,7 +51,11 @@ class Ranking:
         return BASELINE if BASELINE in self.outcomes else str(self.order.index[0])
 
     def lead(self, method: str, rival: str) -> Lead:
-        return Lead.of(self.outcomes[method], self.outcomes[rival])
+        methods = len(self.outcomes)
+        comparisons = max(self.comparisons, comparisons_among(methods, 1))
+        if rival != BASELINE:  # the first was chosen for its score, so any pair could be this one
+            comparisons = math.ceil(comparisons * methods / 2)
+        return Lead.of(self.outcomes[method], self.outcomes[rival], comparisons)
 
     @property
     def places(self) -> list[Place]:
@@ -65,7 +64,7 @@ class Ranking:
             Place(
                 int(rank),
                 method,
-                Estimate.of(self.outcomes[method].mean()),
+                Estimate.of(self.outcomes[method]),
                 None if method == reference else self.lead(method, reference),
             )
             for method, rank in zip(map(str, ranks.index), ranks, strict=True)
@@ -79,8 +78,8 @@ class Ranking:
             return [f"{first.method} scores {best}."]
         leads = {p.method: p.lead for p in (first, *others) if p.lead}
         better, noise, worse, few = (
-            [method for method, lead in leads.items() if lead.verdict == verdict]
-            for verdict in ("better", "within noise", "worse", "too few seeds")
+            [method for method, lead in leads.items() if lead.verdict == kind]
+            for kind in ("better", "within noise", "worse", "too few seeds")
         )
         if len(few) == len(leads):
             tied = [p.method for p in (first, *others) if p.rank == first.rank]
@@ -90,7 +89,7 @@ class Ranking:
         if reference != BASELINE:  # it is the reference for being the first
             words = [f"{reference} ranks first{', but not clearly' * (len(worse) < len(leads))}."]
         if better:
-            gain = leads[better[0]].over_seeds
+            gain = leads[better[0]].points
             verb = "beats" if len(better) == 1 else "beat"
             words = [
                 f"{_listed(better)} {verb} {reference}.",
@@ -101,6 +100,9 @@ class Ranking:
             ]
             if close:
                 words += [f"{first.method} ranks first, but not clearly above {_listed(close)}."]
+        if first.lead and first.method in noise:
+            advice = verdict([first.lead.points], first.lead.comparisons).advice
+            words += [f"{first.method} scores highest; {advice}."]
         words += [f"Within noise of {reference}: {_listed(noise)}."] if noise else []
         words += [f"Worse than {reference}: {_listed(worse)}."] if worse else []
         return words + ([f"Too few seeds to tell: {_listed(few)}."] if few else [])

@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from stylebench.report.tables import estimate_text
+from stylebench.report.tables import INTERVALS, estimate_text
 from stylebench.spec.declarations import TableSettings
 from stylebench.spec.metrics import TIMES
 
 FilledCell = Mapping[str, Any]  # a row of cells.csv
 
-OURS = "Our numbers are from the last epoch: the mean over seeds ± half its 95% t interval."
+OURS = f"Our numbers are from the last epoch. {INTERVALS}"
 THEIRS = (
     '"Authors\' protocol" is the same runs measured as the paper did. "Published" is the paper\'s '
     "number, not ours."

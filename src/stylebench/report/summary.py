@@ -1,32 +1,31 @@
-"""Means over seeds, with 95% intervals."""
+"""Each method's estimates, and its differences from the baseline, as tidy rows."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping
 
 import pandas as pd
-from scipy import stats
 
+from stylebench.report.stats import Estimate, Outcomes
 from stylebench.spec.experiment import BASELINE
 
-
-def mean_and_interval(frame: pd.DataFrame, by: Sequence[str], value: str = "value") -> pd.DataFrame:
-    """`ci95` is half the width of Student's t interval; it is missing with one seed."""
-    groups = frame.groupby(list(by), sort=False)[value].agg(["mean", "sem", "count"])
-    groups["ci95"] = groups["sem"] * stats.t.ppf(0.975, groups["count"] - 1)
-    return groups.rename(columns={"count": "seeds"})[["mean", "ci95", "seeds"]].reset_index()
+NUMBERS = ["mean", "ci95", "seeds", "diff", "diff_ci95"]
 
 
-def summarise(metrics: pd.DataFrame) -> pd.DataFrame:
-    """A row for each method, split and metric, with its difference from the baseline.
+def summarise(
+    outcomes: Mapping[tuple[str, str, str], Outcomes], what: str = "metric"
+) -> pd.DataFrame:
+    """`outcomes` are by method, split, and `what`: a metric, or a class.
 
-    A seed gives all methods the same initial weights and data order, so the difference is taken
-    seed by seed, and its interval leaves out what those have in common.
+    A seed gives all methods the same initial weights and data order, so a difference is taken seed
+    by seed and image by image, and its interval leaves out what those have in common.
     """
-    shared = ["dataset", "model", "split", "metric"]
-    is_baseline = metrics["method"] == BASELINE
-    baseline = metrics.loc[is_baseline, [*shared, "seed", "value"]]
-    pairs = metrics[~is_baseline].merge(baseline, on=[*shared, "seed"], suffixes=("", "_baseline"))
-    pairs["diff"] = pairs["value"] - pairs["value_baseline"]
-    keys = ["dataset", "model", "method", "split", "metric"]
-    differences = mean_and_interval(pairs, keys, "diff").drop(columns="seeds")
-    differences = differences.rename(columns={"mean": "diff", "ci95": "diff_ci95"})
-    return mean_and_interval(metrics, keys).merge(differences, on=keys, how="left")
+    rows = []
+    for (method, *key), own in outcomes.items():
+        estimate, lead = Estimate.of(own), Estimate(math.nan, math.nan, 0)
+        baseline = outcomes.get((BASELINE, key[0], key[1]))
+        if method != BASELINE and baseline is not None:
+            lead = Estimate.of_difference(own, baseline)
+        rows.append(
+            [method, *key, estimate.mean, estimate.ci95, estimate.seeds, lead.mean, lead.ci95]
+        )
+    return pd.DataFrame(rows, columns=["method", "split", what, *NUMBERS])

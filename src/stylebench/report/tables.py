@@ -12,7 +12,7 @@ from stylebench.report.markup import write_table
 from stylebench.spec.experiment import BASELINE
 
 DIFFERENCE = "Δ"
-INTERVALS = "Mean over seeds ± half its 95% t interval."
+INTERVALS = "Mean ± half its 95% interval, which covers both the seeds and the test images."
 DIFFERENCES = f"{DIFFERENCE} is the difference from {BASELINE}, paired by seed."
 
 

@@ -5,9 +5,10 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import chdir, closing, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ logging.getLogger("mlflow").setLevel(logging.ERROR)
 @dataclass(frozen=True)
 class TrackedRun:
     name: str
-    status: str  # RUNNING, FINISHED or FAILED
+    status: str  # RUNNING, FINISHED, FAILED or KILLED
     started: float
     seconds: float
     settings: dict[str, Any]
@@ -52,10 +53,15 @@ class TrackedRun:
 class Tracker:
     def __init__(self, server: str | None, database: Path, experiment: str) -> None:
         """Without a `server`, the runs go into the SQLite file `database`."""
-        artifacts = None if server else database.resolve().with_name("artifacts").as_uri()
-        self.client = MlflowClient(
-            server or str(URL.create("sqlite", database=str(database.resolve())))
-        )
+        place = database_path = database.resolve()
+        if not str(place).isprintable():  # MLflow would misread a name whose bytes are no text
+            place = Path("/proc", "self", "cwd", database)
+        artifacts = None if server else place.with_name("artifacts").as_uri()
+        # MLflow writes the working folder into a new database's SQL, unescaped.
+        with nullcontext() if server or database.is_file() else chdir("/"):
+            self.client = MlflowClient(
+                server or str(URL.create("sqlite", database=str(database_path)))
+            )
         self.experiment_id = self._experiment_id(experiment, artifacts)
         if artifacts:
             _follow_a_move(database, self.client.get_experiment(self.experiment_id), artifacts)
@@ -69,6 +75,14 @@ class Tracker:
 
     def has(self, identity: str, state: str) -> bool:
         return identity in self._known and self._known[identity].data.tags.get(STATE_TAG) == state
+
+    def forget_unless_among(self, identity: str, artifacts: Iterable[str]) -> None:
+        """Deletes the run if it holds any other artifact: MLflow has no call to delete just one."""
+        if run := self._known.get(identity):
+            listed = partial(self.client.list_artifacts, run.info.run_id)
+            held = (f.path for top in listed() for f in (listed(top.path) if top.is_dir else [top]))
+            if set(held) - set(artifacts):
+                self.client.delete_run(self._known.pop(identity).info.run_id)
 
     def sync(self, identity: str, state: str, run: TrackedRun) -> None:
         client, started = self.client, _milliseconds(run.started)

@@ -1,12 +1,20 @@
 """The base class of all settings, and the value types that they share."""
 
 import os
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WrapValidator,
+)
 
 T = TypeVar("T", bound=Hashable)
 
@@ -36,6 +44,15 @@ def expanded(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
+def _to_json(path: Path) -> str | dict[str, str]:
+    return str(path) if str(path).isprintable() else {"bytes": os.fsencode(path).hex()}
+
+
+def _from_json(given: Any, as_usual: Callable[[Any], Path]) -> Path:
+    is_encoded = isinstance(given, dict) and list(given) == ["bytes"]
+    return Path(os.fsdecode(bytes.fromhex(given["bytes"]))) if is_encoded else as_usual(given)
+
+
 def _sorted_once(values: tuple[Any, ...]) -> tuple[Any, ...]:
     if not values:
         raise ValueError("At least one value is needed")
@@ -46,6 +63,7 @@ def _sorted_once(values: tuple[Any, ...]) -> tuple[Any, ...]:
 
 TypedNumber = BeforeValidator(_typed_number)
 
+Number = Annotated[float, TypedNumber]
 Whole = Annotated[int, Field(ge=0), TypedNumber]
 Count = Annotated[int, Field(ge=1), TypedNumber]
 NonNegative = Annotated[float, Field(ge=0), TypedNumber]
@@ -54,7 +72,9 @@ Share = Annotated[float, Field(ge=0, le=1), TypedNumber]
 # Below 16 px, relu4_1 has too few positions for a deviation.
 Side = Annotated[int, Field(ge=16), TypedNumber]
 Distinct = Annotated[tuple[T, ...], AfterValidator(_sorted_once)]
-UserPath = Annotated[Path, AfterValidator(expanded)]
+# JSON can't hold a name whose bytes are not UTF-8, so those are stored in hexadecimal.
+AnyPath = Annotated[Path, WrapValidator(_from_json), PlainSerializer(_to_json, when_used="json")]
+UserPath = Annotated[AnyPath, AfterValidator(expanded)]
 
 # Names become folders, table cells and MLflow names. The first character keeps them from being
 # read as a formula, an option or the store's folder.

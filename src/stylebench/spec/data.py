@@ -4,13 +4,13 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, model_validator
 
 from stylebench.data_dir import test_splits
 from stylebench.errors import StylebenchError
 from stylebench.folders.listing import printable
 from stylebench.folders.survey import survey
-from stylebench.spec.base import Count, Settings, Share, Side, UserPath, Whole, expanded
+from stylebench.spec.base import Count, Number, Settings, Share, Side, UserPath, Whole, expanded
 
 DatasetName = Literal["digits", "cifar10", "cifar100", "stl10", "caltech256", "imagenet"]
 # Unlabelled images, which lend their styles or train the decoder.
@@ -40,9 +40,13 @@ EXTENTS = {
 PICTURE_COUNTS = {"dtd": 5640, "tiles": 884}
 
 OWN = "folder"
-OWN_KEYS = ("folder", "size", "label", "test_share", "split_seed", "stream")
+OWN_KEYS: tuple[str, ...] = ("folder", "size", "label", "test_share", "split_seed", "stream")
+OWN_KEYS += ("splits", "fit", "range", "copies")
 TEST_SHARE = 0.2
 MOST_BYTES_IN_MEMORY = 2e9
+
+Splits = dict[Literal["train", "val", "test"], str] | None
+SPLITS: TypeAdapter[Splits] = TypeAdapter(Splits)
 
 
 class Listed(Settings):
@@ -63,6 +67,10 @@ class DataSettings(Settings):
     test_share: Annotated[Share, Field(gt=0, lt=1)] = TEST_SHARE
     split_seed: Whole = 0
     stream: bool = False
+    splits: Splits = None
+    fit: Literal["crop", "pad", "stretch"] | None = None
+    range: tuple[Number, Number] | None = None
+    copies: Literal["similar", "identical"] = "similar"
     # Filled in here and kept in the plan, so that jobs need not list the folder again.
     listed: Listed | None = None
 
@@ -72,9 +80,13 @@ class DataSettings(Settings):
         """It wins over a `name`, which an extended study file may have brought."""
         if not isinstance(given, dict) or not given.get("folder") or "listed" in given:
             return given
-        folder = expanded(str(given["folder"]))
+        if not isinstance(given["folder"], str | Path):  # YAML has read `007` as 7
+            raise ValueError('`folder` should be text; put a number in "quotes"')
+        folder, splits = expanded(given["folder"]), SPLITS.validate_python(given.get("splits"))
+        if splits is not None and "train" not in splits:
+            raise ValueError("`splits` needs `train`")
         try:
-            found = survey(folder, given.get("label"))
+            found = survey(folder, given.get("label"), splits)
         except StylebenchError as error:
             raise ValueError(str(error)) from None
         listed = Listed(
@@ -88,6 +100,8 @@ class DataSettings(Settings):
     def _has_its_source(self) -> Self:
         if self.name == OWN and not self.folder:
             raise ValueError("`folder` should give the path of your images")
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("`range` is [black, white], and white should be the greater")
         changed = [k for k in OWN_KEYS if getattr(self, k) != DataSettings.model_fields[k].default]
         if changed and not self.folder:
             raise ValueError(f"`{changed[0]}` is for a `folder` of your own images")

@@ -1,11 +1,13 @@
 """An experiment: one data set, network and schedule, and the methods that are compared on them."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from stylebench.spec.base import (
+    SAVED,
     Count,
     Distinct,
     Name,
@@ -16,7 +18,7 @@ from stylebench.spec.base import (
     Whole,
 )
 from stylebench.spec.data import DataSettings
-from stylebench.spec.methods import Method
+from stylebench.spec.methods import PARTS, Method
 from stylebench.spec.style import BankSettings, StyleSettings
 from stylebench.spec.training import TIMM, ModelSettings, TrainingSettings
 
@@ -119,6 +121,21 @@ class Experiment(Settings):
             same_class = method.stda and method.stda.styles == "same_class"
             if same_class and not self.has_every_class(self.bank_of(name)):
                 raise ValueError(f"methods.{name}.stda.styles: its bank lacks some classes")
+        return self
+
+    @model_validator(mode="after")
+    def _names_mean_what_they_say(self, info: ValidationInfo) -> Self:
+        """A name alone adds nothing, so `mixup: {}` would be the baseline in disguise."""
+        plain = [name for name, method in self.methods.items() if not method.parts]
+        for name in (name for name in plain if name != BASELINE and info.context != SAVED):
+            letters = re.sub("[^a-z]", "", name.casefold())
+            meant = [part for part in PARTS if part.replace("_", "") in letters]
+            if meant or BASELINE in plain or name.endswith(".py"):
+                part = max(meant, key=len, default=name if name.endswith(".py") else "<part>")
+                raise ValueError(
+                    f"methods.{name}: it has no part, so it would train the plain baseline under "
+                    f"this name. Write `{name}: {{{part}: {{}}}}`"
+                )
         return self
 
     def has_every_class(self, bank: BankSettings) -> bool:

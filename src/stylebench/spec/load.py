@@ -13,6 +13,7 @@ from ruamel.yaml.error import YAMLError
 
 from stylebench.errors import StylebenchError
 from stylebench.spec.base import expanded
+from stylebench.spec.data import OWN, OWN_KEYS
 from stylebench.spec.declarations import MAIN
 from stylebench.spec.experiment import Experiment
 from stylebench.spec.study import Study
@@ -21,7 +22,8 @@ from stylebench.spec.study import Study
 def load_study(files: Sequence[str | Path], overrides: Mapping[str, Any] | None = None) -> Study:
     """Later files win, and `overrides` over them all. The last file names the study."""
     paths = [Path(file) for file in files]
-    given: dict[str, Any] = reduce(merged, [*map(_with_parents, paths), dict(overrides or {})], {})
+    given = _layered(*map(_with_parents, paths))
+    given = merged(given, dict(overrides or {}))
     # An experiment's keys at the top of a file hold for every experiment, and win.
     common = {key: given.pop(key) for key in Experiment.model_fields if key in given}
     listed = merged(given.get("recipes", {}), given.pop("experiments", {})) or {MAIN: {}}
@@ -35,23 +37,37 @@ def load_study(files: Sequence[str | Path], overrides: Mapping[str, Any] | None 
         raise StylebenchError(f"The settings of {paths[-1].name} are refused:{lines}") from None
 
 
+def _layered(*files: dict[str, Any]) -> dict[str, Any]:
+    """Only the last one's `name` counts, or a variant would replace its parent's results."""
+    unnamed = ({key: own for key, own in file.items() if key != "name"} for file in files[:-1])
+    whole: dict[str, Any] = reduce(merged, [*unnamed, files[-1]], {})
+    return whole
+
+
 def merged(under: Any, over: Any) -> Any:
     """Mappings merge key by key; anything else, a list too, is replaced whole."""
     if not (isinstance(under, dict) and isinstance(over, dict)):
         return over
-    return under | {key: merged(under.get(key), value) for key, value in over.items()}
+    whole = under | {key: merged(under.get(key), value) for key, value in over.items()}
+    if _names_a_data_set(over.get("data")):  # the earlier folder would win over it
+        whole["data"] = {k: v for k, v in whole["data"].items() if k not in OWN_KEYS} | over["data"]
+    return whole
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def _names_a_data_set(data: Any) -> bool:
+    return isinstance(data, dict) and data.get("name", OWN) != OWN and "folder" not in data
+
+
+def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
     """Snakemake's own reader would keep the last of two equal keys without a word."""
     try:
-        content = YAML(typ="safe").load(path)
+        content = YAML(typ="base" if as_text else "safe").load(path)
     except DuplicateKeyError as error:
         line = error.problem_mark.line + 1
         raise StylebenchError(
             f"{path.name}, line {line}: {error.problem.partition(' with value')[0]}"
         ) from None
-    except (OSError, YAMLError) as error:
+    except (OSError, UnicodeError, YAMLError) as error:
         raise StylebenchError(f"{path} can't be read: {error}") from None
     if not isinstance(content, dict | None):
         raise StylebenchError(f"{path} should hold `key: value` pairs.")
@@ -67,7 +83,7 @@ def _with_parents(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]
         _with_parents(path.parent / expanded(str(name)), (*children, path.resolve()))
         for name in (names if isinstance(names, list) else [names])
     ]
-    whole: dict[str, Any] = reduce(merged, [*parents, own], {})
+    whole = _layered(*parents, own)
     listed = own.get("experiments")
     for name, experiment in listed.items() if isinstance(listed, dict) else ():
         if key := _overruled(experiment, whole):

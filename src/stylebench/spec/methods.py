@@ -177,3 +177,6 @@ class Method(Settings):
     @property
     def needs(self) -> list[str]:
         return sorted({kind for settings in self.parts.values() for kind in settings.needs})
+
+
+PARTS = [name for name in [*Method.model_fields, *BUNDLED] if name != "plugins"]

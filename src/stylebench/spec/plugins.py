@@ -7,7 +7,16 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
-from stylebench.spec.base import Count, NonNegative, Positive, Settings, Share, TypedNumber, Whole
+from stylebench.spec.base import (
+    AnyPath,
+    Count,
+    NonNegative,
+    Positive,
+    Settings,
+    Share,
+    TypedNumber,
+    Whole,
+)
 
 BUNDLED = {file.stem: file for file in Path(__file__).parents[1].glob("methods/[a-z]*.py")}
 
@@ -34,7 +43,7 @@ TYPES: dict[str, Any] = {
 
 
 class Plugin(Settings):
-    file: Path
+    file: AnyPath
     entry: str
     needs: tuple[str, ...]
     uses_stages: bool

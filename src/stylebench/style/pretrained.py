@@ -9,7 +9,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from stylebench.errors import StylebenchError
+from stylebench.errors import StylebenchError, is_out_of_memory
 from stylebench.spec.style import Architecture
 from stylebench.style.vgg import Encoder
 
@@ -59,7 +59,9 @@ def read_weights(path: Path) -> dict[str, Tensor]:
         if path.suffix == ".safetensors":
             return load_file(path)
         return dict(torch.load(path, map_location="cpu", weights_only=True))
-    except Exception:  # unpickling a damaged file can raise almost anything
+    except Exception as error:  # unpickling a damaged file can raise almost anything
+        if is_out_of_memory(error):
+            raise
         raise StylebenchError(
             f"{path} is damaged, or holds more than weights. Put a whole .safetensors or .pth file "
             "there."

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from stylebench.core.frozen import Frozen
 from stylebench.core.pixels import to_uint8
 from stylebench.core.window import Window
 from stylebench.style.adain import Content, Moments
@@ -14,7 +15,7 @@ from stylebench.style.adain import Content, Moments
 PART = "the stylizer"
 
 
-class Transfer(nn.Module, ABC):
+class Transfer(Frozen, ABC):
     """Images are in [0, 1]."""
 
     @abstractmethod

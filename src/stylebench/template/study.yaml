@@ -7,8 +7,9 @@ name: $name # the answer will be results/<name>/report.html
 seeds: [0, 1, 2] # more seeds give narrower intervals
 
 data:
-  folder: $folder$label
-  size: $size # each image's centre square is brought to this side
+  folder: $folder$reading
+  size: $size # each image becomes a square of this side
+  fit: stretch # all of it; or pad, or crop to its centre
 
 model:
   name: quicknet # or resnet50, wrn28-10, timm/<name>

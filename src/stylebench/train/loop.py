@@ -26,6 +26,7 @@ from stylebench.data.dataset import Split
 from stylebench.errors import StylebenchError
 from stylebench.spec.training import TrainingSettings
 from stylebench.train.batches import Share, shares_from, steps_in
+from stylebench.train.lone_image import with_running_statistics
 from stylebench.train.schedule import learning_rate, phase_of
 
 log = logging.getLogger(__name__)
@@ -136,7 +137,10 @@ class Training:
             if not share.is_remainder:
                 self.shape = self.shape or batch.images.shape
             # A user's transform may change the shape from step to step.
-            with nullcontext() if batch.images.shape == self.shape else fast_path.eagerly():
+            with (
+                nullcontext() if batch.images.shape == self.shape else fast_path.eagerly(),
+                with_running_statistics(self.task) if len(batch.images) == 1 else nullcontext(),
+            ):
                 self.sums += self._learn(batch, share) * share.weight
         self.step += 1
 

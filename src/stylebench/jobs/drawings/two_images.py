@@ -11,7 +11,7 @@ from stylebench.core.hardware import best_device
 from stylebench.core.pixels import to_float
 from stylebench.errors import StylebenchError
 from stylebench.folders.listing import printable
-from stylebench.folders.reading import as_seen, centre_square, problem_in
+from stylebench.folders.reading import as_seen, as_square, problem_in
 from stylebench.report.pictures import Row, image_grid
 from stylebench.report.typesetting import DPI, shortened
 from stylebench.style.stylizer import load_stylizer
@@ -44,6 +44,6 @@ def _square(file: Path, side: int) -> np.ndarray:
     if not file.is_file():
         raise StylebenchError(f"There is no file {file}.")
     try:
-        return centre_square(as_seen(file), side)
+        return as_square(as_seen(file), side)
     except Exception as error:  # each decoder has errors of its own
-        raise StylebenchError(f"{file} can't be used: {problem_in(error)}.") from None
+        raise StylebenchError(f"{file} can't be used: {problem_in(error, file)}.") from None

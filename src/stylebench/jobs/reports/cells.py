@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from stylebench.jobs.reports.comparison import fill_cell, judge_claim
+from stylebench.jobs.reports.comparison import fill_cell, judged_claims
 from stylebench.jobs.reports.scores import Scores
 from stylebench.plan import outputs
 from stylebench.plan.steps import Plan
 from stylebench.report.markup import csv_text
 
 CELL_COLUMNS = "table row column seeds mean ci95 authors_protocol published status"
-CLAIM_COLUMNS = "claim source measure against seeds difference ci95 verdict scope"
+CLAIM_COLUMNS = "claim source measure against seeds difference ci95 verdict scope to_decide"
 
 
 def run(plan: Plan) -> None:
@@ -17,10 +17,9 @@ def run(plan: Plan) -> None:
     cells = [
         fill_cell(scores, n, cell) for n, table in study.tables.items() for cell in table.cells()
     ]
-    claims = [judge_claim(scores, text, claim) for text, claim in study.claims.items()]
     frames = [
         pd.DataFrame(cells, columns=CELL_COLUMNS.split()),
-        pd.DataFrame(claims, columns=CLAIM_COLUMNS.split()),
+        pd.DataFrame(judged_claims(scores), columns=CLAIM_COLUMNS.split()),
     ]
     for frame, path in zip(frames, outputs.cells(plan), strict=True):
         path.write_text(csv_text(frame), encoding="utf-8")

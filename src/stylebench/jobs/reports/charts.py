@@ -1,21 +1,24 @@
 """Draws the standard charts."""
 
-from stylebench.jobs.reports.tidy import read_tidy
+from stylebench.jobs.reports.scores import Scores
+from stylebench.jobs.reports.tidy import classes_of, read_tidy, summary_of
 from stylebench.jobs.reports.wording import standard_caption
 from stylebench.plan import outputs
 from stylebench.plan.steps import Plan
 from stylebench.report import breakdowns, charts
-from stylebench.report.summary import summarise
 from stylebench.report.typesetting import DPI
 
 
 def run(plan: Plan) -> None:
     caption, metrics = standard_caption(plan), read_tidy(plan, "metrics")
+    scores = Scores(plan)
     figures = {
         "curves": charts.learning_curves(read_tidy(plan, "curves"), caption),
         "fgsm": charts.fgsm_curves(metrics, caption),
-        "cost": breakdowns.cost_chart(summarise(metrics), read_tidy(plan, "costs"), caption),
-        "classes": breakdowns.classes_chart(read_tidy(plan, "classes"), caption),
+        "cost": breakdowns.cost_chart(
+            summary_of(scores, ["top1"]), read_tidy(plan, "costs"), caption
+        ),
+        "classes": breakdowns.classes_chart(classes_of(scores), caption),
         "fusion": charts.fusion_sweep(read_tidy(plan, "sweep"), caption),
     }
     for name, figure in figures.items():

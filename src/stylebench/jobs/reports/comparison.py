@@ -1,19 +1,18 @@
 """Fills declared cells and claims, and says how far each can be held against its paper."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
-
-import pandas as pd
 
 from stylebench.jobs.reports.scores import Epoch, Scores
 from stylebench.jobs.reports.wording import outside_styles, stylizer_file, why_unfinished
 from stylebench.plan.recipes import departures
 from stylebench.plan.record import Record, has_record
 from stylebench.plan.steps import Plan
-from stylebench.report.judgement import Estimate, agreement, verdict
 from stylebench.report.side_by_side import NOT_PUBLISHED
+from stylebench.report.stats import Estimate, Outcomes, agreement, comparisons_among, verdict
 from stylebench.spec.declarations import Cell, ClaimSettings, Measure
 from stylebench.spec.metrics import TIMES
+from stylebench.spec.study import Study
 
 NAMED_DEPARTURES = 3
 NO_RECIPE = "no published recipe"
@@ -60,18 +59,14 @@ def _other_decoder(plan: Plan, measures: Sequence[Measure]) -> str:
 def fill_cell(scores: Scores, table: str, cell: Cell) -> dict[str, Any]:
     plan = scores.plan
 
-    def values(epoch: Epoch) -> "pd.Series[float]":
-        own = scores.by_seed(cell.measure, epoch)
+    def estimate(epoch: Epoch) -> Estimate:
+        own, *less = (scores.outcomes(measure, epoch) for measure in cell.measures)
         if plan.study.tables[table].errors:
-            own = 100 - own
-        if cell.minus:
-            other = scores.by_seed(cell.minus, epoch)
-            own = (own - (100 - other if plan.study.tables[table].errors else other)).dropna()
-        return own
+            own, *less = (100 - outcomes.astype(float) for outcomes in (own, *less))
+        return Estimate.of_difference(own, *less) if less else Estimate.of(own)
 
     has_recipe = all(measure.experiment in plan.study.recipes for measure in cell.measures)
-    ours = Estimate.of(values("last"))
-    theirs = Estimate.of(values("best") if has_recipe else pd.Series(dtype=float))
+    ours, theirs = estimate("last"), estimate("best") if has_recipe else Estimate.of(Outcomes())
     return {
         "table": table,
         "row": cell.row,
@@ -94,10 +89,26 @@ def _status(plan: Plan, cell: Cell, theirs: Estimate) -> str:
     return agreement(theirs, cell.published) + _other_decoder(plan, cell.measures)
 
 
-def judge_claim(scores: Scores, text: str, claim: ClaimSettings) -> dict[str, Any]:
+def comparisons_in(study: Study, experiment: str) -> int:
+    """Its ranking and its claims share their risk among as many, so that they never disagree."""
+    own = study.experiments[experiment]
+    return comparisons_among(len(own.methods), len(own.data.test_splits(study.data_dir)))
+
+
+def judged_claims(scores: Scores) -> Iterator[dict[str, Any]]:
+    study = scores.plan.study
+    for text, claim in study.claims.items():
+        yield judge_claim(
+            scores, text, claim, comparisons_in(study, claim.measures()[0].experiment)
+        )
+
+
+def judge_claim(
+    scores: Scores, text: str, claim: ClaimSettings, comparisons: int = 1
+) -> dict[str, Any]:
     plan, (own, *rivals) = scores.plan, claim.measures()
-    leads = [Estimate.of((scores.by_seed(own) - scores.by_seed(r)).dropna()) for r in rivals]
-    outcome, deciding = verdict(leads)
+    leads = [Estimate.of_difference(*map(scores.outcomes, (own, rival))) for rival in rivals]
+    outcome, deciding, advice = verdict(leads, comparisons)
     gap, altered = gap_in(plan, claim.measures()), not_as_published(plan, claim.measures())
     rival = rivals[deciding]
     return {
@@ -105,11 +116,12 @@ def judge_claim(scores: Scores, text: str, claim: ClaimSettings) -> dict[str, An
         "source": claim.source,
         "measure": _name(own),
         "against": _name(rival),
-        "rival": rival,
+        "measures": (own, rival),
         "seeds": leads[deciding].seeds,
         "difference": leads[deciding].mean,
         "ci95": leads[deciding].ci95,
         "verdict": outcome,
+        "to_decide": advice,
         "scope": gap or altered or "published recipe" + _other_decoder(plan, claim.measures()),
     }
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stylebench.jobs.reports.comparison import fill_cell, judge_claim
+from stylebench.jobs.reports.comparison import fill_cell, judged_claims
 from stylebench.jobs.reports.dossiers import anchor_of
 from stylebench.jobs.reports.scores import Scores
 from stylebench.jobs.reports.tidy import sheets_of
@@ -21,7 +21,7 @@ def table_grids(scores: Scores) -> Iterator[Grid]:
     plan, study = scores.plan, scores.plan.study
     yield from (_declared(scores, name) for name in study.tables)
     for experiment in (name for name in study.experiments if name not in plan.missing):
-        sheets = sheets_of(plan, experiment)
+        sheets = sheets_of(scores, experiment)
         names = [name for name in study.standard_tables or BEYOND_ACCURACY if name != "main"]
         if study.experiments[experiment].data.extent.classes <= 5 and "top5" in names:
             names.remove("top5")
@@ -81,22 +81,23 @@ def _declared(scores: Scores, name: str) -> Grid:
 
 def claims_grid(scores: Scores) -> Grid:
     def link(text: str, measure: Measure) -> Entry:
-        return Entry(text, anchor_of(*measure) if len(scores.by_seed(measure)) else "")
+        return Entry(text, anchor_of(*measure) if len(scores.outcomes(measure)) else "")
 
     rows = []
-    for text, claim in scores.plan.study.claims.items():
-        judged = judge_claim(scores, text, claim)
+    for judged in judged_claims(scores):
+        own, rival = judged["measures"]
+        note = "; ".join(filter(None, [judged["to_decide"], judged["scope"]]))
         points = estimate_text(judged["difference"], judged["ci95"], "+z.2f")
         rows.append(
             [
-                Entry(text, note=judged["source"]),
-                Entry(judged["verdict"], note=judged["scope"]),
-                link(judged["against"], judged["rival"]),
-                link(points, claim.measures()[0]),
+                Entry(judged["claim"], note=judged["source"]),
+                Entry(judged["verdict"], note=note),
+                link(judged["against"], rival),
+                link(points, own),
             ]
         )
     caption = (
-        "A claim is supported if the 95% interval of its lead over every rival is above 0, and "
-        "contradicted if one is below 0 after a Bonferroni correction."
+        "A claim is supported if it is clearly ahead of every rival, and contradicted if it is "
+        "clearly behind one, by the ranking's own test."
     )
     return Grid("", caption, ["claim", "verdict", "deciding rival", "lead"], rows, labels=3)

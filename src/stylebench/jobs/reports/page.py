@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stylebench.files import write_text
+from stylebench.jobs.reports.comparison import comparisons_in
 from stylebench.jobs.reports.dossiers import anchor_of, dossiers
 from stylebench.jobs.reports.grids import claims_grid, table_grids
 from stylebench.jobs.reports.scores import Scores
@@ -90,7 +91,7 @@ def _answers(scores: Scores) -> Iterator[Answer]:
                 yield Answer(
                     title if plan.study.main else f"{name}. {title}",
                     "" if plan.study.main else scale_of(plan, [name]),
-                    Ranking(finished),
+                    Ranking(finished, comparisons_in(plan.study, name)),
                     {method: anchor_of(*measure) for method, measure in measures.items()},
                 )
 

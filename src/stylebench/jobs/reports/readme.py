@@ -45,7 +45,7 @@ def _sections(plan: Plan) -> Iterator[str]:
 
 
 def _comparison(plan: Plan) -> Iterator[str]:
-    text = dict.fromkeys(["status", "claim", "source", "against", "scope"], str)
+    text = dict.fromkeys(["status", "claim", "source", "against", "scope", "to_decide"], str)
     cells, claims = (pd.read_csv(path, dtype=text) for path in outputs.cells(plan))
     if (cells["status"] != NOT_PUBLISHED).any():
         yield "## Cells"
@@ -55,6 +55,7 @@ def _comparison(plan: Plan) -> Iterator[str]:
         yield "## Claims"
         pairs = zip(claims["difference"], claims["ci95"], strict=True)
         claims["points"] = [estimate_text(mean, ci95, "+z.2f") for mean, ci95 in pairs]
+        claims["verdict"] += (": " + claims["to_decide"]).fillna("")
         shown = claims[["claim", "source", "verdict", "scope", "points", "seeds"]]
         yield markdown_grid(shown.astype(str), 4)
 

@@ -4,17 +4,20 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
+import torch
 from torch import Tensor
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
-from stylebench.evaluate.calibration import calibration_error
+from stylebench.evaluate.calibration import calibration_gaps
 from stylebench.evaluate.fusion import BETAS, cross_fit, sweep, tuned_on_the_test_set
-from stylebench.evaluate.predict import accuracy, percent
+from stylebench.evaluate.predict import hits, percent
 from stylebench.plan.layout import CURVES, folder_of, result_of
 from stylebench.plan.record import Record, is_finished
 from stylebench.plan.steps import Plan, Run
+from stylebench.report.stats import Outcomes
 from stylebench.spec import metrics as names
 from stylebench.spec.declarations import Measure
 
@@ -28,7 +31,7 @@ ATTACKS = {"fgsm": names.fgsm_top1, "pgd": names.pgd_top1}
 
 
 class Rows(NamedTuple):
-    metrics: list[Row]  # split, metric, value, and epsilon or rounds
+    metrics: list[Row]  # split, metric, value, its outcomes, and epsilon or rounds
     sweep: list[Row]  # split, rounds, beta, value
 
 
@@ -39,35 +42,35 @@ class Scores:
         self.plan = plan
         self._known: dict[tuple[str, str, str, Epoch], Rows] = {}
 
-    def by_seed(self, measure: Measure, epoch: Epoch = "last") -> "pd.Series[float]":
-        values = {
-            run.seed: row["value"]
-            for run in self.plan.runs_of(measure)
-            for row in self.rows(run, self.plan.evaluation_of(measure), epoch).metrics
-            if (row["metric"], row["split"]) == (measure.metric, measure.split)
-        }
-        return pd.Series(values, dtype=float)
+    def outcomes(self, measure: Measure, epoch: Epoch = "last") -> Outcomes:
+        runs = self.plan.runs_of(measure)
+        frame = pd.DataFrame(
+            {
+                run.seed: row["outcomes"]
+                for run in runs
+                for row in self.rows(run, self.plan.evaluation_of(measure), epoch).metrics
+                if (row["metric"], row["split"]) == (measure.metric, measure.split)
+            }
+        )
+        data = self.plan.steps[runs[0].train].inputs["data"] if runs else ""
+        return frame.rename_axis(f"{data} {measure.split}")
 
-    def outcomes(self, measure: Measure) -> pd.DataFrame:
-        """100 for each test image that is classified rightly, else 0; a column for each seed."""
-        hits = {run.seed: self._hits(run).get(measure.split) for run in self.plan.runs_of(measure)}
-        return pd.DataFrame({seed: own.numpy() for seed, own in hits.items() if own is not None})
+    def outcomes_by_class(self, measure: Measure) -> Iterator[tuple[str, Outcomes]]:
+        if not (outcomes := self.outcomes(measure)).empty:
+            data = self.plan.steps[self.plan.runs_of(measure)[0].train].inputs["data"]
+            classes, truths = _truths(data)
+            for label, own in outcomes.groupby(truths[measure.split].numpy()):
+                yield classes[int(str(label))], own
 
     def by_class(self, run: Run) -> Iterator[Row]:
         """Top-1 accuracy, in the classes that a split has."""
-        for split, hits in self._hits(run).items():
+        for row in (row for row in self.rows(run, "clean").metrics if row["metric"] == "top1"):
             classes, truths = _truths(self.plan.steps[run.train].inputs["data"])
-            counts, sums = truths[split].bincount(), truths[split].bincount(hits)
+            labels, split = truths[row["split"]].numpy(), row["split"]
+            counts, sums = np.bincount(labels), np.bincount(labels, row["outcomes"])
             for name, count, total in zip(classes, counts.tolist(), sums.tolist(), strict=False):
                 if count:
                     yield {"split": split, "class": name, "images": count, "value": total / count}
-
-    def _hits(self, run: Run) -> dict[str, Tensor]:
-        if not self.rows(run, "clean").metrics:
-            return {}
-        logits = storage.load(result_of(run.steps["clean"]), "clean").tensors
-        _, truths = _truths(self.plan.steps[run.train].inputs["data"])
-        return {s: 100 * (logits[f"last/{s}"].argmax(1) == y).double() for s, y in truths.items()}
 
     def accuracies(self, run: Run) -> Iterator[Row]:
         """All of a run's metrics but its times, which no seed repeats."""
@@ -100,15 +103,15 @@ class Scores:
         for split, truth in _truths(self.plan.steps[run.train].inputs["data"])[1].items():
             results = own_results[split]
             if evaluation == "clean":
-                scores = {f"top{top}": accuracy(results, truth, top) for top in (1, 5)}
-                scores["ece"] = calibration_error(results, truth)
+                scores = {f"top{top}": _marks(hits(results, truth, top)) for top in (1, 5)}
+                scores["ece"] = calibration_gaps(results, truth)
                 rows.metrics.extend(_metric(split, *score) for score in scores.items())
             elif evaluation in ATTACKS:
                 epsilons = getattr(experiment, evaluation).epsilons
                 for epsilon, answers in zip(epsilons, results, strict=True):
                     name, top1 = (
                         ATTACKS[evaluation](epsilon),
-                        percent(answers == truth[: len(answers)]),
+                        _marks(answers == truth[: len(answers)]),
                     )
                     rows.metrics.append(_metric(split, name, top1, epsilon=epsilon))
             elif evaluation in names.FUSIONS:
@@ -116,7 +119,7 @@ class Scores:
                     correct = sweep(clean[split], results[:m], truth)
                     _add_fusion(rows, evaluation, split, m, correct, epoch)
             else:
-                top1 = accuracy(results[0], truth)
+                top1 = _marks(hits(results[0], truth))
                 rows.metrics.append(_metric(split, f"{evaluation}_top1", top1))
         return rows
 
@@ -139,13 +142,21 @@ def _truths(step: str) -> tuple[list[str], dict[str, Tensor]]:
 
 
 def _add_fusion(rows: Rows, name: str, split: str, m: int, correct: Tensor, epoch: Epoch) -> None:
-    top1, beta = cross_fit(correct) if epoch == "last" else tuned_on_the_test_set(correct)
-    gain = top1 - percent(correct[BETAS.index(1)])
-    for measure, value in {"top1": top1, "gain": gain, "beta": beta}.items():
+    chosen, beta = cross_fit(correct) if epoch == "last" else tuned_on_the_test_set(correct)
+    top1, base = _marks(chosen), _marks(correct[BETAS.index(1)])
+    values: dict[str, Tensor | float] = {"top1": top1, "gain": top1 - base, "beta": beta}
+    for measure, value in values.items():
         rows.metrics.append(_metric(split, names.fused(name, measure, m), value, rounds=m))
     for beta, outcomes in zip(BETAS[::SWEEP_STRIDE], correct[::SWEEP_STRIDE], strict=True):
         rows.sweep.append({"split": split, "rounds": m, "beta": beta, "value": percent(outcomes)})
 
 
-def _metric(split: str, metric: str, value: float, **more: float) -> Row:
-    return {"split": split, "metric": metric, "value": value, **more}
+def _marks(is_right: Tensor) -> Tensor:
+    return 100 * is_right.to(torch.int8)
+
+
+def _metric(split: str, metric: str, values: Tensor | float, **more: float) -> Row:
+    """`values` are each image's, and the metric is their mean; or it is one number."""
+    outcomes = np.atleast_1d(values.numpy() if isinstance(values, Tensor) else values)
+    value = float(outcomes.mean(dtype=float))
+    return {"split": split, "metric": metric, "value": value, "outcomes": outcomes, **more}

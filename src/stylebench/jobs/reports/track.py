@@ -3,13 +3,14 @@
 import logging
 import math
 from collections.abc import Callable
+from pathlib import Path
 
 from filelock import FileLock
 
-from stylebench.errors import StylebenchError
+from stylebench.errors import Interrupted, StylebenchError
 from stylebench.jobs.reports.run_settings import settings_of
 from stylebench.jobs.reports.scores import Scores, curves_of
-from stylebench.plan import destination
+from stylebench.plan import destination, outputs
 from stylebench.plan.failures import failure_in
 from stylebench.plan.fingerprints import digest, file_digest
 from stylebench.plan.kept import Kept
@@ -59,6 +60,14 @@ def sync(plan: Plan) -> None:
     database.parent.mkdir(parents=True, exist_ok=True)
     # Two writers would each create a run, and two that create a database at once can break it.
     with FileLock(database.with_suffix(".lock")):
+        if not server and destination.is_damaged():
+            kept = database.replace(database.with_name(f"{database.name}.damaged"))
+            log.warning("%s was damaged, and is rebuilt; the old one is %s.", database, kept.name)
+            for leftover in [
+                *database.parent.glob(f"{database.name}-*"),
+                *database.parent.glob("*.synced"),
+            ]:
+                leftover.unlink()  # its journal, and the receipts of every study
         try:
             tracker, scores = Tracker(server, database, plan.study.name), Scores(plan)
             for one in plan.runs:
@@ -79,7 +88,8 @@ def _sync_run(tracker: Tracker, scores: Scores, one: Run) -> None:
     if (record := Record.latest(one.train)) is None:
         return
     failed = failure_in(folder_of(one.train) / LOG)
-    status = "FINISHED" if has_record(one.train) else "FAILED" if failed else "RUNNING"
+    ended = "KILLED" if failed.startswith(Interrupted.WORDS) else "FAILED"
+    status = "FINISHED" if has_record(one.train) else ended if failed else "RUNNING"
     curves = [(f"curve/{p['split']}/{p['metric']}", p["epoch"], p["value"]) for p in curves_of(one)]
     finished = [step for step in one.steps.values() if is_finished(plan.steps[step])]
     experiment = plan.study.experiments[one.experiment]
@@ -122,6 +132,10 @@ def _tags(plan: Plan, one: Run, record: Record) -> dict[str, str]:
     return tags | ({"kept_after_code_change": "; ".join(reasons)} if reasons else {})
 
 
+def _artifact_name(path: Path) -> str:
+    return "/".join(path.parts[2:])
+
+
 def _sync_results(tracker: Tracker, plan: Plan) -> None:
     """The study's tables and figures are the artifacts of one more run."""
     # Older ones are another plan's, or came with the checkout.
@@ -132,4 +146,5 @@ def _sync_results(tracker: Tracker, plan: Plan) -> None:
     if files and not tracker.has("results", state):
         folders = {p: None if p.parent == plan.results else p.parent.name for p in files}
         results = TrackedRun("results", "FINISHED", planned, 0, {}, {}, artifacts=folders)
+        tracker.forget_unless_among("results", map(_artifact_name, outputs.reports(plan) + files))
         tracker.sync("results", state, results)

@@ -28,11 +28,12 @@ def _scale(plan: Plan, name: str) -> str:
     data = [plan.steps[train].inputs["data"] for train in trainings[:1]]
     images = Record.load(data[0]).findings if data and has_record(data[0]) else extent._asdict()
     hardware = sorted({Record.load(train).hardware for train in trainings if has_record(train)})
+    scale = " (black is {:g}, white {:g})".format(*images["range"]) if "range" in images else ""
     network = model.name + (f" of width {model.width}" if model.width else "")
     network += f" with {model.blocks} block(s) a stage" if model.blocks else ""
     return (
         f"{'Reduced study' if _is_reduced(experiment) else 'Scale'}: {experiment.data.title}, "
-        f"{images['train']:,} training and {images['test']:,} test images, {network}, "
+        f"{images['train']:,} training and {images['test']:,} test images{scale}, {network}, "
         f"{experiment.training.epochs}-epoch schedule, {style.stylizer} "
         f"{style.encoder.architecture} stylizer at {style.depth} and {style.size or extent.side} px"
         + (f", on {' and '.join(hardware)}." if hardware else ".")

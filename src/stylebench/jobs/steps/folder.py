@@ -2,15 +2,16 @@
 
 import json
 import logging
+from functools import partial
 
 import torch
 
-from stylebench.data.own import as_dataset, write_squares
+from stylebench.data.own import as_dataset, rewrite_squares, write_squares
 from stylebench.data.raw import FILE_NAME, RawImages
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
-from stylebench.folders.reading import read_all
-from stylebench.folders.selection import select
+from stylebench.folders.reading import as_seen, as_square, each_source, read_all
+from stylebench.folders.selection import LEAST_KEPT_BY_A_CROP, select
 from stylebench.folders.survey import survey
 from stylebench.jobs.steps.job import Findings, Job
 from stylebench.plan.layout import SKIPPED
@@ -21,13 +22,29 @@ log = logging.getLogger(__name__)
 
 def run(job: Job) -> Findings:
     given, pixels = job.settings["data"], job.output.with_name(FILE_NAME)
-    found, side = survey(job.places["source"], given["label"]), given["size"]
+    found, side = survey(job.places["source"], given["label"], given["splits"]), given["size"]
+    square, threads = (
+        partial(as_square, side=side, fit=given["fit"] or "crop"),
+        torch.get_num_threads(),
+    )
     log.info("reading %d images", len(found.items))
-    reads = write_squares(read_all(found.items, torch.get_num_threads(), side), pixels, side)
+    reads = write_squares(read_all(found.items, threads, square), pixels, side)
+    selection = select(
+        found, reads, given["test_share"], given["split_seed"], given["copies"], threads
+    )
+    selection.refuse_unusable()
+    if not given["fit"] and (kept := selection.kept_by_a_crop(reads)) < LEAST_KEPT_BY_A_CROP:
+        raise StylebenchError(
+            f"The centre square would keep only {kept:.0%} of these images. Set data.fit to "
+            "`stretch` or `pad` to keep them whole, or to `crop` if that is meant."
+        )
+    within = given["range"] or selection.range_of(reads)
+    deep = [index for index, read in enumerate(reads) if read.extremes]
+    items = [found.items[index] for index in deep]
+    again = each_source(items, threads, lambda source: square(as_seen(source, within)).tobytes())
+    rewrite_squares(zip(deep, again, strict=True), pixels)
     if survey_fingerprint(found) != job.settings["source"]:
         raise StylebenchError(f"{found.root} changed while the workflow ran. Start it again.")
-    selection = select(found, reads, given["test_share"], given["split_seed"])
-    selection.refuse_unusable()
     most = {n: given[f"{'train' if n == 'train' else 'test'}_per_class"] for n in selection.splits}
     images = RawImages(pixels, torch.arange(len(reads)), side)
     data = as_dataset(found, selection, images, most, given["stream"])
@@ -37,4 +54,5 @@ def run(job: Job) -> Findings:
     for path, reason in selection.skipped:
         log.debug("left out %s: %s", path, reason)
     write_text(job.output.with_name(SKIPPED), json.dumps(selection.skipped))
-    return {name: len(split.labels) for name, split in data.splits.items()}
+    counts = {name: len(split.labels) for name, split in data.splits.items()}
+    return counts | ({"range": within} if deep else {})

@@ -1,0 +1,46 @@
+"""`data.splits`: where each split's images are, for a folder whose layout is not plain."""
+
+import glob
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+CLASS = "<class>"
+UNMATCHED = "it matches nothing in data.splits"
+
+# By split, such as `{"train": "photo/<class>"}`, or for Parquet `{"test": "test-*.parquet"}`.
+Patterns = Mapping[Any, str]
+
+
+def matches(pattern: str, parts: Sequence[str]) -> bool:
+    """`parts` are a file's folders and its name. All that is below a matching folder matches."""
+    levels = pattern.strip("/").split("/")
+    if len(parts) < len(levels) + (levels[-1] == CLASS):
+        return False
+    pairs = zip(parts, levels, strict=False)
+    return all(level in (CLASS, part) or fnmatchcase(part, level) for part, level in pairs)
+
+
+def class_level(pattern: str) -> int | None:
+    levels = pattern.strip("/").split("/")
+    return levels.index(CLASS) if CLASS in levels else None
+
+
+def pattern_of(*levels: str) -> str:
+    return "/".join(level if level in (CLASS, "*") else glob.escape(level) for level in levels)
+
+
+def offer(choices: Mapping[str, Patterns]) -> str:
+    """Each reading of a folder, with the setting and the options that choose it."""
+    lines = [
+        "Say which with data.splits in a study file, or with the options of `data` and `init`:"
+    ]
+    for meaning, patterns in choices.items():
+        setting = ", ".join(
+            f"{s}: {json.dumps(p, ensure_ascii=False)}" for s, p in patterns.items()
+        )
+        options = " ".join(f"--{split} {shlex.quote(own)}" for split, own in patterns.items())
+        lines += [f"  {meaning}:", f"    splits: {{{setting}}}", f"    {options}"]
+    return "\n".join(lines)
