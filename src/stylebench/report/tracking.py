@@ -6,7 +6,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import chdir, closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -53,15 +53,13 @@ class TrackedRun:
 class Tracker:
     def __init__(self, server: str | None, database: Path, experiment: str) -> None:
         """Without a `server`, the runs go into the SQLite file `database`."""
-        place = database_path = database.resolve()
+        place = database.resolve()
         if not str(place).isprintable():  # MLflow would misread a name whose bytes are no text
             place = Path("/proc", "self", "cwd", database)
         artifacts = None if server else place.with_name("artifacts").as_uri()
-        # MLflow writes the working folder into a new database's SQL, unescaped.
-        with nullcontext() if server or database.is_file() else chdir("/"):
-            self.client = MlflowClient(
-                server or str(URL.create("sqlite", database=str(database_path)))
-            )
+        if artifacts:  # else MLflow writes the working folder into a new database's SQL, unescaped
+            os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = artifacts
+        self.client = MlflowClient(server or str(URL.create("sqlite", database=str(place))))
         self.experiment_id = self._experiment_id(experiment, artifacts)
         if artifacts:
             _follow_a_move(database, self.client.get_experiment(self.experiment_id), artifacts)
