@@ -22,6 +22,10 @@ pytestmark = pytest.mark.usefixtures("here")
 STYLE_METHODS = {"stylemix", "stylecutmix", "stylecutmix_auto", "stda"}
 FEATURE_METHODS = {"mixstyle", "dsu", "efdmix"}
 ALL_METHODS = STYLE_METHODS | FEATURE_METHODS | {"baseline", "mixup", "cutout", "cutmix"}
+ON_IMAGENET = (
+    "data: {name: imagenet}\nmodel: {name: resnet50}\nmethods: {baseline: {}}\n"
+    "training: {epochs: 1, phases: {a: {until: 1, crop: 224, batch_size: 256}}}\n"
+)
 
 
 def retrained(before, after):
@@ -149,6 +153,28 @@ def test_imagenet_counts_by_its_files_and_not_by_their_place_or_age(here):
     assert len(set(names)) == 4
 
 
+@pytest.mark.parametrize("overwritten", [False, True])
+def test_imagenet_under_an_older_fingerprint_is_kept_only_if_no_file_changed(here, overwritten):
+    root = write_imagenet(here / "data/imagenet")
+    (file := here / "mine.yaml").write_text(ON_IMAGENET)
+
+    def packed(made):
+        return next(step for step in made.steps if step.startswith("packed/"))
+
+    with pytest.MonkeyPatch.context() as older:
+        older.setattr("stylebench.plan.sources._imagenet_fingerprint", lambda root: "by sizes")
+        before = plan(file)
+        make_steps(before, [packed(before)])
+    before.steps[packed(before)].code = "older"
+    before.save(before.snapshot)
+    before.note_start()
+    if overwritten:
+        (image := root / "val/n00/0.JPEG").write_bytes(image.read_bytes()[::-1])
+    assert packed(plan(file)) != packed(before)
+    main(["keep", str(file), "--reason", "Upgraded"])
+    assert (packed(plan(file)) == packed(before)) == (not overwritten)
+
+
 def test_large_copies_are_streamed_to_the_same_logits(monkeypatch):
     logits = []
     for limit in (1, 0):
@@ -162,10 +188,7 @@ def test_large_copies_are_streamed_to_the_same_logits(monkeypatch):
 
 def test_fusion_on_imagenet_stores_no_copies_and_the_plan_states_what_it_does(here, capsys):
     write_imagenet(here / "data/imagenet")
-    (here / "in.yaml").write_text(
-        "data: {name: imagenet}\nmodel: {name: resnet50}\nmethods: {baseline: {}}\n"
-        "training: {epochs: 1, phases: {a: {until: 1, crop: 224, batch_size: 256}}}\n"
-    )
+    (here / "in.yaml").write_text(ON_IMAGENET)
     assert "stylised" not in {step.kind for step in plan("in.yaml").steps.values()}
     main(["plan", "in.yaml"])
     # 3 seeds x (10 + 1 + 1) passes x 50,000 images x 1,000 classes x 4 bytes

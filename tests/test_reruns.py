@@ -160,6 +160,15 @@ def test_one_methods_setting(project):
     assert "train is due (changed: mixup.alpha): mixup\n" in stylebench(project, "plan", FILE)
 
 
+def test_an_upgrade_is_one_reason(project):
+    for module in (project / "src/stylebench/core").glob("*.py"):
+        change_code(project, f"core/{module.name}")
+    edit(project / FILE, "alpha: 1", "alpha: 2")
+    said = stylebench(project, "plan", FILE)
+    assert "(changed: mixup.alpha, the code of many modules): mixup\n" in said
+    assert "(changed: the code of many modules): baseline, " in said
+
+
 def test_one_methods_code(project):
     change_code(project, "augment/cutmix.py")
     assert due(project) == (runs("cutmix"), REPORTS)

@@ -31,6 +31,7 @@ def plan_and_tests(study):
 def test_it_shows_progress_and_ends_with_the_main_table(study):
     output = (study / "output.txt").read_text("utf-8")
     assert "epoch 2/2" in output
+    assert "Warning" not in output
     ending = output.partition("(100%) done")[2]
     assert (study / "results/tiny/tables/main.md").read_text("utf-8") in ending
     assert "results/tiny/" in ending

@@ -24,6 +24,7 @@ from stylebench.errors import OutOfMemory, StylebenchError
 from stylebench.files import CHECKPOINTS, PARTIAL
 from stylebench.jobs.logs import log_failure, logging_to
 from stylebench.plan import slurm
+from stylebench.plan.evaluations import evaluations_by_run
 from stylebench.plan.failures import ATTEMPT, failure_in
 from stylebench.plan.gpus import claimed_gpus, slots_a_gpu
 from stylebench.plan.layout import LOCK, LOG, folder_of
@@ -66,7 +67,9 @@ def own_steps(plan: Plan, steps: Sequence[Step], allowance: Allowance) -> bool:
                     except Exception as error:
                         log_failure(error)
         finished = [step.id for step in steps if is_finished(step)]
-    for step_id in finished:
+    # An evaluation's own rule marks it, and Snakemake would warn if the marker were there before.
+    evaluations = {step.id for of_run in evaluations_by_run(plan).values() for step in of_run}
+    for step_id in set(finished) - evaluations:
         mark(step_id)
     return len(finished) == len(steps)
 

@@ -12,6 +12,7 @@ from stylebench.plan.record import Record, has_record, is_finished, stored_steps
 from stylebench.plan.steps import Plan, Step, steps_in
 
 NEW = "never run"
+CODE, MOST_MODULES_NAMED = "the code of ", 5
 
 
 def _keyed(step: Step) -> dict[str, object]:
@@ -57,7 +58,14 @@ class History:
         earlier = [record for record in self._alike(step) if record.step.id not in plan.steps]
         options = [self._changes(plan, step, record) for record in earlier]
         nearest = min(options, key=len, default=None)
-        return f"changed: {', '.join(nearest)}" if nearest else NEW
+        if not nearest:
+            return NEW
+        if (
+            len(code := [change for change in nearest if change.startswith(CODE)])
+            > MOST_MODULES_NAMED
+        ):
+            nearest = [*(change for change in nearest if change not in code), f"{CODE}many modules"]
+        return f"changed: {', '.join(nearest)}"
 
     def _changes(self, plan: Plan, step: Step, earlier: Record | None) -> list[str]:
         if earlier is None:
@@ -65,7 +73,7 @@ class History:
         keys = differences(_keyed(step), _keyed(earlier.step))
         changes = [f"the files of {step.label}" if key == "source" else key for key in keys]
         if step.code != earlier.step.code:
-            changes += [f"the code of {module}" for module in changed_modules(step, earlier)]
+            changes += [CODE + module for module in changed_modules(step, earlier)]
         for name, source in step.inputs.items():
             if source != (before := earlier.step.inputs.get(name, "")):
                 changes += self._changes(plan, plan.steps[source], self._records.get(before))
