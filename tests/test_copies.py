@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 from sklearn.datasets import load_sample_images
 
 from stylebench.cli.main import main
+from stylebench.errors import StylebenchError
 from stylebench.folders.copies import similar_pairs
 from stylebench.folders.reading import read_all
 from stylebench.folders.selection import select
@@ -54,6 +55,7 @@ EDITS = {
     ),
     "blurred": lambda image: image.filter(ImageFilter.GaussianBlur(0.7)),
     "captioned": captioned,
+    "grey": lambda image: image.convert("L"),
 }
 
 
@@ -128,6 +130,25 @@ def test_different_pictures_that_look_alike_are_all_kept(draw, count):
     for index, n in enumerate(numbers):
         put(f"{'test' if index % 3 == 2 else 'train'}/{index % 2}/{n}.png", draw(n))
     assert selected()[1] == {}
+
+
+def test_a_tiny_defect_is_no_copy_of_the_flawless_part_and_a_reduction_is():
+    scene = Image.fromarray(load_sample_images().images[0]).resize((768, 768))
+    put("train/good/0.png", scene)
+    for n, (x, y) in enumerate([(600, 60), (500, 100)]):
+        ImageDraw.Draw(flawed := scene.copy()).rectangle((x, y, x + 7, y + 7), "black")
+        put(f"{('train', 'test')[n]}/defect/{n}.png", flawed)
+    assert "train/good/0.png" not in selected()[1]
+    put("train/other/small.png", recompressed(scene.resize((400, 400)), 70))
+    assert "also in another class" in selected()[1]["train/other/small.png"]
+
+
+def test_a_class_that_looks_like_one_picture_is_refused():
+    for n in range(9):
+        put(f"good/{n}.png", recompressed(PHOTOS[0], 70 + 3 * n))
+        put(f"other/{n}.png", PHOTOS[1 + n])
+    with pytest.raises(StylebenchError, match=r"All 9 images of good.*data\.copies: identical"):
+        selected()
 
 
 def test_near_hashes_are_found_among_many_without_comparing_all():

@@ -145,7 +145,19 @@ def test_every_other_file_is_made_again_and_no_step_is(copy):
     assert NOTHING in snakemake(copy)
 
 
-def test_tables_that_the_study_no_longer_makes_are_removed_and_nothing_else(copy):
+def test_a_style_file_and_an_emptied_database_are_made_again(copy):
+    stylizer = copy / "results/tiny/style/stylizer.safetensors"
+    whole = stylizer.read_bytes()
+    stylizer.write_bytes(whole[:100])
+    (copy / "results/_mlflow/mlflow.db").write_bytes(b"S")
+    assert "mlflow.db was damaged, and is rebuilt" in snakemake(copy)
+    assert stylizer.read_bytes() == whole
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_tables_that_the_study_no_longer_makes_are_removed_and_nothing_else(damaged, copy):
+    if damaged:
+        (copy / "results/_store/studies/tiny/started.json").write_text("{")
     tables = copy / "results/tiny/tables"
     (tables / "mine.md").write_text("my own")
     (tables / "pgd.tex").write_text("edited for my paper")

@@ -28,7 +28,9 @@ from stylebench.core import storage
 from stylebench.data.dataset import Dataset
 from stylebench.errors import StylebenchError
 from stylebench.folders.reading import as_seen
+from stylebench.jobs.reports.scores import Scores
 from stylebench.plan.layout import result_of
+from stylebench.spec.declarations import Measure
 from stylebench.spec.load import load_study
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -226,6 +228,14 @@ def test_val_is_the_test_split_where_the_test_images_have_no_labels(understood):
         (["a"], "at least 2"),
         (["train", "test"], "a folder of images for each class"),
         (["TrainingData", "TestData"], "TestData, TrainingData may be no class"),
+        (["TrainingData", "TestSet"], "TestSet, TrainingData may be no class"),
+        (["trainset", "testset"], "testset, trainset may be no class"),
+        (["cat", "dog", "test_images"], "test_images may be no class"),
+        (["image", "mask"], "image may be no class"),
+        (
+            ["train/a", "train/b", "test/x/a", "test/x/b", "test/y/a"],
+            "--train 'train/<class>' --test 'test/x/<",
+        ),
         (["cat", "dog", "unlabeled"], "unlabeled may be no class"),
         (["train/cat", "train/dog", "train/masks", "test/cat"], "masks may be no class"),
         (["a/train", "a/test", "b/train"], "the splits are inside the classes"),
@@ -287,9 +297,13 @@ def test_masks_previews_and_icons_are_no_samples(understood):
     for name in ("a/0_mask.png", "a/thumb_1.jpg", "b/Folder.jpg", "b/7_mask.png", "b/1.png"):
         noise_image().save(ROOT / name)
     Image.new("L", noise_image().size).save(ROOT / "a/2.png")
+    noise_image().save(ROOT / "a/8_sat.jpg")
+    for level, name in enumerate(("a/8_mask.png", "a/8_drawing.png")):
+        Image.new("L", noise_image().size, 1 + level).save(ROOT / name)
     assert sorted(reasons(understood())) == [
         "a/0_mask.png",
         "a/2.png",
+        "a/8_mask.png",
         "a/thumb_1.jpg",
         "b/Folder.jpg",
     ]
@@ -319,15 +333,21 @@ def test_a_fault_of_the_machine_drops_no_image(error, words, understood, monkeyp
         understood()
 
 
-def write_deep(scale, dtype, colour=False, suffix=".tif"):
+def write_deep(scale, dtype, colour=False, suffix=".tif", **options):
     """Class `a` reaches 125 and `b` 250, in units of `scale`. The test image has a glare."""
     for split, label, top in [("train", "a", 125), ("train", "b", 250), ("test", "a", 999)]:
         values = (torch.randint(top + 1, (16, 16, 1)).numpy() * scale).astype(dtype)
         values[0, :4], values[1, 0] = [[0], [0], [top * scale], [top * scale]], 100 * scale
         (ROOT / split / label).mkdir(parents=True)
-        imagecodecs.imwrite(
-            ROOT / split / label / f"0{suffix}", values.repeat(3, 2) if colour else values[..., 0]
+        file, values = (
+            ROOT / split / label / f"0{suffix}",
+            values.repeat(3, 2) if colour else values[..., 0],
         )
+        if suffix == ".ppm":
+            file.write_bytes(b"P6 16 16 65535\n" + values.tobytes())
+        else:
+            planes = np.moveaxis(values, 2, 0) if "planarconfig" in options else values
+            imagecodecs.imwrite(file, np.ascontiguousarray(planes), **options)
 
 
 @pytest.mark.parametrize(
@@ -338,6 +358,9 @@ def write_deep(scale, dtype, colour=False, suffix=".tif"):
         (16, "uint16", {}, 4095),
         (16, "uint16", {"colour": True}, 4095),
         (16, "uint16", {"colour": True, "suffix": ".png"}, 4095),
+        (16, "uint16", {"colour": True, "planarconfig": "separate", "photometric": "rgb"}, 4095),
+        (16, "uint16", {"colour": True, "suffix": ".jp2", "reversible": True}, 4095),
+        (16, ">u2", {"colour": True, "suffix": ".ppm"}, 4095),
         (1 / 256, "float32", {}, 1),
         (1e-5, "float32", {}, 2.5e-3),
         (1000, "int32", {}, 250_000),
@@ -361,6 +384,18 @@ def test_a_range_that_would_flatten_the_images_is_refused(understood):
     with pytest.raises(SystemExit, match=r"span -9999 to 250.*data\.range"):
         understood()
     assert understood("--range", "0", "250")["range"] == [0, 250]
+
+
+def test_a_few_saturated_images_do_not_darken_the_rest(understood):
+    for n in range(50):
+        values = np.random.default_rng(n).integers(3000, size=(16, 16), dtype="uint16")
+        values[0] = 65535 if n == 7 else 0
+        (folder := ROOT / ("test" if n > 45 else "train") / "ab"[n % 2]).mkdir(
+            parents=True, exist_ok=True
+        )
+        Image.fromarray(values).save(folder / f"{n}.png")
+    with pytest.raises(SystemExit, match=r"span 0 to 65535.*data\.range"):
+        understood()
 
 
 def test_splits_among_other_words_and_in_doubled_folders(understood):
@@ -417,6 +452,45 @@ def test_two_tables_for_one_split_are_never_merged(understood):
         {"x": 1, "y": 1},
         ["test_corrupted.parquet"],
     )
+
+
+@pytest.mark.parametrize(
+    ("names", "tested"),
+    [
+        (["train", "test_1", "test_2"], 8),
+        (["trainset", "testset"], 4),
+        (["train/part-00000-1f-c000.snappy", "train/part-00001-2e-c000.snappy", "test"], 4),
+        (["train-0-of-2.snappy", "train-1-of-2.snappy", "test"], 4),
+        (["train", "test_v1", "test_v2"], None),
+        (["train", "test_severity_1", "test_severity_5"], None),
+        (["data", "data_corrupted"], None),
+    ],
+    ids=str,
+)
+def test_shards_are_joined_and_variants_are_refused(names, tested, understood):
+    files = write_classes(Path("images"), {"a": 12})
+    for n, name in enumerate(names):
+        write_table(ROOT / f"{name}.parquet", files[4 * n :][:4], label=list("xyxy"))
+    if tested:
+        found = understood()
+        assert (sum(found["splits"]["test"].values()), found["skipped"]) == (tested, [])
+        return
+    with pytest.raises(SystemExit, match="several tables") as refusal:
+        understood()
+    assert not understood(*shlex.split(str(refusal.value).splitlines()[-1]))["skipped"]
+
+
+def test_copies_of_a_test_image_are_one_piece_of_evidence():
+    write_classes(ROOT / "train", {"a": 3, "b": 3})
+    for file in write_classes(ROOT / "test", {"a": 2, "b": 2})[:3]:
+        shutil.copy(file, file.with_stem(f"{file.stem} again"))
+    plan = plan_of()
+    make_steps(plan, [plan.runs[0].steps["clean"]])
+    scores, measure = Scores(plan), Measure("main", "baseline", "top1", "test")
+    outcomes, by_image = scores.outcomes(measure), scores.by_image(measure)
+    assert (len(outcomes), len(by_image)) == (4, 7)
+    assert outcomes[0].mean() == pytest.approx(by_image[0].mean())
+    assert [len(own) for _, own in scores.outcomes_by_class(measure)] == [2, 2]
 
 
 def test_a_label_number_without_its_name_is_refused_beside_named_ones(understood):

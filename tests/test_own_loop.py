@@ -174,6 +174,14 @@ def test_the_modules_work_inside_a_model_that_is_cast_or_initialised(results, ch
     assert {t.device.type for t in model.to("meta").state_dict().values()} == {"meta"}
 
 
+def test_the_modules_work_where_torchs_default_type_is_double(results, request):
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_default_dtype(torch.float64)
+    mixed, logits = Holder(results)(images := torch.rand(4, 3, 16, 16))
+    assert all(x.dtype == torch.float64 and not torch.equal(x, images) for x, _ in mixed)
+    assert logits.isfinite().all()
+
+
 def test_a_huge_style_is_reduced_before_it_is_encoded(results, monkeypatch):
     shapes, encode = [], Stylizer.encode
     monkeypatch.setattr(Stylizer, "encode", lambda s, x: shapes.append(x.shape) or encode(s, x))

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import norm
 
 from stylebench.report.ranking import Ranking
-from stylebench.report.stats import Estimate, comparisons_among, verdict
+from stylebench.report.stats import Estimate, comparisons_among, pooled, verdict
 
 IMAGE_SPREAD, RUN_NOISE = 1.5, 0.7
 
@@ -110,3 +110,15 @@ def test_a_claim_and_the_ranking_agree():
         ("within noise", "undecided"),
         ("worse", "contradicted"),
     }
+
+
+def test_intervals_cover_the_truth_where_test_images_have_copies():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        marks = 100.0 * (rng.random((100, 5)) < rng.beta(0.3, 0.3, (100, 1)))
+        groups = np.repeat(np.arange(100), rng.integers(1, 6, 100))
+        outcomes = pd.DataFrame(marks[groups])
+        estimates = map(Estimate.of, (outcomes, pooled(outcomes, groups)))
+        covered.append([abs(one.mean - 50) <= one.ci95 for one in estimates])
+    alone, together = np.mean(covered, 0)
+    assert alone < 0.85 < 0.93 <= together

@@ -1,11 +1,11 @@
 """A user's own images, as a data set of squares."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 import torch
 
-from stylebench.data.dataset import Dataset, Split, rank_in_class
+from stylebench.data.dataset import Dataset, Split
 from stylebench.data.raw import RawImages
 from stylebench.files import replacing
 from stylebench.folders.listing import Survey
@@ -30,19 +30,12 @@ def rewrite_squares(squares: Iterable[tuple[int, bytes]], path: Path) -> None:
             file.write(square)
 
 
-def as_dataset(
-    survey: Survey,
-    selection: Selection,
-    images: RawImages,
-    most_per_class: Mapping[str, int | None],
-    streamed: bool,
-) -> Dataset:
+def as_dataset(survey: Survey, selection: Selection, images: RawImages, streamed: bool) -> Dataset:
     number = {name: index for index, name in enumerate(selection.classes)}
     splits = {}
     for name in sorted(selection.splits):  # so that `test` comes before `val`
         indices = selection.splits[name]
         labels = torch.tensor([number[survey.items[index].label] for index in indices])
-        kept = rank_in_class(labels) < (most_per_class[name] or len(labels))
-        own = RawImages(images.path, images.places[indices][kept], images.side)
-        splits[name] = Split(own if streamed else own[:], labels[kept])
+        own = RawImages(images.path, images.places[indices], images.side)
+        splits[name] = Split(own if streamed else own[:], labels)
     return Dataset(selection.classes, splits.pop("train"), splits)

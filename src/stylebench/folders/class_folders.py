@@ -18,6 +18,7 @@ from stylebench.folders.listing import (
     place_of,
     printable,
     split_named,
+    without_filler,
     words_of,
 )
 from stylebench.folders.patterns import (
@@ -33,7 +34,17 @@ from stylebench.folders.patterns import (
 Parts = tuple[str, ...]  # the folders above a file
 
 # Folders that tools and people put beside classes, or in their place.
-NO_CLASSES = {"images", "imgs", "masks", "labels", "annotations", "thumbnails", "thumbs"}
+NO_CLASSES = {
+    "image",
+    "images",
+    "img",
+    "imgs",
+    "masks",
+    "labels",
+    "annotations",
+    "thumbnails",
+    "thumbs",
+}
 NO_CLASSES |= {"unlabeled", "unlabelled", "unsorted", "__pycache__"}
 # In a file's name, beside the name of the image that it was made from.
 DERIVED = "mask|seg|segmentation|labels?|gt|depth|overlay|annotation|thumb|thumbnail|preview"
@@ -101,7 +112,7 @@ def _plain_layout(root: Path, folders: set[Parts]) -> Patterns:
     splits = {top: s for top in below if any(below[top]) and (s := split_named(top, True))}
     others = [top for top in below if top not in splits and any(below[top])]
     if not splits:
-        _refuse_unless_classes(root, around, folders)
+        _refuse_unless_classes(root, around, folders, "train", {})
         return {"train": pattern_of(*around, CLASS)}
     if len(set(splits.values())) < len(splits):
         choices = {top: {splits[top]: pattern_of(*around, top, CLASS)} for top in splits}
@@ -122,8 +133,8 @@ def _plain_layout(root: Path, folders: set[Parts]) -> Patterns:
     for top, split in sorted(splits.items(), key=lambda pair: pair[1] != "train"):
         inner, own = _unwrapped(below[top], classes)
         classes = classes or _tops(own)
-        if split == "train" or set(classes) & set(_tops(own)):
-            _refuse_unless_classes(root, (*around, top, *inner), own, split)
+        if split == "train" or set(classes) & {name for parts in own for name in parts}:
+            _refuse_unless_classes(root, (*around, top, *inner), own, split, patterns)
         patterns[split] = pattern_of(*around, top, *inner, CLASS)
     return patterns
 
@@ -142,12 +153,16 @@ def _unwrapped(folders: set[Parts], classes: Sequence[str] = ()) -> tuple[Parts,
 
 
 def _refuse_unless_classes(
-    root: Path, around: Parts, folders: set[Parts], split: str = "train"
+    root: Path, around: Parts, folders: set[Parts], split: str, settled: Patterns
 ) -> None:
     """The top folders are the classes if nothing else varies, and their names could be classes'."""
     tops, inner = _tops(folders), {parts[1:] for parts in folders if parts}
     lower, place = _tops(inner), root.joinpath(*around)
     choices = {f"the classes are {_some(tops)}": {split: pattern_of(*around, CLASS)}}
+
+    def offered() -> str:
+        return offer({meaning: {**settled, **own} for meaning, own in choices.items()})
+
     if len(inner) > 1:
         holders = _tops(parts for parts in folders if parts[1:])
         if all(map(split_named, lower)):
@@ -167,19 +182,23 @@ def _refuse_unless_classes(
                 }
         raise StylebenchError(
             f"It is unclear which folders of {place} are the classes, since {_some(holders)} "
-            f"hold(s) further folders of images. {offer(choices)}"
+            f"hold(s) further folders of images. {offered()}"
         )
-    odd = [
-        top for top in tops if top.casefold() in NO_CLASSES or split_named(top) in ("val", "test")
-    ]
+    odd = [top for top in tops if top.casefold() in NO_CLASSES or _is_a_splits_name(top)]
     # Such as `TrainingData` and `TestData`, where `train station` and `test tube` are classes.
     named = [top for top in tops if split_named(top, among_words=True)]
     rests = {tuple(word for word in words_of(top) if not split_named(word)) for top in named}
     if odd := odd or (named if len(rests) < len(named) else []):
         raise StylebenchError(
             f"In {place}, {_some(odd)} may be no class. Move it out, or give each split a "
-            f"folder of images for each class. {offer(choices)}"
+            f"folder of images for each class. {offered()}"
         )
+
+
+def _is_a_splits_name(name: str) -> bool:
+    """And no more, as `test` or `TrainingData`. A plain `train` may be the vehicle."""
+    bare = split_named(without_filler("".join(words_of(name))))
+    return bool(bare) and split_named(name) != "train"
 
 
 def _some(names: Iterable[str]) -> str:

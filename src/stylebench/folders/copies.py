@@ -22,10 +22,11 @@ NEIGHBOURS = 4
 # Of a set of look-alikes, each is compared with so many; chains of them join the rest.
 MOST_COMPARED = 8
 
-GREY_SIDE, COLOUR_SIDE = 64, 16
+GREY_SIDE, COLOUR_SIDE, DETAILED_SIDE = 64, 16, 256
+PAIRS_AT_A_TIME = 1000
 COMPARED_SIDE, LEAST_SIDE, BLUR = 32, 8, 0.6
 # Of what is left once tones are matched: in grey levels, and as a share of the image's contrast.
-MOST_RMS, MOST_RMS_SHARE = 3.0, 0.08
+MOST_RMS, MOST_RMS_SHARE, ROUNDING = 3.0, 0.08, 0.6
 LEAST_PEAK, PEAK_OVER_THE_REST, MOST_PEAK = 2.5, 4, 16
 # At full resolution: where either image is flat, and more by the share of an edge that both have.
 FINE_PEAK, EDGE_SHARE = 12, 0.3
@@ -47,9 +48,9 @@ class Thumbnail(NamedTuple):
     clipped: float  # the share of its values that are black or white
 
     @classmethod
-    def of(cls, image: Image.Image) -> Self:
-        small = image.resize((GREY_SIDE, GREY_SIDE), Image.Resampling.BILINEAR).convert("YCbCr")
-        colour = np.asarray(small.reduce(GREY_SIDE // COLOUR_SIDE)).transpose(2, 0, 1)[1:]
+    def of(cls, image: Image.Image, side: int = GREY_SIDE) -> Self:
+        small = image.resize((side, side), Image.Resampling.BILINEAR).convert("YCbCr")
+        colour = np.asarray(small.reduce(side // COLOUR_SIDE)).transpose(2, 0, 1)[1:]
         counts = np.reshape(image.histogram(), (-1, 256))
         clipped = (counts[:, :2].sum() + counts[:, -2:].sum()) / counts.sum()
         return cls(np.asarray(small.getchannel(0)), colour.copy(), min(image.size), clipped)
@@ -58,13 +59,24 @@ class Thumbnail(NamedTuple):
 def copy_groups(
     reads: Sequence[Read],
     labels: Sequence[str],
-    thumbnails_of: Callable[[list[int]], Iterable[Thumbnail]],
+    thumbnails_of: Callable[[list[int], int], Iterable[Thumbnail]],
 ) -> np.ndarray:
     """A number for each of `reads`, which copies share. They must all have different pixels."""
     pairs = similar_pairs(np.array([read.fingerprint for read in reads], np.uint64))
-    wanted = np.unique(pairs).tolist()
-    thumbnails = dict(zip(wanted, thumbnails_of(wanted), strict=True))
-    likeness = np.array([compare(thumbnails[a], thumbnails[b]) for a, b in pairs.tolist()], str)
+
+    def compared(pairs: np.ndarray, side: int) -> list[str]:
+        wanted = np.unique(pairs).tolist()
+        thumbnails = dict(zip(wanted, thumbnails_of(wanted, side), strict=True))
+        return [compare(thumbnails[a], thumbnails[b]) for a, b in pairs.tolist()]
+
+    likeness = np.array(compared(pairs, GREY_SIDE), object)
+    # A tiny defect may be what tells two classes apart, so such pairs get a closer look.
+    of_pair, sides = np.array(labels)[pairs], np.array([min(read.size) for read in reads])[pairs]
+    is_doubtful = (of_pair[:, 0] != of_pair[:, 1]) & (sides.min(1) > 2 * GREY_SIDE)
+    doubtful = np.flatnonzero(is_doubtful & (likeness == "same"))
+    for start in range(0, len(doubtful), PAIRS_AT_A_TIME):
+        some = doubtful[start : start + PAIRS_AT_A_TIME]
+        likeness[some] = compared(pairs[some], DETAILED_SIDE)
     same = _components(len(reads), pairs[likeness == "same"])
     # A patch may be what a class is about, as with defects; so it counts only within one class.
     alike = _components(len(reads), pairs[likeness != "different"])
@@ -104,7 +116,7 @@ def similar_pairs(hashes: np.ndarray) -> np.ndarray:
 
 
 def compare(one: Thumbnail, other: Thumbnail) -> str:
-    """Either "same", "marked" if they differ only in a small patch, or "different"."""
+    """Either "same", "marked" if only a small patch differs or one is grey, or "different"."""
     shortest, pair = min(one.side, other.side), sorted((one, other), key=lambda x: x.grey.mean())
     # At a third of the smaller image's resolution, resizing and compression leave little trace.
     side = min(COMPARED_SIDE, max(LEAST_SIDE, shortest // 3))
@@ -115,7 +127,9 @@ def compare(one: Thumbnail, other: Thumbnail) -> str:
     colours = [_reduced(x.colour, min(COLOUR_SIDE, side)) - 128 for x in pair]
     allowed = MOST_CAST + MOST_SATURATION_CHANGE * np.maximum(*map(_lengths, colours))
     recoloured = (_lengths(colours[0] - colours[1]) > allowed).mean()
-    if recoloured > 2 * MOST_MARKED:
+    if (
+        recoloured > 2 * MOST_MARKED and min(_lengths(x).max() for x in colours) > 1
+    ):  # neither is grey
         return "different"
     errors = min(_unexplained(a, b), _unexplained(b, a), key=_rms)
     unmarked = np.argsort(errors)[: round((1 - MOST_MARKED) * len(a))]
@@ -123,9 +137,10 @@ def compare(one: Thumbnail, other: Thumbnail) -> str:
     slack = 1 + min(retouched / TONE_CHANGE, abs(one.clipped - other.clipped) / CLIPPING)
     # A copy's errors are spread over it. Another object on the same backdrop stands out.
     highest = min(MOST_PEAK, LEAST_PEAK + PEAK_OVER_THE_REST * errors[unmarked[-1]])
-    is_close = _rms(errors) <= slack * min(MOST_RMS, MOST_RMS_SHARE * contrast)
+    is_close = _rms(errors) <= slack * min(MOST_RMS, max(ROUNDING, MOST_RMS_SHARE * contrast))
     if is_close and errors.max() <= slack * highest and not recoloured:
-        fine = [_reduced(x.grey, min(GREY_SIDE, max(side, shortest))) for x in pair]
+        resolved = max(side, min(GREY_SIDE, shortest), shortest // 2)
+        fine = [_reduced(x.grey, min(len(x.grey), resolved)) for x in pair]
         edges = np.minimum(*(morphological_gradient(x, 3) for x in fine)).ravel()
         if (_unexplained(*map(np.ravel, fine)) <= slack * (FINE_PEAK + EDGE_SHARE * edges)).all():
             return "same"

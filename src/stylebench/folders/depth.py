@@ -1,11 +1,11 @@
 """Images of more than 8 bits a value, whose files don't say which value is white."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
 from PIL.ImageFile import ImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION
 
 from stylebench.errors import StylebenchError
 
@@ -15,6 +15,8 @@ Range = tuple[float, float]  # the values that become black and white
 TAIL = 0.1
 USUAL_WHITES = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
 LEAST_LEVELS, MOST_CRUSHED = 8, 0.1
+# The range may be this many times as wide as that of all but the most extreme percent of images.
+MOST_WIDENING, OUTLYING = 4, 5
 
 
 def extremes(values: np.ndarray) -> Range:
@@ -38,11 +40,14 @@ def common_range(ranges: Sequence[Range]) -> Range:
 def refuse_crushing(ranges: Sequence[Range], chosen: Range) -> None:
     """A few images on another scale, or with a value for "no data", would leave the rest flat."""
     levels = [255 * (high - low) / (chosen[1] - chosen[0]) for low, high in ranges if low < high]
-    if sum(count < LEAST_LEVELS for count in levels) > MOST_CRUSHED * len(levels):
+    lows, highs = np.transpose(ranges)
+    usual = np.percentile(highs, 100 - OUTLYING) - np.percentile(lows, OUTLYING)
+    is_widened = 0 < MOST_WIDENING * usual < highs.max() - lows.min()
+    if is_widened or sum(count < LEAST_LEVELS for count in levels) > MOST_CRUSHED * len(levels):
         low, high = np.median(ranges, axis=0)
         raise StylebenchError(
             f"The training images' values span {chosen[0]:g} to {chosen[1]:g}, which leaves many "
-            f"of them under {LEAST_LEVELS} grey levels; a typical one spans {low:g} to {high:g}. "
+            f"of them few grey levels; a typical one spans {low:g} to {high:g}. "
             "Give black and white with `data.range: [LOW, HIGH]`, or with --range LOW HIGH."
         )
 
@@ -62,19 +67,38 @@ def with_8_bits(
     if file.mode.startswith(("I", "F")):
         values = np.asarray(file, np.float32)
         return Image.fromarray(in_8_bits(values, within)), values
-    is_deep = any(re.search(r";16[BLN]", str(tile.args)) for tile in file.tile)
-    if not (is_deep and file.format in ("PNG", "TIFF") and file.mode != "CMYK" and file.fp):
+    if (channels := _deep_colours(file)) is None:
         file.load()
         return file.copy(), None
-    # Of 16-bit colours, Pillow keeps only the upper byte.
-    import imagecodecs  # not at the top, where every job would need it
-
-    file.fp.seek(0)
-    decode = imagecodecs.png_decode if file.format == "PNG" else imagecodecs.tiff_decode
-    channels = decode(file.fp.read())
     colours = 3 if channels.shape[2] >= 3 else 1
     values, alpha = np.split(channels[..., :4], [colours], axis=2)
     pixels = np.dstack(
         [in_8_bits(values.astype(np.float32), within), (alpha >> 8).astype(np.uint8)]
     )
     return Image.fromarray(pixels), values
+
+
+def _deep_colours(file: ImageFile) -> np.ndarray | None:
+    """(H, W, channels), if they have 16 bits. Pillow would keep only the upper byte."""
+    if not (file.tile and file.fp) or file.mode == "CMYK":
+        return None
+    tags, (codec, _, offset, arguments) = getattr(file, "tag_v2", {}), file.tile[0]
+    if codec == "ppm" and isinstance(arguments, tuple) and arguments[-1] > 255:
+        file.fp.seek(offset)
+        values = np.frombuffer(file.fp.read(), ">u2", 3 * file.width * file.height)
+        return values.reshape(file.height, file.width, 3)
+    may_be_deep = {
+        "PNG": ";16" in str(arguments),
+        "TIFF": 16 in tags.get(BITSPERSAMPLE, ()),
+        "JPEG2000": file.mode == "RGB",
+    }
+    if not may_be_deep.get(form := str(file.format)):
+        return None
+    import imagecodecs  # not at the top, where every job would need it
+
+    file.fp.seek(0)
+    decode = getattr(imagecodecs, f"{form.lower().replace('2000', '2k')}_decode")
+    channels: np.ndarray = decode(file.fp.read())
+    if tags.get(PLANAR_CONFIGURATION) == 2:
+        channels = np.moveaxis(channels, 0, 2)
+    return channels if channels.itemsize > 1 else None

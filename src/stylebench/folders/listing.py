@@ -16,6 +16,8 @@ SPLITS = {
     "val": {"val", "valid", "validation", "dev"},
     "test": {"test", "testing"},
 }
+# What people join to a split's name, as in `trainset` and `test_images`.
+FILLER = "data|set|images?|imgs?|pics?|photos?|masks?|labels?|files?|split"
 MOST_NAMED_ALONE = 5
 
 
@@ -45,9 +47,14 @@ def words_of(name: str) -> list[str]:
     return [word.casefold() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
+def without_filler(word: str) -> str:
+    return re.sub(f"^(?:{FILLER})+|(?:{FILLER})+$", "", word)
+
+
 def split_named(name: str, among_words: bool = False) -> str | None:
     """`among_words` also finds `seg_train` and `TestSet`, where `train station` can't be meant."""
     words = words_of(name) if among_words else [name.casefold()]
+    words = list(map(without_filler, words)) if among_words else words
     found = [split for split, names in SPLITS.items() if names.intersection(words)]
     return found[0] if len(found) == 1 else None
 

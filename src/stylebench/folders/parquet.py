@@ -2,6 +2,7 @@
 
 import glob
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,7 +19,12 @@ USUAL_IMAGES = ("image", "img", "jpg", "png")
 USUAL_LABELS = ("label", "labels", "fine_label", "class")
 SHARD = re.compile(r"-\d+-of-(\d+)")
 # What differs among the shards of one table: their numbers, and in older names a hash.
-NUMBERING = re.compile(r"\d+-of-\d+(-[0-9a-f]+)?$|\d+$")
+# `test_1` and `x-0001` are shards; `test_v1` and `test_severity_1` are tables.
+NUMBERING = re.compile(
+    r"\d+-of-\d+.*|(?<=part-)\d+-.*|(?<!\d)\d{3,}$"
+    r"|(?P<kept>(?:^|/|train|training|val|validation|test|data|part|shard|chunk|batch)[-_.]?)\d+$",
+    re.I,
+)
 ROWS_AT_A_TIME = 64
 
 
@@ -113,17 +119,23 @@ def _split_by(patterns: Patterns, place: str) -> str | None:
 
 def _refuse_two_tables(root: Path, splits: dict[Path, str | None]) -> None:
     """Such as `test.parquet` and `test_corrupted.parquet`, or one of each in two folders."""
-    tables: dict[str, dict[str, None]] = {}
+    tables: dict[str | None, dict[str, None]] = {}
     for file, split in splits.items():
-        if split:
-            stem = NUMBERING.sub(
-                "[0-9]*", glob.escape(place_of(root, file).removesuffix(file.suffix))
-            )
-            tables.setdefault(split, {})[stem + file.suffix] = None
+        name = glob.escape(place_of(root, file).removesuffix(file.suffix))
+        pattern = NUMBERING.sub(r"\g<kept>[0-9]*", name) + file.suffix
+        tables.setdefault(split, {})[pattern] = None
+    unnamed = tables.pop(None, {})
+    # Without split names all are pooled, unless one is named as another's variant.
+    stems = [pattern.rpartition(".")[0] for pattern in unnamed]
+    if not tables and any(a != b and b.startswith(a) for a in stems for b in stems):
+        tables["train"] = unnamed
     for split, own in tables.items():
         if len(own) > 1:
             firsts = {name: next(iter(patterns)) for name, patterns in tables.items()}
             choices = {pattern: firsts | {split: pattern} for pattern in own}
+            start = os.path.commonprefix(list(own))  # noqa: RUF071 (of names, not of folders)
+            if start or len(tables) == 1:
+                choices["all of them"] = firsts | {split: f"{start.partition('[')[0]}*"}
             raise StylebenchError(
                 f"{root} has several tables that could be {split}. {offer(choices)}"
             )

@@ -1,13 +1,15 @@
 """Settles, from their pixels, which images are used and in which split."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from stylebench.errors import StylebenchError
+from stylebench.folders.class_folders import DERIVED_NAME
 from stylebench.folders.copies import Thumbnail, copy_groups
 from stylebench.folders.depth import Range, common_range, refuse_crushing
 from stylebench.folders.listing import SPLITS, Skipped, Survey, without_training
@@ -15,6 +17,7 @@ from stylebench.folders.reading import Read, as_seen, each_source
 
 # Unless it is asked for, the centre square must keep this much of the images, on average.
 LEAST_KEPT_BY_A_CROP = 0.5
+MOST_COPIES_AS_A_CLASS = 8
 
 
 class Selection(NamedTuple):
@@ -22,6 +25,17 @@ class Selection(NamedTuple):
     # Indices into the survey's items, shuffled by their pixels: no file's name or order counts.
     splits: dict[str, list[int]]
     skipped: list[Skipped]
+    groups: dict[int, int]  # a number for each index, which copies share
+
+    def first_per_class(self, survey: Survey, most: Mapping[str, int | None]) -> Self:
+        splits: dict[str, list[int]] = {name: [] for name in self.splits}
+        seen: Counter[tuple[str, str]] = Counter()
+        for name, indices in self.splits.items():
+            for index in indices:
+                seen[key := (name, survey.items[index].label)] += 1
+                if seen[key] <= (most[name] or len(indices)):
+                    splits[name].append(index)
+        return self._replace(splits=splits)
 
     def counts(self, survey: Survey) -> dict[str, dict[str, int]]:
         zeros = dict.fromkeys(self.classes, 0)
@@ -79,6 +93,7 @@ def select(
     order = [index for index in order if index not in problems]
     split_of = {index: items[index].split for index in order}
     if all(item.split == "train" for item in items):
+        _refuse_classes_of_one_picture(survey, reads, {index: groups[index] for index in order})
         held = _held_out([(items[index].label, groups[index]) for index in order], test_share)
         split_of = {index: "test" if groups[index] in held else "train" for index in order}
         # They have the lowest keys of their classes, and so would all come first or last.
@@ -97,15 +112,18 @@ def select(
     if not splits["val"]:
         del splits["val"]
     skipped = [*survey.skipped, *(Skipped(name_of(i), why) for i, why in sorted(problems.items()))]
-    return Selection([name for name in survey.classes if name in labels], splits, skipped)
+    return Selection([name for name in survey.classes if name in labels], splits, skipped, groups)
 
 
 def _masks(survey: Survey, reads: Sequence[Read]) -> dict[int, str]:
-    """Such as `7.png`, of few colours, beside the photograph `7.jpg`."""
+    """Such as `7.png`, of few colours, beside the photograph `7.jpg`; or `7_mask` by `7_sat`."""
     by_stem: dict[Path, list[int]] = defaultdict(list)
     for index, item in enumerate(survey.items):
         if item.row is None and reads[index].digest:
             by_stem[item.file.with_suffix("")].append(index)
+            if DERIVED_NAME.fullmatch(item.file.stem) or not reads[index].has_few_colours:
+                for tag in (r"^[^\W\d_]+[-_. ](?=.)", r"(?<=.)[-_. ][^\W\d_]+$"):
+                    by_stem[item.file.parent / re.sub(tag, "", item.file.stem)].append(index)
     return {
         mask: f"it looks like a mask of {survey.name_of(photograph)}"
         for indices in by_stem.values()
@@ -125,10 +143,10 @@ def _copy_groups(
         firsts.setdefault(reads[index].digest, index)
     groups = distinct = list(firsts.values())
 
-    def thumbnails_of(wanted: list[int]) -> Iterator[Thumbnail]:
+    def thumbnails_of(wanted: list[int], side: int) -> Iterator[Thumbnail]:
         indices = sorted(distinct[place] for place in wanted)  # a Parquet file is read in order
         items = [survey.items[index] for index in indices]
-        made = each_source(items, threads, lambda source: Thumbnail.of(as_seen(source)))
+        made = each_source(items, threads, lambda source: Thumbnail.of(as_seen(source), side))
         by_index = dict(zip(indices, made, strict=True))
         return (by_index[distinct[place]] for place in wanted)
 
@@ -149,6 +167,21 @@ def _in_several_classes(survey: Survey, groups: dict[int, int]) -> dict[int, str
         for label, other in by_label[group].items()
         if label != survey.items[index].label
     }
+
+
+def _refuse_classes_of_one_picture(
+    survey: Survey, reads: Sequence[Read], groups: dict[int, int]
+) -> None:
+    """Such as flawless parts before a fixed camera. Their class would have no test image."""
+    by_class: dict[str, dict[str, int]] = defaultdict(dict)
+    for index, group in groups.items():
+        by_class[survey.items[index].label][reads[index].digest] = group
+    for label, own in by_class.items():
+        if len(own) > MOST_COPIES_AS_A_CLASS and len(set(own.values())) == 1:
+            raise StylebenchError(
+                f"All {len(own)} images of {label} look like copies of one, so none can be tested. "
+                "If they are not, set `data.copies: identical`, or give --copies identical."
+            )
 
 
 def _held_out(images: Sequence[tuple[str, int]], share: float) -> set[int]:

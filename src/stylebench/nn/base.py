@@ -52,7 +52,7 @@ def as_unit_floats(images: Tensor) -> Tensor:
     if images.ndim != 4 or images.shape[1] != 3 or min(images.shape[2:]) < 16:
         raise ValueError(f"Images should be (N, 3, H, W), of 16 px or more: {tuple(images.shape)}.")
     if images.dtype == torch.uint8:
-        return to_float(images)
+        return to_float(images).float()  # whatever torch's default type is
     least, most = torch.stack(images.aminmax()).tolist()
     if not (images.is_floating_point() and -SLACK <= least <= most <= 1 + SLACK):
         raise ValueError(

@@ -34,7 +34,7 @@ def is_damaged() -> bool:
     try:
         with closing(sqlite3.connect(DATABASE)) as connection:
             (state,), *_ = connection.execute("PRAGMA quick_check")
-            return state != "ok" or not DATABASE.stat().st_size
+            return state != "ok" or not connection.execute("SELECT 1 FROM sqlite_master").fetchall()
     except sqlite3.DatabaseError as error:
         return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 

@@ -16,6 +16,7 @@ LOG = "log.txt"
 LOCK = "lock"
 CURVES = "curves.csv"
 SKIPPED = "skipped.json"
+COPIES = "copies.json"
 SIDE_BY_SIDE = "side-by-side.png"
 BEST_EPOCH = "best.safetensors"
 

@@ -1,5 +1,6 @@
 """Brings the files that Snakemake goes by into line with what is really finished."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from stylebench.plan.layout import DONE, folder_of
 from stylebench.plan.record import is_finished
 from stylebench.plan.steps import Plan
 
-REPORT_SUFFIXES = (".csv", ".html", ".md", ".png", ".tex")
+REPORT_SUFFIXES = (".csv", ".html", ".md", ".png", ".safetensors", ".tex")
+
+log = logging.getLogger(__name__)
 
 
 def marker_of(step_id: str) -> Path:
@@ -31,8 +34,7 @@ def settle_markers(plan: Plan) -> None:
         elif not marker_of(step.id).exists():
             mark(step.id)
     # Git gives an old report a new date.
-    noted = _noted_reports(plan)
-    if noted.is_file() and _reports(plan) - _noted(plan):
+    if _noted_reports(plan).is_file() and _reports(plan) - _noted(plan):
         plan.reported.touch()
     if not destination.is_synced(plan.study.name):
         destination.receipt_of(plan.study.name).unlink(missing_ok=True)
@@ -44,15 +46,25 @@ def note_reports(plan: Plan) -> None:
 
 def remove_stale_reports(plan: Plan) -> None:
     """Those that the study's last start made and this one does not, unless they were edited."""
+    for path in sorted(_made_before(plan) - set(outputs.reports(plan))):
+        if path.is_file() and _line_of(path) in _noted(plan):
+            path.unlink()
+        elif path.is_file():
+            log.warning("%s is out of date, and stays since it may have been edited.", path)
+
+
+def _made_before(plan: Plan) -> set[Path]:
     with suppress(Damaged, FileNotFoundError):
-        stale = set(outputs.reports(Plan.load(plan.last_started))) - set(outputs.reports(plan))
-        for path in stale:
-            if path.is_file() and _line_of(path) in _noted(plan):
-                path.unlink()
+        return set(outputs.reports(Plan.load(plan.last_started)))
+    with suppress(Damaged, FileNotFoundError):
+        made = filter(Path.is_file, outputs.reports(Plan.load(plan.last_finished)))
+        return {path for path in made if path.stat().st_mtime <= plan.last_finished.stat().st_mtime}
+    return set()
 
 
 def _noted(plan: Plan) -> set[str]:
-    return set(_noted_reports(plan).read_text("utf-8", errors="replace").splitlines())
+    noted = _noted_reports(plan)
+    return set(noted.read_text("utf-8", "replace").splitlines()) if noted.is_file() else set()
 
 
 def _line_of(report: Path) -> str:

@@ -83,6 +83,20 @@ class Estimate(NamedTuple):
         return math.inf
 
 
+def pooled(outcomes: Outcomes, groups: np.ndarray) -> Outcomes:
+    """One row for each group of copies, which are no independent evidence.
+
+    The seeds' means stay as they are, and the rows' spread is the cluster-robust one.
+    """
+    if len(np.unique(groups)) == len(groups):
+        return outcomes
+    mean = outcomes.mean()
+    sums = (outcomes - mean).groupby(groups).sum()
+    rows = sums * len(sums) / len(groups) + mean
+    rows.index.name = outcomes.index.name
+    return rows
+
+
 def comparisons_among(methods: int, splits: int) -> int:
     """Only half of a two-sided risk can make a false winner, so one risk serves two splits."""
     return max(methods - 1, 1) * math.ceil(splits / 2)

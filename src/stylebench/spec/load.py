@@ -67,7 +67,7 @@ def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
         raise StylebenchError(
             f"{path.name}, line {line}: {error.problem.partition(' with value')[0]}"
         ) from None
-    except (OSError, UnicodeError, YAMLError) as error:
+    except (OSError, ValueError, YAMLError) as error:
         raise StylebenchError(f"{path} can't be read: {error}") from None
     if not isinstance(content, dict | None):
         raise StylebenchError(f"{path} should hold `key: value` pairs.")

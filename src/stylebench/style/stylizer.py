@@ -179,6 +179,8 @@ def load_stylizer(path: Path, device: torch.device) -> Transfer:
         stylizer = import_module("stylebench.style.student").Student(
             stylizer, weights["known"], width
         )
-    stylizer.load_state_dict(weights)
+    # Assigned, since the layers were made in torch's default type, which a user may have changed.
+    singles = {name: tensor.to(torch.float32, copy=True) for name, tensor in weights.items()}
+    stylizer.load_state_dict(singles, assign=True)
     stylizer.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return stylizer.requires_grad_(False)

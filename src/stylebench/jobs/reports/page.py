@@ -86,7 +86,7 @@ def _answers(scores: Scores) -> Iterator[Answer]:
             }
             outcomes = {method: scores.outcomes(measure) for method, measure in measures.items()}
             if finished := {method: own for method, own in outcomes.items() if len(own)}:
-                images, seeds = max(own.shape for own in finished.values())
+                images, seeds = max(scores.by_image(measures[method]).shape for method in finished)
                 title = f"On the {split} split, {images:,} images, {seeds} seed{'s' * (seeds > 1)}"
                 yield Answer(
                     title if plan.study.main else f"{name}. {title}",

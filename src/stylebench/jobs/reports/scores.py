@@ -1,5 +1,6 @@
 """From a run's stored predictions to its metrics, by our protocol or by the authors'."""
 
+import json
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, Literal, NamedTuple
@@ -11,13 +12,14 @@ from torch import Tensor
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
+from stylebench.errors import Damaged
 from stylebench.evaluate.calibration import calibration_gaps
 from stylebench.evaluate.fusion import BETAS, cross_fit, sweep, tuned_on_the_test_set
 from stylebench.evaluate.predict import hits, percent
-from stylebench.plan.layout import CURVES, folder_of, result_of
+from stylebench.plan.layout import COPIES, CURVES, folder_of, result_of
 from stylebench.plan.record import Record, is_finished
 from stylebench.plan.steps import Plan, Run
-from stylebench.report.stats import Outcomes
+from stylebench.report.stats import Outcomes, pooled
 from stylebench.spec import metrics as names
 from stylebench.spec.declarations import Measure
 
@@ -43,6 +45,19 @@ class Scores:
         self._known: dict[tuple[str, str, str, Epoch], Rows] = {}
 
     def outcomes(self, measure: Measure, epoch: Epoch = "last") -> Outcomes:
+        return self._pooled(measure, self.by_image(measure, epoch))
+
+    def _pooled(self, measure: Measure, outcomes: Outcomes) -> Outcomes:
+        if len(outcomes) < 2:
+            return outcomes
+        groups = _copies(self._data_of(measure)).get(measure.split)
+        return pooled(outcomes, np.array(groups)[outcomes.index]) if groups else outcomes
+
+    def _data_of(self, measure: Measure) -> str:
+        runs = self.plan.runs_of(measure)
+        return self.plan.steps[runs[0].train].inputs["data"] if runs else ""
+
+    def by_image(self, measure: Measure, epoch: Epoch = "last") -> Outcomes:
         runs = self.plan.runs_of(measure)
         frame = pd.DataFrame(
             {
@@ -52,15 +67,13 @@ class Scores:
                 if (row["metric"], row["split"]) == (measure.metric, measure.split)
             }
         )
-        data = self.plan.steps[runs[0].train].inputs["data"] if runs else ""
-        return frame.rename_axis(f"{data} {measure.split}")
+        return frame.rename_axis(f"{self._data_of(measure)} {measure.split}")
 
     def outcomes_by_class(self, measure: Measure) -> Iterator[tuple[str, Outcomes]]:
-        if not (outcomes := self.outcomes(measure)).empty:
-            data = self.plan.steps[self.plan.runs_of(measure)[0].train].inputs["data"]
-            classes, truths = _truths(data)
+        if not (outcomes := self.by_image(measure)).empty:
+            classes, truths = _truths(self._data_of(measure))
             for label, own in outcomes.groupby(truths[measure.split].numpy()):
-                yield classes[int(str(label))], own
+                yield classes[int(str(label))], self._pooled(measure, own)
 
     def by_class(self, run: Run) -> Iterator[Row]:
         """Top-1 accuracy, in the classes that a split has."""
@@ -131,7 +144,17 @@ class Scores:
 def curves_of(run: Run) -> list[Row]:
     """As far as the training has come."""
     path = folder_of(run.train) / CURVES
-    return pd.read_csv(path, keep_default_na=False).to_dict("records") if path.is_file() else []
+    try:
+        return pd.read_csv(path, keep_default_na=False).to_dict("records") if path.is_file() else []
+    except ValueError:
+        raise Damaged(f"{path} is damaged. Delete it; its training writes it again.") from None
+
+
+@cache
+def _copies(step: str) -> dict[str, list[int]]:
+    """For each test image of a user's own, a number that its copies share."""
+    path = folder_of(step) / COPIES
+    return json.loads(path.read_bytes()) if path.is_file() else {}
 
 
 @cache

@@ -14,7 +14,7 @@ from stylebench.folders.reading import as_seen, as_square, each_source, read_all
 from stylebench.folders.selection import LEAST_KEPT_BY_A_CROP, select
 from stylebench.folders.survey import survey
 from stylebench.jobs.steps.job import Findings, Job
-from stylebench.plan.layout import SKIPPED
+from stylebench.plan.layout import COPIES, SKIPPED
 from stylebench.plan.sources import survey_fingerprint
 
 log = logging.getLogger(__name__)
@@ -47,8 +47,11 @@ def run(job: Job) -> Findings:
         raise StylebenchError(f"{found.root} changed while the workflow ran. Start it again.")
     most = {n: given[f"{'train' if n == 'train' else 'test'}_per_class"] for n in selection.splits}
     images = RawImages(pixels, torch.arange(len(reads)), side)
-    data = as_dataset(found, selection, images, most, given["stream"])
+    selection = selection.first_per_class(found, most)
+    data = as_dataset(found, selection, images, given["stream"])
     data.save(job.output)
+    groups = {name: [selection.groups[i] for i in selection.splits[name]] for name in data.tests}
+    write_text(job.output.with_name(COPIES), json.dumps(groups))
     if not given["stream"]:
         pixels.unlink()
     for path, reason in selection.skipped:
