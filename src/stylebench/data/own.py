@@ -1,11 +1,11 @@
 """A user's own images, as a data set of squares."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import torch
 
-from stylebench.data.dataset import Dataset, Split
+from stylebench.data.dataset import Dataset, Split, rank_in_class
 from stylebench.data.raw import RawImages
 from stylebench.files import replacing
 from stylebench.folders.listing import Survey
@@ -30,12 +30,23 @@ def rewrite_squares(squares: Iterable[tuple[int, bytes]], path: Path) -> None:
             file.write(square)
 
 
+def subset(survey: Survey, selection: Selection, most: Mapping[str, int | None]) -> Selection:
+    """In each split, at `most` so many of a class."""
+    splits = {}
+    for name, indices in selection.splits.items():
+        kept = rank_in_class(_labels(survey, selection, name)) < (most[name] or len(indices))
+        splits[name] = torch.tensor(indices)[kept].tolist()
+    return selection._replace(splits=splits)
+
+
 def as_dataset(survey: Survey, selection: Selection, images: RawImages, streamed: bool) -> Dataset:
-    number = {name: index for index, name in enumerate(selection.classes)}
     splits = {}
     for name in sorted(selection.splits):  # so that `test` comes before `val`
-        indices = selection.splits[name]
-        labels = torch.tensor([number[survey.items[index].label] for index in indices])
-        own = RawImages(images.path, images.places[indices], images.side)
-        splits[name] = Split(own if streamed else own[:], labels)
+        own = RawImages(images.path, images.places[selection.splits[name]], images.side)
+        splits[name] = Split(own if streamed else own[:], _labels(survey, selection, name))
     return Dataset(selection.classes, splits.pop("train"), splits)
+
+
+def _labels(survey: Survey, selection: Selection, split: str) -> torch.Tensor:
+    number = {name: index for index, name in enumerate(selection.classes)}
+    return torch.tensor([number[survey.items[index].label] for index in selection.splits[split]])

@@ -26,9 +26,9 @@ from stylebench.folders.patterns import (
     UNMATCHED,
     Patterns,
     class_level,
-    matches,
     offer,
     pattern_of,
+    split_matching,
 )
 
 Parts = tuple[str, ...]  # the folders above a file
@@ -66,15 +66,12 @@ def survey_folders(root: Path, files: Sequence[Path], patterns: Patterns | None 
     levels = {split: class_level(pattern) for split, pattern in patterns.items()}
     items = []
     for file, parts in pictures.items():
-        splits = [split for split in patterns if matches(patterns[split], parts)]
-        if splits[1:]:
-            raise StylebenchError(f"data.splits puts {file} in both {' and '.join(splits)}.")
-        if not splits:
+        if (split := split_matching(patterns, parts, file)) is None:
             skipped.append(Skipped(place_of(root, file), unmatched))
-        elif (level := levels[splits[0]]) is None:
-            raise StylebenchError(f"data.splits.{splits[0]} should have a level `{CLASS}`.")
+        elif (level := levels[split]) is None:
+            raise StylebenchError(f"data.splits.{split} should have a level `{CLASS}`.")
         else:
-            items.append(Item(file, None, splits[0], parts[level]))
+            items.append(Item(file, None, split, parts[level]))
     derived = dict(_derived(root, [item.file for item in items]))
     skipped += [Skipped(place_of(root, file), why) for file, why in derived.items()]
     items = sorted(
@@ -110,7 +107,6 @@ def _plain_layout(root: Path, folders: set[Parts]) -> Patterns:
     around, folders = _unwrapped(folders)
     below = {top: {parts[1:] for parts in folders if parts[:1] == (top,)} for top in _tops(folders)}
     splits = {top: s for top in below if any(below[top]) and (s := split_named(top, True))}
-    others = [top for top in below if top not in splits and any(below[top])]
     if not splits:
         _refuse_unless_classes(root, around, folders, "train", {})
         return {"train": pattern_of(*around, CLASS)}
@@ -120,7 +116,7 @@ def _plain_layout(root: Path, folders: set[Parts]) -> Patterns:
             f"{root} has two folders for one split, among {_some(splits)}. {offer(choices)}"
         )
     is_alone = len(splits) == 1 and any(not split_named(top) for top in below.keys() - splits)
-    if "train" not in splits.values() or (is_alone and (others or len(below) > 1)):
+    if "train" not in splits.values() or is_alone:
         as_splits = {s: pattern_of(*around, top, CLASS) for top, s in splits.items()}
         choices = {"a split": as_splits} if "train" in as_splits else {}
         choices["a class"] = {"train": pattern_of(*around, CLASS)}

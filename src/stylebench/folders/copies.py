@@ -125,11 +125,11 @@ def compare(one: Thumbnail, other: Thumbnail) -> str:
     if not 1 < max(a.std(), b.std()) <= MOST_GAIN * contrast or shift > MOST_SHIFT:
         return "different"
     colours = [_reduced(x.colour, min(COLOUR_SIDE, side)) - 128 for x in pair]
-    allowed = MOST_CAST + MOST_SATURATION_CHANGE * np.maximum(*map(_lengths, colours))
+    chromas = list(map(_lengths, colours))
+    allowed = MOST_CAST + MOST_SATURATION_CHANGE * np.maximum(*chromas)
     recoloured = (_lengths(colours[0] - colours[1]) > allowed).mean()
-    if (
-        recoloured > 2 * MOST_MARKED and min(_lengths(x).max() for x in colours) > 1
-    ):  # neither is grey
+    are_coloured = min(chroma.max() for chroma in chromas) > 1
+    if are_coloured and recoloured > 2 * MOST_MARKED:
         return "different"
     errors = min(_unexplained(a, b), _unexplained(b, a), key=_rms)
     unmarked = np.argsort(errors)[: round((1 - MOST_MARKED) * len(a))]

@@ -53,8 +53,7 @@ def without_filler(word: str) -> str:
 
 def split_named(name: str, among_words: bool = False) -> str | None:
     """`among_words` also finds `seg_train` and `TestSet`, where `train station` can't be meant."""
-    words = words_of(name) if among_words else [name.casefold()]
-    words = list(map(without_filler, words)) if among_words else words
+    words = list(map(without_filler, words_of(name))) if among_words else [name.casefold()]
     found = [split for split, names in SPLITS.items() if names.intersection(words)]
     return found[0] if len(found) == 1 else None
 

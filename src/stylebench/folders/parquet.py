@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from stylebench.errors import StylebenchError
 from stylebench.folders.listing import Item, Skipped, Survey, place_of, printable, split_named
-from stylebench.folders.patterns import UNMATCHED, Patterns, matches, offer
+from stylebench.folders.patterns import UNMATCHED, Patterns, offer, split_matching
 
 USUAL_IMAGES = ("image", "img", "jpg", "png")
 USUAL_LABELS = ("label", "labels", "fine_label", "class")
@@ -68,7 +68,8 @@ def survey_parquet(
     root: Path, files: Sequence[Path], column: str | None, patterns: Patterns | None
 ) -> Survey:
     if patterns:
-        splits = {file: _split_by(patterns, place_of(root, file)) for file in files}
+        places = {file: place_of(root, file) for file in files}
+        splits = {file: split_matching(patterns, at.split("/"), at) for file, at in places.items()}
     else:
         splits = {file: _split_of(file, root) for file in files}
         _refuse_two_tables(root, splits)
@@ -108,13 +109,6 @@ def _split_of(file: Path, root: Path) -> str | None:
     """From `train-00000-of-00002`, `pets_train` or `train/0000`."""
     names = [file.stem, *file.relative_to(root).parts[-2:-1]]
     return next(filter(None, (split_named(name, among_words=True) for name in names)), None)
-
-
-def _split_by(patterns: Patterns, place: str) -> str | None:
-    splits = [split for split, pattern in patterns.items() if matches(pattern, place.split("/"))]
-    if splits[1:]:
-        raise StylebenchError(f"data.splits puts {place} in both {' and '.join(splits)}.")
-    return next(iter(splits), None)
 
 
 def _refuse_two_tables(root: Path, splits: dict[Path, str | None]) -> None:

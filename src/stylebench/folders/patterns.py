@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+from stylebench.errors import StylebenchError
+
 CLASS = "<class>"
 UNMATCHED = "it matches nothing in data.splits"
 
@@ -14,7 +16,15 @@ UNMATCHED = "it matches nothing in data.splits"
 Patterns = Mapping[Any, str]
 
 
-def matches(pattern: str, parts: Sequence[str]) -> bool:
+def split_matching(patterns: Patterns, parts: Sequence[str], name: object) -> str | None:
+    """The one split whose pattern matches the file `name`, if any does."""
+    splits = [split for split, pattern in patterns.items() if _matches(pattern, parts)]
+    if splits[1:]:
+        raise StylebenchError(f"data.splits puts {name} in both {' and '.join(splits)}.")
+    return next(iter(splits), None)
+
+
+def _matches(pattern: str, parts: Sequence[str]) -> bool:
     """`parts` are a file's folders and its name. All that is below a matching folder matches."""
     levels = pattern.strip("/").split("/")
     if len(parts) < len(levels) + (levels[-1] == CLASS):

@@ -3,10 +3,10 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from stylebench.errors import StylebenchError
 from stylebench.folders.class_folders import DERIVED_NAME
@@ -26,16 +26,6 @@ class Selection(NamedTuple):
     splits: dict[str, list[int]]
     skipped: list[Skipped]
     groups: dict[int, int]  # a number for each index, which copies share
-
-    def first_per_class(self, survey: Survey, most: Mapping[str, int | None]) -> Self:
-        splits: dict[str, list[int]] = {name: [] for name in self.splits}
-        seen: Counter[tuple[str, str]] = Counter()
-        for name, indices in self.splits.items():
-            for index in indices:
-                seen[key := (name, survey.items[index].label)] += 1
-                if seen[key] <= (most[name] or len(indices)):
-                    splits[name].append(index)
-        return self._replace(splits=splits)
 
     def counts(self, survey: Survey) -> dict[str, dict[str, int]]:
         zeros = dict.fromkeys(self.classes, 0)

@@ -60,10 +60,8 @@ class History:
         nearest = min(options, key=len, default=None)
         if not nearest:
             return NEW
-        if (
-            len(code := [change for change in nearest if change.startswith(CODE)])
-            > MOST_MODULES_NAMED
-        ):
+        code = [change for change in nearest if change.startswith(CODE)]
+        if len(code) > MOST_MODULES_NAMED:
             nearest = [*(change for change in nearest if change not in code), f"{CODE}many modules"]
         return f"changed: {', '.join(nearest)}"
 

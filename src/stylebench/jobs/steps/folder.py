@@ -6,7 +6,7 @@ from functools import partial
 
 import torch
 
-from stylebench.data.own import as_dataset, rewrite_squares, write_squares
+from stylebench.data.own import as_dataset, rewrite_squares, subset, write_squares
 from stylebench.data.raw import FILE_NAME, RawImages
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
@@ -23,10 +23,8 @@ log = logging.getLogger(__name__)
 def run(job: Job) -> Findings:
     given, pixels = job.settings["data"], job.output.with_name(FILE_NAME)
     found, side = survey(job.places["source"], given["label"], given["splits"]), given["size"]
-    square, threads = (
-        partial(as_square, side=side, fit=given["fit"] or "crop"),
-        torch.get_num_threads(),
-    )
+    square = partial(as_square, side=side, fit=given["fit"] or "crop")
+    threads = torch.get_num_threads()
     log.info("reading %d images", len(found.items))
     reads = write_squares(read_all(found.items, threads, square), pixels, side)
     selection = select(
@@ -47,7 +45,7 @@ def run(job: Job) -> Findings:
         raise StylebenchError(f"{found.root} changed while the workflow ran. Start it again.")
     most = {n: given[f"{'train' if n == 'train' else 'test'}_per_class"] for n in selection.splits}
     images = RawImages(pixels, torch.arange(len(reads)), side)
-    selection = selection.first_per_class(found, most)
+    selection = subset(found, selection, most)
     data = as_dataset(found, selection, images, given["stream"])
     data.save(job.output)
     groups = {name: [selection.groups[i] for i in selection.splits[name]] for name in data.tests}

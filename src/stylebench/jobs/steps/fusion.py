@@ -19,10 +19,8 @@ from stylebench.jobs.steps.job import Findings, Job
 
 def run(job: Job) -> Findings:
     given, data = job.settings, Dataset.load(job.inputs["data"])
-    models, image = (
-        {e: classifier_of(job, e) for e in given["epochs"]},
-        data.tests["test"].images[:1],
-    )
+    models = {epoch: classifier_of(job, epoch) for epoch in given["epochs"]}
+    image = data.tests["test"].images[:1]
     with autocast(job.device, given["precision"]):
         most = batch_size(models["last"], image)
     streamed = given.get("streamed")

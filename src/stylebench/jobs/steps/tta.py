@@ -22,22 +22,22 @@ def run(job: Job) -> Findings:
     given = job.settings
     crop_flip = CropFlip(given["crop_padding"], given["flip"])
 
-    def one_round(model: Classifier, images: Images, rng: Generator) -> Tensor:
-        def views(some: Tensor) -> Tensor:
-            batches = (Batch(chunk, torch.empty(0)) for chunk in some.to(job.device).split(CHUNK))
-            return torch.cat([crop_flip(batch, rng).images for batch in batches])
+    def views(some: Tensor, rng: Generator) -> Tensor:
+        batches = (Batch(chunk, torch.empty(0)) for chunk in some.to(job.device).split(CHUNK))
+        return torch.cat([crop_flip(batch, rng).images for batch in batches])
 
-        with autocast(job.device, given["precision"]):
-            most = batch_size(model, images[:1])
-            own = chunks(images, max(most, CHUNK))
-            return torch.cat([predict(model, views(some), most=most) for some in own])
+    def one_round(model: Classifier, images: Images, most: int, rng: Generator) -> Tensor:
+        own = chunks(images, max(most, CHUNK))
+        return torch.cat([predict(model, views(some, rng), most=most) for some in own])
 
     logits = {}
     for epoch in given["epochs"]:
         model = classifier_of(job, epoch)
         for name, split in Dataset.load(job.inputs["data"]).tests.items():
             streams = (stream(given["seed"], f"tta/{name}", n) for n in range(given["rounds"]))
-            rounds = [one_round(model, split.images, rng) for rng in streams]
+            with autocast(job.device, given["precision"]):
+                most = batch_size(model, split.images[:1])
+                rounds = [one_round(model, split.images, most, rng) for rng in streams]
             logits[f"{epoch}/{name}"] = torch.stack(rounds)
     storage.save(job.output, "fusion", logits)
     return {}
