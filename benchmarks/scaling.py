@@ -20,8 +20,8 @@ import pyarrow.parquet as pq
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
-from stylebench.plan.allocator import KEEP_MEMORY
 from stylebench.plan.graph import plan_study
+from stylebench.runner import KEEP_MEMORY
 from stylebench.spec.load import load_study
 
 SMALL_STUDY = Path(__file__).parents[1] / "config" / "cifar100-small.yaml"
@@ -56,7 +56,7 @@ def measure(count: int) -> dict[str, tuple[float, float]]:
     (run,) = (run for run in plan.runs if run.method == "stylecutmix")
     found = {}
     for step in plan.lineage([run.steps["clean"]]):
-        command = [sys.executable, "-m", "stylebench.jobs", plan.save(plan.snapshot), step.id]
+        command = [sys.executable, "-m", "stylebench.runner", plan.save(plan.snapshot), step.id]
         # GNU time's own image is small; a child of this process would start with our memory.
         began, timed = time.perf_counter(), ["/usr/bin/time", "-o", "peak", "-f", "%M", *command]
         subprocess.run(timed, env=KEEP_MEMORY | os.environ, check=True, stderr=subprocess.DEVNULL)

@@ -24,11 +24,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from stylebench.augment.pipeline import build_parts
-from stylebench.jobs.execute import execute_step
 from stylebench.plan.graph import plan_study
-from stylebench.plan.record import is_finished
+from stylebench.runner.execute import execute_step
 from stylebench.spec.load import load_study
 from stylebench.spec.methods import Method
+from stylebench.store.record import is_finished
 
 ROOT = Path(__file__).parents[1]
 CONFIG = ROOT / "config"

@@ -10,11 +10,11 @@ from support import planned
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset, Split
-from stylebench.jobs.reports import cells, scores, table
-from stylebench.jobs.reports.comparison import _other_decoder
-from stylebench.plan.layout import folder_of, result_of
-from stylebench.plan.record import Record
+from stylebench.report.jobs import cells, scores, table
+from stylebench.report.jobs.comparison import _other_decoder
 from stylebench.report.stats import Estimate, agreement, verdict
+from stylebench.store.layout import folder_of, result_of
+from stylebench.store.record import Record
 
 STUDY = """\
 recipes:
@@ -51,9 +51,9 @@ T_2 = 4.3027  # Student's t at 97.5% with 2 degrees of freedom, from a printed t
 MOMENT = datetime(2021, 1, 1, tzinfo=UTC)
 
 
-def record(step, **findings):
+def record(step, **stats):
     about = {"hardware": "A chip", "threads": 1, "processes": 1, "libraries": {}, "commit": ""}
-    Record(step=step, findings=findings, started=MOMENT, modules={}, **about).save()
+    Record(step=step, stats=stats, started=MOMENT, modules={}, **about).save()
 
 
 @pytest.fixture

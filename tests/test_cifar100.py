@@ -14,7 +14,7 @@ from torchvision.datasets import CIFAR100
 
 from stylebench.data import cifar100
 from stylebench.errors import StylebenchError
-from stylebench.plan.sources import data_fingerprint
+from stylebench.plan.inputs import data_fingerprint
 
 NAMES = ["apple", "baby", "bear"]
 IMAGES = np.random.default_rng(0).integers(256, size=(9, 32, 32, 3), dtype=np.uint8)

@@ -15,19 +15,19 @@ from torch.testing import assert_close
 
 from stylebench.core import fast_path, storage
 from stylebench.core.chunking import chunk_size
-from stylebench.core.team import ALONE
+from stylebench.core.distributed import SINGLE_PROCESS
 from stylebench.data.dataset import Split
 from stylebench.data.gpu_jpegs import GpuJpegs
 from stylebench.data.imagenet import pack
 from stylebench.data.raw import RawImages
 from stylebench.evaluate.batching import most_within
-from stylebench.jobs import device
-from stylebench.plan.layout import COMPILED, LOG, folder_of, result_of
-from stylebench.plan.record import Record
-from stylebench.plan.steps import Request
+from stylebench.runner import device
 from stylebench.spec.data import DataSettings
 from stylebench.spec.training import TrainingSettings
-from stylebench.train.batches import shares_from
+from stylebench.store.layout import COMPILED, LOG, folder_of, result_of
+from stylebench.store.record import Record
+from stylebench.store.step import Request
+from stylebench.train.batches import shards_from
 
 CUDA = torch.device("cuda")
 
@@ -40,7 +40,7 @@ def trained(seed, compile, gpus=1, **environment):
     plan = planned(TINY, training=training, gpus=gpus)
     step = next(run.train for run in plan.runs if run.seed == seed)
     make_steps(plan, plan.steps[step].inputs.values())
-    python(Path.cwd(), "-m", "stylebench.jobs", plan.save(plan.snapshot), step, **environment)
+    python(Path.cwd(), "-m", "stylebench.runner", plan.save(plan.snapshot), step, **environment)
     record, weights = Record.load(step), storage.load(result_of(step), "classifier").tensors
     log = (folder_of(step) / LOG).read_text()
     folder_of(step).rename(f"{seed}-{compile}-{gpus}")
@@ -125,10 +125,10 @@ def test_a_gpus_loader_forks_no_process():
     data, forks = Split(RawImages(Path("pixels"), torch.arange(5), 4), torch.arange(5)), []
     os.register_at_fork(before=lambda: forks.append(1))
     settings = TrainingSettings(epochs=2, batch_size=2)
-    got = list(shares_from(1, data, settings, 0, ALONE, CUDA))
+    got = list(shards_from(1, data, settings, 0, SINGLE_PROCESS, CUDA))
     assert not forks
     assert [share.is_remainder for share in got] == [False, True, False, False, True]
-    assert_close(got, list(shares_from(1, data, settings, 0, ALONE, CPU)))
+    assert_close(got, list(shards_from(1, data, settings, 0, SINGLE_PROCESS, CPU)))
     assert forks
 
 

@@ -13,10 +13,10 @@ from sklearn.datasets import load_sample_images
 
 from stylebench.cli.main import main
 from stylebench.errors import StylebenchError
-from stylebench.folders.copies import similar_pairs
-from stylebench.folders.reading import read_all
-from stylebench.folders.selection import select
-from stylebench.folders.survey import survey
+from stylebench.sources.copies import similar_pairs
+from stylebench.sources.reading import read_all
+from stylebench.sources.selection import select
+from stylebench.sources.survey import survey
 
 ROOT = Path("images")
 PHOTOS = [
@@ -133,13 +133,13 @@ def test_different_pictures_that_look_alike_are_all_kept(draw, count):
 
 
 def test_a_tiny_defect_is_no_copy_of_the_flawless_part_and_a_reduction_is():
-    scene = Image.fromarray(load_sample_images().images[0]).resize((768, 768))
-    put("train/good/0.png", scene)
+    context = Image.fromarray(load_sample_images().images[0]).resize((768, 768))
+    put("train/good/0.png", context)
     for n, (x, y) in enumerate([(600, 60), (500, 100)]):
-        ImageDraw.Draw(flawed := scene.copy()).rectangle((x, y, x + 7, y + 7), "black")
+        ImageDraw.Draw(flawed := context.copy()).rectangle((x, y, x + 7, y + 7), "black")
         put(f"{('train', 'test')[n]}/defect/{n}.png", flawed)
     assert "train/good/0.png" not in selected()[1]
-    put("train/other/small.png", recompressed(scene.resize((400, 400)), 70))
+    put("train/other/small.png", recompressed(context.resize((400, 400)), 70))
     assert "also in another class" in selected()[1]["train/other/small.png"]
 
 

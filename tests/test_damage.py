@@ -28,9 +28,9 @@ from support import (
 from stylebench.cli.main import main
 from stylebench.data import digits
 from stylebench.errors import StylebenchError
-from stylebench.plan.kept import KEPT_FILE, Declaration, Kept
-from stylebench.plan.layout import folder_of, result_of
-from stylebench.plan.record import is_finished
+from stylebench.store.aliases import KEPT_FILE, Aliases, Declaration
+from stylebench.store.layout import folder_of, result_of
+from stylebench.store.record import is_finished
 
 
 def cut(path):
@@ -112,14 +112,14 @@ def test_a_cut_result_is_found_in_a_step_that_has_no_checksums(store):
 
 def test_the_declarations_of_keep_are_rebuilt(here):
     (
-        kept := Kept(declarations=[Declaration(day="2021-01-01", reason="r", steps={"a": "b"})])
+        kept := Aliases(declarations=[Declaration(day="2021-01-01", reason="r", steps={"a": "b"})])
     ).save()
     cut(KEPT_FILE)
-    assert Kept.load() == kept
+    assert Aliases.load() == kept
     for file in KEPT_FILE.parent.iterdir():
         cut(file)
     with pytest.raises(StylebenchError, match=r"kept\.json is damaged"):
-        Kept.load()
+        Aliases.load()
 
 
 def test_every_other_file_is_made_again_and_no_step_is(copy):

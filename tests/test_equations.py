@@ -7,14 +7,14 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from stylebench.augment.cutmix import cutmix
-from stylebench.augment.cutout import squares
-from stylebench.augment.mixup import mixup
+from stylebench.augment.methods.cutmix import cutmix
+from stylebench.augment.methods.cutout import squares
+from stylebench.augment.methods.mixup import mixup
+from stylebench.augment.methods.stylecutmix import stylecutmix
+from stylebench.augment.methods.stylecutmix_auto import auto_gamma
+from stylebench.augment.methods.stylemix import feature_weights, stylemix
 from stylebench.augment.pairs import Box
 from stylebench.augment.pipeline import build_parts
-from stylebench.augment.stylecutmix import stylecutmix
-from stylebench.augment.stylecutmix_auto import auto_gamma
-from stylebench.augment.stylemix import feature_weights, stylemix
 from stylebench.core import storage
 from stylebench.core.batch import Batch
 from stylebench.core.crop_flip import CropFlip, crop_flip
@@ -131,7 +131,7 @@ def test_stylemix_never_draws_a_negative_weight(resources, monkeypatch):
         weights.append(feature_weights(*ratios))
         return weights[-1]
 
-    monkeypatch.setattr("stylebench.augment.stylemix.feature_weights", spy)
+    monkeypatch.setattr("stylebench.augment.methods.stylemix.feature_weights", spy)
     transform = build_parts({"stylemix": {"p": 1}}, resources)["stylemix"]
     for seed in range(50):
         transform(unlike_pair(), np.random.default_rng(seed))

@@ -9,8 +9,8 @@ from torch import nn
 from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
 
+from stylebench.augment.methods.stylecutmix import stylecutmix
 from stylebench.augment.pairs import Box
-from stylebench.augment.stylecutmix import stylecutmix
 from stylebench.bench.reference import Reference
 from stylebench.core.batch import Batch
 from stylebench.core.window import Window

@@ -28,10 +28,10 @@ from stylebench.core.captured import Captured
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.chunking import in_chunks
 from stylebench.core.crop_flip import CropFlip
+from stylebench.core.distributed import SINGLE_PROCESS
 from stylebench.core.fast_path import FastPath
 from stylebench.core.pixels import resample
 from stylebench.core.streams import seeded_weights, stream
-from stylebench.core.team import ALONE
 from stylebench.data.crops import Crops
 from stylebench.data.dataset import Split
 from stylebench.data.packed import PackedImages
@@ -46,7 +46,7 @@ from stylebench.style.pretraining import pretrain
 from stylebench.style.quality import psnr
 from stylebench.style.student import Student
 from stylebench.style.stylizer import Stylizer, load_stylizer
-from stylebench.train.batches import shares_from
+from stylebench.train.batches import shards_from
 from stylebench.train.loop import Task, Training, plain
 
 DEVICE = hardware.best_device()
@@ -449,7 +449,9 @@ def test_streamed_crops_are_the_cpus_wherever_they_are_decoded(rate_needed, monk
     data = Split(PackedImages.write(paths, Path(), "train", [352]), torch.arange(9))
     settings = TrainingSettings(epochs=2, phases={"a": {"until": 1, "crop": 64, "batch_size": 4}})
     with fast_path.using(FastPath()) as path:
-        got, expected = (list(shares_from(1, data, settings, 0, ALONE, d)) for d in (DEVICE, CPU))
+        got, expected = (
+            list(shards_from(1, data, settings, 0, SINGLE_PROCESS, d)) for d in (DEVICE, CPU)
+        )
     assert rate_needed or path.notes == {"the JPEGs": "decoded on the GPU"}
     for ours, theirs in zip(got, expected, strict=True):
         assert torch.equal(ours.labels, theirs.labels)

@@ -17,13 +17,13 @@ import pytest
 from support import TINY, assert_same_weights, make_steps, planned, wait_for, write_imagenet
 
 from stylebench.core import storage
-from stylebench.jobs.main import main
-from stylebench.plan.layout import folder_of, result_of
-from stylebench.plan.record import Record, has_record
+from stylebench.runner.__main__ import main
+from stylebench.store.layout import folder_of, result_of
+from stylebench.store.record import Record, has_record
 
 # Jobs are forked from a process that has done their imports, so that a restart is quick.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["stylebench.jobs.steps.train", "torch._dynamo", "support"])
+PROCESSES.set_forkserver_preload(["stylebench.steps.train", "torch._dynamo", "support"])
 
 SHORT = {"seeds": [0]}
 CASES = {

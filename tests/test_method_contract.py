@@ -20,7 +20,7 @@ from stylebench.models.classifier import build_classifier
 from stylebench.spec.methods import Method
 from stylebench.spec.plugins import BUNDLED
 from stylebench.spec.training import ModelSettings, TrainingSettings
-from stylebench.train.batches import Share
+from stylebench.train.batches import Shard
 from stylebench.train.loop import Task, Training, plain
 
 PARTS = [name for name in [*Method.model_fields, *BUNDLED] if name != "plugins"]
@@ -138,7 +138,7 @@ def operators_of_a_step(name, count, resources):
     training = Training(task, transforms, TrainingSettings(epochs=1), 5, 0, Checkpoints(Path()))
     images, rows = torch.randint(256, (count, 3, 16, 16)).byte(), torch.arange(count)
     with Dispatched() as dispatched, HostReads() as reads:
-        training.take_step(Share(images, rows % 5, rows, count, count), 0.01)
+        training.take_step(Shard(images, rows % 5, rows, count, count), 0.01)
     return Counter(operator for operator, _ in dispatched.calls), reads.seen
 
 
@@ -163,7 +163,7 @@ class HostReads(TorchFunctionMode):
 def test_a_step_reads_nothing_back_and_its_operators_do_not_grow_with_the_batch(
     name, resources, monkeypatch
 ):
-    monkeypatch.setattr("stylebench.augment.puzzlemix.GRIDS", (4,))
+    monkeypatch.setattr("stylebench.augment.methods.puzzlemix.GRIDS", (4,))
     monkeypatch.setattr("stylebench.core.hardware.CPU_PIXELS", hardware.GPU_PIXELS)
     operators_of_a_step(name, 2, resources)  # what is made once and kept
     # Enough for each of RandAugment's operations to be drawn.

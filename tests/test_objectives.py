@@ -10,17 +10,17 @@ from scipy.stats import entropy
 from torch import nn
 from torch.testing import assert_close
 
-from stylebench.augment.augmix import jensen_shannon
 from stylebench.augment.graph_cut import cheapest_levels
-from stylebench.augment.gridmix import gridmix
-from stylebench.augment.manifold_mixup import manifold_mixup
-from stylebench.augment.pipeline import build_parts
-from stylebench.augment.puzzlemix import (
+from stylebench.augment.methods.augmix import jensen_shannon
+from stylebench.augment.methods.gridmix import gridmix
+from stylebench.augment.methods.manifold_mixup import manifold_mixup
+from stylebench.augment.methods.puzzlemix import (
     binary_cross_entropy,
     partner_shares,
     puzzlemix,
     saliency_of,
 )
+from stylebench.augment.pipeline import build_parts
 from stylebench.augment.transport import greedy_matching, transport
 from stylebench.core.batch import Batch, cross_entropy
 from stylebench.models.classifier import Classifier, build_classifier

@@ -10,7 +10,8 @@ from sklearn.datasets import load_sample_image
 from support import built_part
 from torchvision.transforms import v2
 
-from stylebench.augment import augmix, operations, randaugment
+from stylebench.augment import operations
+from stylebench.augment.methods import augmix, randaugment
 from stylebench.core.batch import Batch
 from stylebench.core.pixels import resample, to_uint8
 

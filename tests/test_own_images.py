@@ -27,11 +27,11 @@ from stylebench.cli.main import main
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
 from stylebench.errors import StylebenchError
-from stylebench.folders.reading import as_seen
-from stylebench.jobs.reports.scores import Scores
-from stylebench.plan.layout import result_of
+from stylebench.report.scores import Scores
+from stylebench.sources.reading import as_seen
 from stylebench.spec.declarations import Measure
 from stylebench.spec.load import load_study
+from stylebench.store.layout import result_of
 
 pytestmark = pytest.mark.usefixtures("here")
 

@@ -11,17 +11,17 @@ from ruamel.yaml import YAML
 from support import TINY, built_part, edit, example_in, make_steps, planned
 from torch.testing import assert_close
 
+from stylebench.augment.methods.dsu import dsu
+from stylebench.augment.methods.efdmix import efdmix
+from stylebench.augment.methods.mixstyle import mixstyle
 from stylebench.core.batch import Batch
 from stylebench.core.streams import seeded_weights
 from stylebench.errors import StylebenchError
-from stylebench.jobs.reports.scores import curves_of
-from stylebench.methods.dsu import dsu
-from stylebench.methods.efdmix import efdmix
-from stylebench.methods.mixstyle import mixstyle
 from stylebench.models.classifier import build_classifier
-from stylebench.plan.history import History
+from stylebench.report.scores import curves_of
 from stylebench.spec.methods import Method
 from stylebench.spec.training import ModelSettings
+from stylebench.store.history import History
 
 pytestmark = pytest.mark.usefixtures("here")
 

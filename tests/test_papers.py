@@ -12,11 +12,11 @@ from stylebench.core import storage
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.data.dataset import Dataset, Split
 from stylebench.errors import Interrupted
-from stylebench.jobs.steps.job import Job
-from stylebench.jobs.steps.train import prepare
 from stylebench.plan.graph import plan_study
-from stylebench.plan.markers import marker_of
+from stylebench.runner.markers import marker_of
 from stylebench.spec.load import load_study
+from stylebench.steps.job import Job
+from stylebench.steps.train import prepare
 from stylebench.style.stylizer import Stylizer
 from stylebench.style.vgg import Encoder
 from stylebench.train.loop import Point
@@ -161,7 +161,7 @@ def test_a_runs_evaluations_are_one_job_which_waits_only_for_what_was_asked(here
 )
 def test_an_evaluation_that_snakemake_is_told_to_leave_out_joins_no_job(here, option):
     output = snakemake(here, "--dry-run", "--printshellcmds", *option)
-    commands = "".join(line for line in output.splitlines() if "stylebench.jobs" in line)
+    commands = "".join(line for line in output.splitlines() if "stylebench.runner" in line)
     assert ",fgsm/" in commands
     assert "fusion/" not in commands
 

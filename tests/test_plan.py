@@ -12,10 +12,11 @@ from support import planned as plan
 from stylebench.cli.main import main
 from stylebench.core import storage
 from stylebench.errors import StylebenchError
-from stylebench.jobs.execute import execute_step
-from stylebench.plan.fingerprints import SOURCE_ROOT, code_digest
-from stylebench.plan.layout import result_of
-from stylebench.plan.steps import Plan, Step
+from stylebench.plan.plan import Plan
+from stylebench.runner.execute import execute_step
+from stylebench.store.fingerprints import SOURCE_ROOT, code_digest
+from stylebench.store.layout import result_of
+from stylebench.store.step import Step
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -74,8 +75,8 @@ def test_evaluation_settings_redo_only_that_evaluation(change, kinds):
         ("train/loop.py", "# a comment\n", set()),
         ("report/tables.py", "X = 1\n", set()),
         ("data/cifar100.py", "X = 1\n", set()),
-        ("augment/mixup.py", "X = 1\n", {"mixup"}),
-        ("augment/stylecutmix.py", "X = 1\n", {"stylecutmix", "stylecutmix_auto"}),
+        ("augment/methods/mixup.py", "X = 1\n", {"mixup"}),
+        ("augment/methods/stylecutmix.py", "X = 1\n", {"stylecutmix", "stylecutmix_auto"}),
         ("style/adain.py", "X = 1\n", STYLE_METHODS | {"mixstyle", "dsu"}),
         ("train/loop.py", "X = 1\n", ALL_METHODS),
         ("data/digits.py", "X = 1\n", ALL_METHODS),
@@ -162,7 +163,7 @@ def test_imagenet_under_an_older_fingerprint_is_kept_only_if_no_file_changed(her
         return next(step for step in made.steps if step.startswith("packed/"))
 
     with pytest.MonkeyPatch.context() as older:
-        older.setattr("stylebench.plan.sources._imagenet_fingerprint", lambda root: "by sizes")
+        older.setattr("stylebench.plan.inputs._imagenet_fingerprint", lambda root: "by sizes")
         before = plan(file)
         make_steps(before, [packed(before)])
     before.steps[packed(before)].code = "older"

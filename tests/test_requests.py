@@ -6,9 +6,9 @@ import pytest
 from support import CONFIG, planned, write_imagenet
 
 from stylebench.errors import StylebenchError
-from stylebench.plan import slurm
-from stylebench.plan.steps import Request
+from stylebench.runner import slurm
 from stylebench.spec.site import Site
+from stylebench.store.step import Request
 
 # An hour of one GPU at 10 TFLOP/s.
 AN_HOUR = Request(gpus=1, cpus=1, memory_gb=8, gflop=36e6)

@@ -170,10 +170,10 @@ def test_an_upgrade_is_one_reason(project):
 
 
 def test_one_methods_code(project):
-    change_code(project, "augment/cutmix.py")
+    change_code(project, "augment/methods/cutmix.py")
     assert due(project) == (runs("cutmix"), REPORTS)
     said = stylebench(project, "plan", FILE)
-    assert "train is due (changed: the code of stylebench.augment.cutmix): cutmix\n" in said
+    assert "train is due (changed: the code of stylebench.augment.methods.cutmix): cutmix\n" in said
     assert "3 of 4 runs done" in said
     assert "measured on this study's 3 finished trainings" in " ".join(said.split())
 
@@ -254,7 +254,9 @@ def test_a_change_declared_harmless_keeps_the_runs_and_is_shown_with_them(projec
 
 def test_keeping_never_reaches_back_past_the_last_start(project):
     edit(
-        project / "src/stylebench/augment/mixup.py", "def mixup(", "A_REAL_FIX = 1\n\n\ndef mixup("
+        project / "src/stylebench/augment/methods/mixup.py",
+        "def mixup(",
+        "A_REAL_FIX = 1\n\n\ndef mixup(",
     )
     snakemake(
         project, "--", "results/mine/figures/data.png", study=FILE

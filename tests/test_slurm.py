@@ -26,8 +26,8 @@ from support import (
 )
 
 from stylebench.core import storage
-from stylebench.plan.layout import folder_of, result_of
-from stylebench.plan.record import Record
+from stylebench.store.layout import folder_of, result_of
+from stylebench.store.record import Record
 
 pytestmark = pytest.mark.slurm
 

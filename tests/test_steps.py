@@ -14,19 +14,19 @@ from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.pixels import to_float, to_uint8
 from stylebench.data.dataset import Dataset, Split
 from stylebench.evaluate.predict import predict
-from stylebench.jobs.drawings.attention import heat_maps
-from stylebench.jobs.reports.scores import Scores
-from stylebench.jobs.steps.job import Job
-from stylebench.jobs.steps.train import prepare
 from stylebench.models.classifier import (
     Classifier,
     build_classifier,
     load_classifier,
     save_classifier,
 )
-from stylebench.plan.layout import folder_of, result_of
+from stylebench.report.figures.attention import heat_maps
+from stylebench.report.scores import Scores
 from stylebench.spec.declarations import Measure
 from stylebench.spec.training import ModelSettings
+from stylebench.steps.job import Job
+from stylebench.steps.train import prepare
+from stylebench.store.layout import folder_of, result_of
 from stylebench.style.stylizer import Stylizer
 from stylebench.style.vgg import Encoder, build_decoder
 
@@ -45,7 +45,7 @@ def job(output, inputs, places=None, **settings):
 
 
 def run(kind, inputs, output=None, **settings):
-    import_module(f"stylebench.jobs.steps.{kind}").run(job(output or kind, inputs, **settings))
+    import_module(f"stylebench.steps.{kind}").run(job(output or kind, inputs, **settings))
 
 
 @pytest.fixture

@@ -10,16 +10,16 @@ import torch
 from support import CPU, TINY, make_steps, planned, snakemake
 from torch.testing import assert_close
 
+from stylebench.augment.methods.stylecutmix import stylecutmix
 from stylebench.augment.pairs import Box
 from stylebench.augment.pipeline import build_parts
-from stylebench.augment.stylecutmix import stylecutmix
 from stylebench.bench.reference import Reference
 from stylebench.core.batch import Batch, Resources
 from stylebench.core.pixels import to_float
 from stylebench.data.dataset import Dataset
 from stylebench.errors import StylebenchError
-from stylebench.plan.layout import folder_of, result_of
-from stylebench.plan.record import Record, has_record
+from stylebench.store.layout import folder_of, result_of
+from stylebench.store.record import Record, has_record
 from stylebench.style.quality import psnr
 from stylebench.style.stylizer import load_stylizer
 
@@ -120,7 +120,7 @@ def test_one_setting_switches_every_style_method_and_fusion_and_nothing_else(pla
 
 def test_the_tables_say_which_stylizer_made_them(plan):
     snakemake(Path.cwd(), "--config", "seeds=[0]", f"style={DISTILLED}")
-    decibels = Record.load(plan.samples.named["stylizer"]).findings["student_db"]
+    decibels = Record.load(plan.samples.named["stylizer"]).stats["student_db"]
     table = Path("results/tiny/tables/fusion.md").read_text("utf-8")
     assert "distilled vgg16 stylizer" in table
     assert f"{decibels:.1f} dB from the exact one" in table

@@ -14,11 +14,11 @@ import pytest
 from support import NOTHING, TINY, environment, free_port, snakemake, stylebench, wait_for
 
 from stylebench.errors import StylebenchError
-from stylebench.jobs.reports import track
-from stylebench.plan.kept import Declaration, Kept
-from stylebench.plan.layout import folder_of
-from stylebench.plan.steps import Plan
-from stylebench.report.tracking import MlflowClient
+from stylebench.plan.plan import Plan
+from stylebench.report.jobs import track
+from stylebench.store.aliases import Aliases, Declaration
+from stylebench.store.layout import folder_of
+from stylebench.tracking.client import MlflowClient
 
 NAMES = ["NA-seed0", "NA-seed1", "baseline-seed0", "baseline-seed1", "results"]
 SECRET = "s3cr3t-w0rd"
@@ -155,7 +155,7 @@ def test_a_long_password_is_kept_out_of_a_message_that_is_cut_short(plan, monkey
 def test_a_later_declaration_reaches_the_runs_that_were_made_from_its_steps(plan):
     track.sync(plan)
     steps = {"a new name": plan.samples.named["distances"]}
-    Kept(declarations=[Declaration(day="2021-01-01", reason="A rename", steps=steps)]).save()
+    Aliases(declarations=[Declaration(day="2021-01-01", reason="A rename", steps=steps)]).save()
     track.sync(plan)
     tags = {name: run.data.tags.get("kept_after_code_change") for name, run in tracked()[1].items()}
     assert (tags["NA-seed0"], tags["baseline-seed0"]) == ("A rename", None)

@@ -14,9 +14,9 @@ from support import CPU, NOTHING, finished, shows_data, snakemake
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
 from stylebench.models.classifier import load_classifier
-from stylebench.plan.layout import result_of
-from stylebench.plan.steps import Plan
+from stylebench.plan.plan import Plan
 from stylebench.report.charts import panels, with_legend
+from stylebench.store.layout import result_of
 
 
 def read(folder, name):
@@ -96,7 +96,7 @@ def test_a_dry_run_during_a_study_does_not_pass_its_reports_off_as_its_own(copy)
     (running,) = copy.glob("results/_store/plans/*.json")
     fewer = ("--config", "seeds=[1]", "--dry-run", "--", "results/tiny/metrics.csv")
     snakemake(copy, *fewer)
-    job = [sys.executable, "-m", "stylebench.jobs", running, "metrics", "log"]
+    job = [sys.executable, "-m", "stylebench.runner", running, "metrics", "log"]
     subprocess.run(job, cwd=copy, check=True)
     assert NOTHING not in snakemake(copy, *fewer)
 

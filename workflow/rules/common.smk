@@ -3,16 +3,18 @@ import sys
 from pathlib import Path
 
 from stylebench.errors import StylebenchError
-from stylebench.plan import destination, outputs
-from stylebench.plan.allocator import KEEP_MEMORY
-from stylebench.plan.evaluations import JOBS, evaluation_jobs, evaluations_by_run, members_of
-from stylebench.plan.gpus import slots_a_gpu, visible_gpus
+from stylebench.plan import outputs
+from stylebench.tracking import uri
+from stylebench.runner import KEEP_MEMORY
+from stylebench.runner.evaluation_jobs import JOBS, evaluation_jobs, evaluations_by_run, members_of
+from stylebench.runner.gpus import slots_a_gpu, visible_gpus
 from stylebench.plan.graph import plan_study
-from stylebench.plan.layout import DONE, STORE
-from stylebench.plan.markers import marker_of, settle_markers
-from stylebench.plan.slurm import resources_for
-from stylebench.plan.steps import Plan, Request
-from stylebench.plan.workflow_lock import hold_workflow_lock
+from stylebench.store.layout import DONE, STORE
+from stylebench.runner.markers import marker_of, settle_markers
+from stylebench.runner.slurm import resources_for
+from stylebench.plan.plan import Plan
+from stylebench.store.step import Request
+from stylebench.runner.workflow import hold_workflow_lock
 from stylebench.spec.load import load_study
 from stylebench.spec.site import Site
 
@@ -44,7 +46,7 @@ EVALUATIONS = evaluations_by_run(PLAN)
 PYTHON = sys.executable
 PLAN_FILE = os.environ["STYLEBENCH_PLAN"]
 ALLOCATOR = " ".join(map("=".join, KEEP_MEMORY.items()))
-JOB = "{ALLOCATOR} {PYTHON:q} -m stylebench.jobs {PLAN_FILE:q} {params.target:q} {log:q}"
+JOB = "{ALLOCATOR} {PYTHON:q} -m stylebench.runner {PLAN_FILE:q} {params.target:q} {log:q}"
 JOB += " --threads {threads}" + " --slurm" * workflow.remote_exec
 
 
@@ -110,7 +112,7 @@ RUNS = awaited(
 METRICS = outputs.metrics(PLAN)
 README = outputs.readme(PLAN)
 PAGE = outputs.page(PLAN)
-TRACKED = destination.receipt_of(STUDY.name)
+TRACKED = uri.receipt_of(STUDY.name)
 RESULTS = [path for name in STUDY.tables for path in outputs.table(PLAN, name)]
 RESULTS += [outputs.figure(PLAN, name) for name, drawn in PLAN.figures.items() if can_draw(drawn)]
 if STUDY.tables or STUDY.claims:

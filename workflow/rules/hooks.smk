@@ -3,11 +3,10 @@ import time
 from contextlib import suppress
 
 from stylebench import WORKFLOW
-from stylebench.jobs import warm
-from stylebench.plan.evaluations import waited_in_vain
-from stylebench.plan.failures import failure_report
-from stylebench.plan.markers import note_reports, remove_stale_reports
-from stylebench.plan.slurm import partition_minutes
+from stylebench.runner.evaluation_jobs import waited_in_vain
+from stylebench.store.failures import failure_report
+from stylebench.runner.markers import note_reports, remove_stale_reports
+from stylebench.runner.slurm import partition_minutes
 
 STARTED = time.time()
 HELPERS = []
@@ -37,11 +36,8 @@ onstart:
     due = (step for step in PLAN.steps.values() if not marker_of(step.id).exists())
     if space := outputs.space_needed(due):
         print(space, file=sys.stderr)
-    command = [PYTHON, "-m", "stylebench.jobs.watcher", PLAN_FILE]
+    command = [PYTHON, "-m", "stylebench.tracking", PLAN_FILE]
     HELPERS.append(subprocess.Popen(command, stdin=subprocess.PIPE))
-    # A process that has met CUDA can't be forked, and an import may do that.
-    if not (on_slurm() or LOCAL_GPUS):
-        HELPERS.append(warm.start_server())
 
 
 onsuccess:

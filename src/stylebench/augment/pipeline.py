@@ -18,7 +18,7 @@ def _build(name: str, given: dict[str, Any], resources: Resources) -> Any:
     if name.endswith(".py"):
         plugin = import_module("stylebench.augment.plugin")
         return plugin.build(resources.files[name], given, resources)
-    return import_module(f"stylebench.augment.{name}").build(given, resources)
+    return import_module(f"stylebench.augment.methods.{name}").build(given, resources)
 
 
 def with_crop_flip(

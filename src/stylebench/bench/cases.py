@@ -12,11 +12,11 @@ from torch.nn.functional import one_hot
 from torchvision.models import resnet18
 from torchvision.transforms import v2
 
-from stylebench.augment import stylecutmix
+from stylebench.augment.methods import stylecutmix
 from stylebench.augment.pairs import Box, draw_partners
 from stylebench.augment.pipeline import build_parts
 from stylebench.bench.reference import Reference, plain
-from stylebench.bench.setups import random_share, random_stylizer, training_step
+from stylebench.bench.setups import random_shard, random_stylizer, training_step
 from stylebench.bench.timing import Work, as_in_a_long_run, plainly, seconds_of
 from stylebench.bench.whole_steps import RECIPES, whole_step
 from stylebench.core import fast_path
@@ -46,7 +46,7 @@ class Bench:
         self.device, self.folder, self.precision = device, folder, precision
         # A CPU is as fast on a few large images as on a batch of them; a GPU is not.
         self.few = 2 if device.type == "cpu" else BATCH
-        self.share = random_share(BATCH, 32, CLASSES, device)
+        self.share = random_shard(BATCH, 32, CLASSES, device)
         self.images, self.labels = self.share.images, self.share.labels
         self.exact = exact = random_stylizer(224, precision)
         exact.save(folder / "exact")

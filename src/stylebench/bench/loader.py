@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 import torch
 from PIL import Image
 
+from stylebench.core.distributed import SINGLE_PROCESS
 from stylebench.core.pixels import resample
-from stylebench.core.team import ALONE
 from stylebench.data.dataset import Split
 from stylebench.data.packed import PackedImages
 from stylebench.spec.training import Phase, TrainingSettings
-from stylebench.train.batches import shares_from
+from stylebench.train.batches import shards_from
 
 PHASE = Phase(until=1, crop=224, batch_size=112)
 # Noise of this coarseness packs to about 70 kB an image.
@@ -31,7 +31,7 @@ def crops_a_second(device: torch.device) -> float:
         images = PackedImages.write(paths, Path(folder), "train", [PHASE.stored])
         data = Split(images, torch.zeros(len(images)))
         settings = TrainingSettings(epochs=2 * batches, phases={"only": PHASE})
-        shares = shares_from(0, data, settings, 0, ALONE, device)
+        shares = shards_from(0, data, settings, 0, SINGLE_PROCESS, device)
         for _ in islice(shares, batches):  # the workers start
             pass
         began = time.perf_counter()

@@ -19,7 +19,7 @@ from stylebench.spec.methods import Method
 from stylebench.spec.training import TrainingSettings
 from stylebench.style.stylizer import Stylizer
 from stylebench.style.vgg import Encoder
-from stylebench.train.batches import Share
+from stylebench.train.batches import Shard
 from stylebench.train.loop import Task, Training, plain
 
 RATE = 1e-3
@@ -34,16 +34,16 @@ def random_stylizer(size: int | None, precision: Precision) -> Stylizer:
     return stylizer.requires_grad_(False)
 
 
-def random_share(count: int, side: int, classes: int, device: torch.device) -> Share:
+def random_shard(count: int, side: int, classes: int, device: torch.device) -> Shard:
     images = torch.randint(256, (count, 3, side, side), dtype=torch.uint8, device=device)
     labels = torch.randint(classes, [count], device=device)
-    return Share(images, labels, torch.arange(count, device=device), count, count)
+    return Shard(images, labels, torch.arange(count, device=device), count, count)
 
 
 def training_step(
     model: Classifier,
     method: Mapping[str, dict[str, Any]],
-    share: Share,
+    shard: Shard,
     resources: Resources,
     crop_flip: CropFlip,
     **settings: Any,
@@ -57,9 +57,9 @@ def training_step(
     training = Training(
         task,
         with_crop_flip(parts, crop_flip),
-        TrainingSettings(epochs=1, batch_size=share.batch_size, **settings),
+        TrainingSettings(epochs=1, batch_size=shard.batch_size, **settings),
         resources.classes,
         0,
         Checkpoints(Path(resources.files["stylizer"]).parent),
     )
-    return partial(training.take_step, share, RATE)
+    return partial(training.take_step, shard, RATE)

@@ -19,7 +19,7 @@ import torch
 from torch.nn.functional import one_hot
 
 from stylebench.augment.pipeline import build_parts
-from stylebench.bench.setups import random_share, random_stylizer, training_step
+from stylebench.bench.setups import random_shard, random_stylizer, training_step
 from stylebench.bench.timing import Work, as_in_a_long_run, seconds_of
 from stylebench.core import storage
 from stylebench.core.batch import Batch, Resources
@@ -113,7 +113,7 @@ def timed(
 
 def _work(row: Row, device: torch.device, precision: Precision, folder: Path) -> Work:
     recipe, files = row.recipe, {kind: folder / kind for kind in ("stylizer", "bank", "distances")}
-    share = random_share(images_a_step(row, device), recipe.side, recipe.classes, device)
+    share = random_shard(images_a_step(row, device), recipe.side, recipe.classes, device)
     random_stylizer(recipe.stylised_at, precision).save(files["stylizer"])
     storage.save(files["bank"], "bank", {"images": share.images, "labels": share.labels})
     storage.save(files["distances"], "distances", {"distances": 1 - torch.eye(recipe.classes)})

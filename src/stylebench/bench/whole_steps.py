@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy
 
 from stylebench.augment.pairs import Box, draw_partners
 from stylebench.bench.reference import Reference, plain
-from stylebench.bench.setups import RATE, random_share, random_stylizer, training_step
+from stylebench.bench.setups import RATE, random_shard, random_stylizer, training_step
 from stylebench.bench.timing import plainly, seconds_of
 from stylebench.core.batch import Batch, Resources
 from stylebench.core.crop_flip import CropFlip
@@ -33,7 +33,7 @@ def whole_step(
     stylizer, model = random_stylizer(size, precision), build_classifier(network, CLASSES)
     stylizer.save(folder / recipe)
     reference, twin = Reference(stylizer.to(device)), plain(model).to(device).train()
-    share, rng = random_share(count, side, CLASSES, device), stream(0, "bench")
+    share, rng = random_shard(count, side, CLASSES, device), stream(0, "bench")
     optimiser = torch.optim.SGD(twin.parameters(), RATE, 0.9, weight_decay=5e-4, nesterov=True)
 
     @plainly()

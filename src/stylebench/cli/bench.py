@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-from stylebench.plan.allocator import KEEP_MEMORY
+from stylebench.runner import KEEP_MEMORY
 
 # A figure's name, its value, its line of text, and the milliseconds behind a ratio.
 Figure = tuple[str, float, str, list[float]]

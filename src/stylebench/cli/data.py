@@ -9,8 +9,8 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 from stylebench.cli.folder_arguments import add_reading, data_settings
-from stylebench.folders.listing import summarised
-from stylebench.folders.survey import survey
+from stylebench.sources.listing import summarised
+from stylebench.sources.survey import survey
 from stylebench.spec.base import expanded
 
 
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     # These import SciPy, which the other commands should not wait for.
-    reading, choosing = (import_module(f"stylebench.folders.{m}") for m in ("reading", "selection"))
+    reading, choosing = (import_module(f"stylebench.sources.{m}") for m in ("reading", "selection"))
     data, threads = data_settings(arguments.folder, arguments), min(8, os.cpu_count() or 1)
     found = survey(arguments.folder, data.label, data.splits)
     reads = reading.read_all(found.items, threads)

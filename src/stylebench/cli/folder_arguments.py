@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from stylebench.errors import StylebenchError
-from stylebench.folders.listing import SPLITS
+from stylebench.sources.listing import SPLITS
 from stylebench.spec.data import DataSettings
 from stylebench.spec.load import describe
 

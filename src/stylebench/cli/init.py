@@ -14,8 +14,8 @@ from stylebench import WORKFLOW
 from stylebench.cli.folder_arguments import add_reading, data_settings, reading_keys
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
-from stylebench.folders.formats import open_image
-from stylebench.folders.survey import sources_of, survey
+from stylebench.sources.formats import open_image
+from stylebench.sources.survey import sources_of, survey
 from stylebench.spec.base import expanded
 
 TEMPLATE = WORKFLOW.parent

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from huggingface_hub import try_to_load_from_cache
 
 from stylebench.cli.study_arguments import add_study, study_from
-from stylebench.data_dir import ARCHIVES, find_archive
 from stylebench.plan.graph import plan_study
-from stylebench.plan.history import History
+from stylebench.plan.inputs import OFFICIAL
 from stylebench.plan.outputs import space_needed
-from stylebench.plan.record import Record, is_finished
-from stylebench.plan.sources import OFFICIAL
-from stylebench.plan.steps import Plan, Run, Step
+from stylebench.plan.plan import Plan, Run
+from stylebench.sources.data_dir import ARCHIVES, find_archive
 from stylebench.spec.site import SITE_FILE, Site
+from stylebench.store.history import History
+from stylebench.store.record import Record, is_finished
+from stylebench.store.step import Step
 
 WIDTH = 100
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from stylebench.data_dir import parquet_shards
 from stylebench.plan.graph import plan_study
-from stylebench.plan.layout import LOCK, STORE, folder_of
-from stylebench.plan.record import Record, stored_steps
-from stylebench.plan.sources import BUILT_IN, OFFICIAL, Missing
-from stylebench.plan.steps import Step, steps_in
+from stylebench.plan.inputs import BUILT_IN, OFFICIAL, Missing
+from stylebench.sources.data_dir import parquet_shards
 from stylebench.spec.load import load_study
+from stylebench.store.layout import LOCK, STORE, folder_of
+from stylebench.store.record import Record, stored_steps
+from stylebench.store.step import Step, steps_in
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def _of_absent_files(stored: dict[str, Step]) -> set[str]:
             OFFICIAL,
         ):
             return False
-        is_there = all(_holds_files(step, place) for place in step.places.values())
+        is_there = all(_holds_files(step, place) for place in step.source_paths.values())
         return not is_there or any(map(is_cut_off, step.inputs.values()))
 
     return set(filter(is_cut_off, stored))

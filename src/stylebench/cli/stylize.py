@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from importlib import import_module
 from pathlib import Path
 
-from stylebench.data_dir import style_file
 from stylebench.errors import StylebenchError
 from stylebench.files import replacing
-from stylebench.plan.layout import RESULTS
+from stylebench.sources.data_dir import style_file
+from stylebench.store.layout import RESULTS
 
 SIDES = range(16, 1025)
 FORMS = (".png", ".jpg", ".jpeg", ".webp", ".pdf", ".svg")
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
         raise StylebenchError(f"{output} is one of the two images. Choose another --output.")
     stylizer = _stylizer(arguments.stylizer)
     # Torch takes seconds to import, which the other commands should not pay.
-    drawing = import_module("stylebench.jobs.drawings.two_images")
+    drawing = import_module("stylebench.report.figures.two_images")
     figure = drawing.mixing_grid(*arguments.images, stylizer, arguments.size)
     with replacing(output) as partial:
         figure.savefig(partial, format=output.suffix[1:].lower(), dpi=drawing.DPI)

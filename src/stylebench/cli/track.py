@@ -6,11 +6,11 @@ from pathlib import Path
 from threading import Event
 
 from stylebench.errors import StylebenchError
-from stylebench.plan import destination
 from stylebench.plan.graph import plan_study
-from stylebench.plan.layout import STORE
-from stylebench.plan.steps import Plan
+from stylebench.plan.plan import Plan
 from stylebench.spec.load import load_study
+from stylebench.store.layout import STORE
+from stylebench.tracking import uri
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,10 +30,10 @@ def run(arguments: Namespace) -> None:
     if not (arguments.watch or plans()):
         raise StylebenchError(f"No study has been started here: {STORE} holds none.")
     # MLflow and torch take seconds to import, which the other commands should not pay.
-    track = import_module("stylebench.jobs.reports.track")
+    track = import_module("stylebench.tracking.sync")
     if arguments.watch:
         track.watch(plans, Event().wait)
     for plan in plans():
         track.sync(plan)
-        where = destination.without_credentials(destination.server() or str(destination.DATABASE))
+        where = uri.without_credentials(uri.server() or str(uri.DATABASE))
         print(f"{plan.study.name} is up to date in {where}.")

@@ -8,13 +8,14 @@ from importlib import import_module
 
 from stylebench.cli.study_arguments import add_study, study_from
 from stylebench.errors import StylebenchError
-from stylebench.plan.allocator import KEEP_MEMORY
-from stylebench.plan.failures import UNEXPLAINED, failure_in
 from stylebench.plan.graph import plan_study
-from stylebench.plan.layout import LOG, folder_of, result_of
-from stylebench.plan.record import is_finished
-from stylebench.plan.steps import Plan, Request, Run, Step
+from stylebench.plan.plan import Plan, Run
+from stylebench.runner import KEEP_MEMORY
 from stylebench.spec.declarations import MAIN
+from stylebench.store.failures import UNEXPLAINED, failure_in
+from stylebench.store.layout import LOG, folder_of, result_of
+from stylebench.store.record import is_finished
+from stylebench.store.step import Request, Step
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,7 +36,7 @@ def run(arguments: Namespace) -> None:
     plan = plan_study(study_from(arguments))
     one = _chosen(plan, arguments.experiment, arguments.method, arguments.seed)
     names = _evaluations(one, arguments.evaluate)
-    job = [sys.executable, "-m", "stylebench.jobs", str(plan.save(plan.snapshot))]
+    job = [sys.executable, "-m", "stylebench.runner", str(plan.save(plan.snapshot))]
     # `prune` spares what a study was last planned with.
     plan.save(plan.reported)
     wanted = [one.steps[name] for name in names]
@@ -43,7 +44,7 @@ def run(arguments: Namespace) -> None:
     failures = [_make(job, plan, [step]) for step in due if step.id not in wanted]
     # In one process; and those that can be made though an input of the others failed.
     failures.append(_make(job, plan, [step for step in due if step.id in wanted]))
-    scores = import_module("stylebench.jobs.reports.scores").Scores(plan)
+    scores = import_module("stylebench.report.scores").Scores(plan)
     for row in (row for name in names for row in scores.rows(one, name).metrics):
         print(f"{row['split']} {row['metric']}: {row['value']:.2f}")
     if failure := next(filter(None, failures), ""):

@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from stylebench.errors import StylebenchError
-from stylebench.plan.destination import DATABASE, is_damaged
+from stylebench.tracking.uri import DATABASE, is_damaged
 
 
 def add_arguments(parser: ArgumentParser) -> None:

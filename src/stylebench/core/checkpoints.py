@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 
 from stylebench.core import fast_path, storage
+from stylebench.core.distributed import SINGLE_PROCESS, Distributed
 from stylebench.core.storage import Stored
-from stylebench.core.team import ALONE, Team
 from stylebench.errors import Interrupted
 from stylebench.files import CHECKPOINTS
 
@@ -25,10 +25,15 @@ class Checkpoints:
         folder: Path,
         interval: float = math.inf,
         deadline: float = math.inf,
-        team: Team = ALONE,
+        group: Distributed = SINGLE_PROCESS,
     ) -> None:
         """`interval` is in seconds. At the Unix time `deadline`, it stops as if it were asked."""
-        self.folder, self.interval, self.deadline, self.team = folder, interval, deadline, team
+        self.folder, self.interval, self.deadline, self.group = (
+            folder,
+            interval,
+            deadline,
+            group,
+        )
         self.stop_asked = False
         self.earlier_seconds = 0.0  # what the restored checkpoint took to make
         self._began = self._saved = time.monotonic()
@@ -56,10 +61,10 @@ class Checkpoints:
         """Every process of the team calls this; one that is told to stop stops them all."""
         is_late = self.stop_asked or time.time() >= self.deadline
         flags = torch.tensor([is_late, time.monotonic() - self._saved >= self.interval])
-        stop, due = self.team.total(flags.int()).tolist()
+        stop, due = self.group.total(flags.int()).tolist()
         if stop or due:
             tensors, details = state()
-            if self.team.leads:
+            if self.group.is_main:
                 self._save(step, Stored(tensors, details))
             self._saved = time.monotonic()
         if stop:

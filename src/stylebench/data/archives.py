@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from torchvision.datasets.utils import check_integrity, download_url, extract_archive
 
-from stylebench.data_dir import ARCHIVES, find_archive
 from stylebench.errors import StylebenchError
+from stylebench.sources.data_dir import ARCHIVES, find_archive
 
 
 class Archive(NamedTuple):

@@ -13,8 +13,8 @@ from torchvision.datasets import CIFAR100
 
 from stylebench.data.cifar10 import from_archive
 from stylebench.data.dataset import Dataset, Split
-from stylebench.data_dir import parquet_shards
 from stylebench.errors import StylebenchError
+from stylebench.sources.data_dir import parquet_shards
 
 
 def read(data_dir: Path) -> Dataset:

@@ -10,7 +10,7 @@ import torch
 from PIL import Image, ImageOps
 
 from stylebench.errors import StylebenchError, is_out_of_memory
-from stylebench.folders.depth import with_8_bits
+from stylebench.sources.depth import with_8_bits
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from stylebench.data.archives import Archive
 from stylebench.data.dataset import Dataset
 from stylebench.data.pictures import from_files
-from stylebench.data_dir import image_files
+from stylebench.sources.data_dir import image_files
 
 ARCHIVE = Archive(
     name="dtd",

@@ -7,8 +7,8 @@ import torch
 from stylebench.core.streams import stream
 from stylebench.data.dataset import Dataset, Split, first_per_class
 from stylebench.data.packed import VIEW_RESIZE, PackedImages
-from stylebench.data_dir import class_folders, image_files
 from stylebench.errors import StylebenchError
+from stylebench.sources.data_dir import class_folders, image_files
 from stylebench.spec.data import DataSettings
 
 STORED_SIDES = {"train": (160, 352), "test": (VIEW_RESIZE,)}

@@ -8,9 +8,9 @@ import torch
 from stylebench.data.dataset import Dataset, Split, rank_in_class
 from stylebench.data.raw import RawImages
 from stylebench.files import replacing
-from stylebench.folders.listing import Survey
-from stylebench.folders.reading import Read
-from stylebench.folders.selection import Selection
+from stylebench.sources.listing import Survey
+from stylebench.sources.reading import Read
+from stylebench.sources.selection import Selection
 
 
 def write_squares(reads: Iterable[Read], path: Path, side: int) -> list[Read]:

@@ -8,7 +8,7 @@ import numpy as np
 from stylebench.core.streams import stream
 from stylebench.data.dataset import Dataset, Split
 from stylebench.data.decoding import centre_square, stacked
-from stylebench.data_dir import image_files
+from stylebench.sources.data_dir import image_files
 
 SIDE = 256
 # 3.9 GB. Of a larger folder, a seeded sample is read.

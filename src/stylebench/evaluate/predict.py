@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from stylebench.core.chunking import at_fixed_shape, chunk_size
+from stylebench.core.distributed import SINGLE_PROCESS, Distributed
 from stylebench.core.pixels import to_float
-from stylebench.core.team import ALONE, Team
 from stylebench.data.images import Images, chunks
 from stylebench.evaluate.batching import batch_size
 
@@ -15,18 +15,21 @@ CHUNK = 128
 
 @torch.no_grad()
 def predict(
-    model: nn.Module, images: Images, team: Team = ALONE, most: int | None = None
+    model: nn.Module,
+    images: Images,
+    group: Distributed = SINGLE_PROCESS,
+    most: int | None = None,
 ) -> Tensor:
     """(N, classes) float32 logits on the host, for uint8 `images`. A team shares the work.
 
     A caller that comes often can give `most`, the `batch_size`, which a GPU takes a pass to find.
     """
     model.eval()
-    device, rows = next(model.parameters()).device, team.share(len(images))
+    device, rows = next(model.parameters()).device, group.shard(len(images))
     size = chunk_size(rows.stop - rows.start, most or batch_size(model, images[:1]), device)
     own = (to_float(chunk, device) for chunk in chunks(images, size, rows))
     logits = [at_fixed_shape(model, size, chunk).float() for chunk in own]
-    return team.gather(torch.cat(logits).cpu() if logits else torch.empty(0))
+    return group.gather(torch.cat(logits).cpu() if logits else torch.empty(0))
 
 
 def percent(outcomes: Tensor) -> float:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from stylebench.augment import stda, stylecutmix, stylecutmix_auto, stylemix
+from stylebench.augment.methods import stda, stylecutmix, stylecutmix_auto, stylemix
 from stylebench.core.batch import Batch
 from stylebench.core.frozen import Frozen
 from stylebench.core.hardware import sent, without_autocast

@@ -12,7 +12,7 @@ from stylebench.core import fast_path, storage
 from stylebench.core.frozen import Frozen
 from stylebench.core.hardware import images_at_a_time
 from stylebench.core.pixels import resample, to_float
-from stylebench.data_dir import style_file
+from stylebench.sources.data_dir import style_file
 from stylebench.style.adain import Moments
 from stylebench.style.bank import Bank
 from stylebench.style.stylizer import load_stylizer

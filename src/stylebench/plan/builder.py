@@ -6,21 +6,21 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from stylebench.folders.survey import survey
 from stylebench.plan.cost import BASE_MEMORY_GB
-from stylebench.plan.fingerprints import code_digest, digest
-from stylebench.plan.sources import Missing, Source, find_source, survey_fingerprint
-from stylebench.plan.steps import Request, Step
+from stylebench.plan.inputs import Missing, Source, find_source, survey_fingerprint
+from stylebench.sources.survey import survey
 from stylebench.spec.data import EXTENTS, OWN, OWN_KEYS, PICTURE_COUNTS, DataSettings
 from stylebench.spec.study import Study
+from stylebench.store.fingerprints import code_digest, digest
+from stylebench.store.step import Request, Step
 
 PACKING_CPUS = 16
 
 
 class Builder:
-    def __init__(self, study: Study, stand_in: Callable[[Step], str]) -> None:
-        """`stand_in` gives the id under which a step's result is kept."""
-        self.study, self.stand_in = study, stand_in
+    def __init__(self, study: Study, resolve_alias: Callable[[Step], str]) -> None:
+        """`resolve_alias` gives the id under which a step's result is kept."""
+        self.study, self.resolve_alias = study, resolve_alias
         self.steps: dict[str, Step] = {}
         self._sources: dict[str, Source] = {}
         self._code: dict[tuple[str, ...], str] = {}
@@ -32,12 +32,12 @@ class Builder:
         inputs: dict[str, str],
         *,
         plugins: Iterable[str] = (),
-        places: dict[str, Path] | None = None,
+        source_paths: dict[str, Path] | None = None,
         request: Request | None = None,
         **settings: Any,
     ) -> str:
         """`plugins` are the modules that the job imports by name, and the files that it runs."""
-        modules = (f"stylebench.jobs.steps.{kind}", *plugins)
+        modules = (f"stylebench.steps.{kind}", *plugins)
         if modules not in self._code:
             self._code[modules] = code_digest(modules)
         code, settings = self._code[modules], to_jsonable_python(settings)
@@ -49,10 +49,10 @@ class Builder:
             inputs=inputs,
             modules=list(modules),
             code=code,
-            places=places or {},
+            source_paths=source_paths or {},
             request=request,
         )
-        step.id = self.stand_in(step)
+        step.id = self.resolve_alias(step)
         self.steps[step.id] = step
         return step.id
 
@@ -80,7 +80,7 @@ class Builder:
         name, source = settings.name, self.source(settings.name)
         public = settings.model_dump(exclude={*OWN_KEYS, "listed"})
         given: dict[str, Any] = {"source": source.fingerprint, "data": public}
-        given["places"] = {"source": source.place}
+        given["source_paths"] = {"source": source.place}
         if not settings.streamed:
             return self.add("data", name, {}, plugins=[f"stylebench.data.{name}"], **given)
         return self.add("packed", name, {}, request=request, **given)
@@ -90,7 +90,7 @@ class Builder:
             "folder",
             OWN,
             {},
-            places={"source": folder},
+            source_paths={"source": folder},
             request=request,
             source=survey_fingerprint(survey(folder, settings.label, settings.splits)),
             data=settings.model_dump(exclude={"folder", "listed"}) | {"stream": settings.streamed},
@@ -107,7 +107,7 @@ class Builder:
             name,
             {},
             plugins=[f"stylebench.data.{reader}"],
-            places={"source": source.place},
+            source_paths={"source": source.place},
             source=source.fingerprint,
             data={"name": reader},
         )

@@ -4,26 +4,26 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from stylebench.plan.builder import Builder
-from stylebench.plan.fingerprints import SOURCE_ROOT, code_digest, digest, file_digest
-from stylebench.plan.kept import Kept
-from stylebench.plan.outputs import REPORTS
-from stylebench.plan.repair import repair
+from stylebench.plan.inputs import Missing
+from stylebench.plan.plan import FigureInputs, Plan, Run
 from stylebench.plan.run_chain import RunChain
-from stylebench.plan.sources import Missing
-from stylebench.plan.steps import Drawn, Plan, Run, Step
 from stylebench.spec.declarations import DRAWINGS, MAIN, FigureSettings
 from stylebench.spec.experiment import UNSEEN
 from stylebench.spec.metrics import STYLED, evaluations_by_metric
 from stylebench.spec.study import Study
 from stylebench.spec.style import BankSettings
+from stylebench.store.aliases import Aliases
+from stylebench.store.fingerprints import SOURCE_ROOT, code_digest, digest, file_digest
+from stylebench.store.repair import repair
+from stylebench.store.step import Step
 
 DRAWN_STYLES = 5
 TEMPLATES = SOURCE_ROOT / "stylebench" / "report" / "templates"
 
 
-def plan_study(study: Study, stand_in: Callable[[Step], str] | None = None) -> Plan:
-    kept = Kept.load().stand_ins
-    builder = Builder(study, stand_in or (lambda step: kept.get(step.id, step.id)))
+def plan_study(study: Study, resolve_alias: Callable[[Step], str] | None = None) -> Plan:
+    kept = Aliases.load().targets
+    builder = Builder(study, resolve_alias or (lambda step: kept.get(step.id, step.id)))
     chains, missing = {}, {}
     for name, experiment in study.experiments.items():
         try:
@@ -48,20 +48,31 @@ def plan_study(study: Study, stand_in: Callable[[Step], str] | None = None) -> P
         for method in chain.experiment.methods
         for seed in study.seeds
     ]
-    drawings = [f"drawings.{DRAWINGS[figure.draw].module}" for figure in study.figures.values()]
-    modules = [*(f"reports.{report}" for report in REPORTS), *drawings]
-    code = code_digest(f"stylebench.jobs.{module}" for module in modules)
     plan = Plan(
         study=study,
         runs=runs,
         missing=missing,
         figures={n: _drawn(study.figures[n], e, chains[e], runs) for n, e in shown.items()},
         samples=_samples(chains[MAIN]) if study.main else None,
-        report_code=digest([code, *map(file_digest, sorted(TEMPLATES.iterdir()))]),
+        report_code=digest(
+            [
+                code_digest(_report_modules()),
+                *map(file_digest, sorted(SOURCE_ROOT.glob("stylebench/report/**/page.[ch]*"))),
+            ]
+        ),
         steps=builder.steps,  # last, when the arguments above have added theirs
     )
     repair(plan.steps)
     return plan
+
+
+def _report_modules() -> list[str]:
+    files = (
+        f
+        for folder in ("report", "tracking")
+        for f in (SOURCE_ROOT / "stylebench" / folder).rglob("[a-z]*.py")
+    )
+    return sorted(".".join(f.relative_to(SOURCE_ROOT).with_suffix("").parts) for f in files)
 
 
 def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, str], set[str]]:
@@ -91,7 +102,9 @@ def _run(chain: RunChain, experiment: str, method: str, seed: int, wanted: set[s
     return Run(experiment=experiment, method=method, seed=seed, steps=steps)
 
 
-def _drawn(figure: FigureSettings, experiment: str, chain: RunChain, runs: list[Run]) -> Drawn:
+def _drawn(
+    figure: FigureSettings, experiment: str, chain: RunChain, runs: list[Run]
+) -> FigureInputs:
     drawing, seeds = DRAWINGS[figure.draw], chain.builder.study.seeds
     named = {"data": chain.data}
     for need in drawing.needs:
@@ -108,10 +121,10 @@ def _drawn(figure: FigureSettings, experiment: str, chain: RunChain, runs: list[
         if (run.experiment, run.method) in methods and (drawing.every_seed or run.seed == seeds[0])
         for name in (*drawing.evaluations, *scored)
     ]
-    return Drawn(experiment=experiment, named=named, of_runs=of_runs)
+    return FigureInputs(experiment=experiment, named=named, of_runs=of_runs)
 
 
-def _samples(chain: RunChain) -> Drawn:
+def _samples(chain: RunChain) -> FigureInputs:
     seed, experiment = chain.builder.study.seeds[0], chain.experiment
     named = {"data": chain.data, "stylizer": chain.style.stylizer}
     named["distances"] = chain.style.distances
@@ -119,4 +132,4 @@ def _samples(chain: RunChain) -> Drawn:
     for name, method in experiment.methods.items():
         if "bank" in method.needs:
             named[f"bank of {name}"] = chain.bank(experiment.bank_of(name), seed)
-    return Drawn(experiment=MAIN, named=named)
+    return FigureInputs(experiment=MAIN, named=named)

@@ -4,26 +4,28 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from stylebench.data_dir import style_file
-from stylebench.folders.listing import summarised
-from stylebench.plan.layout import SKIPPED, folder_of
-from stylebench.plan.record import has_record
-from stylebench.plan.steps import Plan, Step
+from stylebench.plan.plan import Plan
+from stylebench.sources.data_dir import style_file
+from stylebench.sources.listing import summarised
 from stylebench.spec.study import STANDARD_CHARTS
+from stylebench.store.layout import SKIPPED, folder_of
+from stylebench.store.record import has_record
+from stylebench.store.step import Step
 
-REPORTS = (
-    "metrics",
-    "tables",
-    "charts",
-    "samples",
-    "table",
-    "figure",
-    "cells",
-    "readme",
-    "page",
-    "style_files",
-    "track",
-)
+# Each report's rule, and the function that it runs: `(plan)`, or `(plan, name)` for a declared one.
+REPORTS = {
+    "metrics": "stylebench.report.jobs.metrics:run",
+    "tables": "stylebench.report.jobs.tables:run",
+    "charts": "stylebench.report.jobs.charts:run",
+    "samples": "stylebench.report.jobs.samples:run",
+    "table": "stylebench.report.jobs.table:run",
+    "figure": "stylebench.report.jobs.figure:run",
+    "cells": "stylebench.report.jobs.cells:run",
+    "readme": "stylebench.report.jobs.readme:run",
+    "page": "stylebench.report.jobs.page:run",
+    "style_files": "stylebench.report.jobs.style_files:run",
+    "track": "stylebench.tracking.sync:run",
+}
 SKIPPED_NAMED = 10
 TABLE_FORMS = ("csv", "md", "tex")
 

@@ -54,7 +54,9 @@ class RunChain:
         # Named by content, not by the user's name for it: renaming a method retrains nothing.
         recipe = "+".join(_plain(part.removesuffix(".py")) for part in method.parts) or "baseline"
         files = {name: plugin.file for name, plugin in method.plugins.items()}
-        modules = [f"stylebench.augment.{'plugin' if p in files else p}" for p in method.parts]
+        modules = [
+            f"stylebench.augment.{'plugin' if p in files else 'methods.' + p}" for p in method.parts
+        ]
         gflop, layers = cost.training_gflop(experiment, method), cost.convolutions(experiment.model)
         request = self.style.request(gflop, layers, experiment.gpus)
         if request.compile == "auto" and method.has_own_objective:
@@ -65,7 +67,7 @@ class RunChain:
             f"{experiment.data.name}-{_plain(experiment.model.name)}-{recipe}-seed{seed}",
             inputs,
             plugins=[experiment.model.module, *modules, *map(str, files.values())],
-            places=files,
+            source_paths=files,
             request=request,
             model=experiment.model.stated,
             network=NETWORKS.get(experiment.model.name),

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from stylebench.plan import cost
 from stylebench.plan.builder import Builder
-from stylebench.plan.sources import weights_fingerprint
-from stylebench.plan.steps import Request
+from stylebench.plan.inputs import weights_fingerprint
 from stylebench.spec.data import EXTENTS, OWN, DataSettings
 from stylebench.spec.experiment import Experiment
+from stylebench.store.step import Request
 
 STREAMING_CPUS = 8
 # An H100 takes 5,500 crops a second. Where its own decoder won't do, one core makes 540 of them.
@@ -58,12 +58,12 @@ class StyleChain:
     def _published(self, part: str, inputs: dict[str, str]) -> str:
         path = getattr(self.style.adain, part)
         source = weights_fingerprint(path, f"style.adain.{part}")
-        return self.builder.add("adain", part, inputs, places={part: path}, source=source)
+        return self.builder.add("adain", part, inputs, source_paths={part: path}, source=source)
 
     def _imported(self, part: str, path: Path) -> str:
         source = weights_fingerprint(path, "style.weights")
         return self.builder.add(
-            "imported", part, {}, places={"stylizer": path}, part=part, source=source
+            "imported", part, {}, source_paths={"stylizer": path}, part=part, source=source
         )
 
     @cached_property
@@ -78,7 +78,7 @@ class StyleChain:
             "encoder",
             f"{self.builder.steps[data].label}-{encoder.architecture}",
             {"data": data},
-            places={"weights": weights} if weights else {},
+            source_paths={"weights": weights} if weights else {},
             encoder=encoder.model_dump(exclude={"weights"}),
             source=weights_fingerprint(weights, "style.encoder.weights") if weights else "hub",
             size=size,

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, TypeAdapter, model_validator
 
-from stylebench.data_dir import test_splits
 from stylebench.errors import StylebenchError
-from stylebench.folders.listing import printable
-from stylebench.folders.survey import survey
+from stylebench.sources.data_dir import test_splits
+from stylebench.sources.listing import printable
+from stylebench.sources.survey import survey
 from stylebench.spec.base import Count, Number, Settings, Share, Side, UserPath, Whole, expanded
 
 DatasetName = Literal["digits", "cifar10", "cifar100", "stl10", "caltech256", "imagenet"]

@@ -147,7 +147,7 @@ class ClaimSettings(Settings):
 
 
 class Drawing(NamedTuple):
-    module: str  # in `stylebench.jobs.drawings`
+    module: str  # in `stylebench.report.figures`
     needs: tuple[str, ...] = ()  # the experiment's steps, besides its data
     evaluations: tuple[str, ...] = ()  # of each of the figure's runs
     every_seed: bool = True

@@ -18,7 +18,11 @@ from stylebench.spec.base import (
     Whole,
 )
 
-BUNDLED = {file.stem: file for file in Path(__file__).parents[1].glob("methods/[a-z]*.py")}
+BUNDLED = {
+    file.stem: file
+    for file in Path(__file__).parents[1].glob("augment/methods/*.py")
+    if file.stem in ("dsu", "efdmix", "mixstyle")
+}
 
 # A function and how many arguments each call gives it; or a class, whose instances are called.
 ENTRIES = {"transform": 2, "objective": 3, "Transform": 1, "Objective": 1}

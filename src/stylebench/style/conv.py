@@ -46,7 +46,7 @@ class Conv(nn.Conv2d):
         return conv2d(features, self.kernel(features.dtype), self.bias, stride)
 
     def kernel(self, dtype: torch.dtype, folded: bool = False) -> Tensor:
-        """Kept until the weights change.
+        """Aliases until the weights change.
 
         The `folded` one is 4 x 4, for a transposed convolution that does an upsampling too.
         """

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from stylebench.core.distributed import Distributed
 from stylebench.core.prefetch import ahead
 from stylebench.core.streams import stream
-from stylebench.core.team import Team
 from stylebench.data.crops import Crops
 from stylebench.data.dataset import Split
 from stylebench.data.gpu_jpegs import GpuJpegs
@@ -25,7 +25,7 @@ from stylebench.train.schedule import phase_of
 READING_THREADS = 4
 
 
-class Share(NamedTuple):
+class Shard(NamedTuple):
     """One process's part of a batch."""
 
     images: Tensor  # uint8
@@ -50,22 +50,22 @@ def _order(seed: int, epoch: int, size: int, device: torch.device) -> Tensor:
 
 
 @dataclass(frozen=True)
-class _Shares(Dataset[Share]):
+class _Shards(Dataset[Shard]):
     data: Split
     settings: TrainingSettings
     seed: int
-    team: Team
+    group: Distributed
     decoder: GpuJpegs | None = None
 
-    def __getitem__(self, place: tuple[int, int]) -> Share:
+    def __getitem__(self, place: tuple[int, int]) -> Shard:
         (epoch, index), (images, labels) = place, self.data
         size = min(batch_size_of(epoch, self.settings), len(labels))
         batch = _order(self.seed, epoch, len(labels), labels.device)[index * size :][:size]
-        own = batch[self.team.share(len(batch))]
+        own = batch[self.group.shard(len(batch))]
         # Every process must take every step, even where the last batch has too few images.
         rows = own if len(own) else batch[:1]
         if phase := phase_of(epoch, self.settings):
-            rng = stream(self.seed, f"crops/{epoch}/{self.team.rank}", index)
+            rng = stream(self.seed, f"crops/{epoch}/{self.group.rank}", index)
             if self.decoder:
                 shown = self.decoder.random_crops(rows, phase, rng)
             else:
@@ -73,12 +73,17 @@ class _Shares(Dataset[Share]):
                 shown = crops.resized(phase.crop)
         else:
             shown = images[rows]
-        return Share(shown, labels[rows], rows, len(own), len(batch), len(batch) < size)
+        return Shard(shown, labels[rows], rows, len(own), len(batch), len(batch) < size)
 
 
-def shares_from(
-    step: int, data: Split, settings: TrainingSettings, seed: int, team: Team, device: torch.device
-) -> Iterator[Share]:
+def shards_from(
+    step: int,
+    data: Split,
+    settings: TrainingSettings,
+    seed: int,
+    group: Distributed,
+    device: torch.device,
+) -> Iterator[Shard]:
     """Those of all epochs, from `step` on. Streamed images are read and decoded ahead."""
     size, streamed = len(data.labels), not isinstance(data.images, Tensor)
     if streamed or settings.phases:  # then the host needs the rows
@@ -89,13 +94,13 @@ def shares_from(
     decoder = None
     if on_gpu and isinstance(data.images, PackedImages):
         decoder = GpuJpegs.if_it_pays(data.images, device, workers)
-    shares = _Shares(data, settings, seed, team, decoder)
+    shards = _Shards(data, settings, seed, group, decoder)
     if not streamed:
-        return map(shares.__getitem__, places)
+        return map(shards.__getitem__, places)
     if decoder:
-        return ahead(shares.__getitem__, places, READING_THREADS)
+        return ahead(shards.__getitem__, places, READING_THREADS)
     loader = DataLoader(
-        shares,
+        shards,
         batch_size=None,
         sampler=places,
         num_workers=workers,

@@ -25,7 +25,7 @@ from stylebench.core.streams import seed_dropout, stream
 from stylebench.data.dataset import Split
 from stylebench.errors import StylebenchError
 from stylebench.spec.training import TrainingSettings
-from stylebench.train.batches import Share, shares_from, steps_in
+from stylebench.train.batches import Shard, shards_from, steps_in
 from stylebench.train.lone_image import with_running_statistics
 from stylebench.train.schedule import learning_rate, phase_of
 
@@ -92,7 +92,7 @@ class Training:
     ) -> None:
         self.task, self.transforms, self.settings = task, transforms, settings
         self.classes, self.seed = classes, seed
-        self.checkpoints, self.team = checkpoints, checkpoints.team
+        self.checkpoints, self.group = checkpoints, checkpoints.group
         self.device = next(task.parameters()).device
         self.descent = Descent(build_optimiser(task, settings), settings.precision)
         self.checks = Deferred()
@@ -103,7 +103,7 @@ class Training:
         self.best: dict[str, Tensor] = {}
         if stored := checkpoints.restore():
             self._restore(stored)
-        self.forward = DistributedDataParallel(task) if self.team.size > 1 else task
+        self.forward = DistributedDataParallel(task) if self.group.size > 1 else task
 
     def run(
         self,
@@ -114,34 +114,34 @@ class Training:
         """`test` gives each test split's top-1. It draws the curves, and finds the best epoch."""
         settings, size = self.settings, len(data.labels)
         ended = self.curves[-1].epoch if self.curves else 0
-        shares = shares_from(self.step, data, settings, self.seed, self.team, self.device)
+        shards = shards_from(self.step, data, settings, self.seed, self.group, self.device)
         for epoch in range(ended, settings.epochs):
             start = sum(steps_in(earlier, size, settings) for earlier in range(epoch))
             steps, phase = steps_in(epoch, size, settings), phase_of(epoch, settings)
             if epoch and phase != phase_of(epoch - 1, settings):
                 self._begin_phase()
             self.task.train()
-            for share in islice(shares, start + steps - self.step):
+            for shard in islice(shards, start + steps - self.step):
                 # The middle of the step, so that neither the first nor the last has a rate of 0.
                 progress = (epoch * steps + self.step - start + 0.5) / (settings.epochs * steps)
-                self.take_step(share, learning_rate(progress, settings, phase))
+                self.take_step(shard, learning_rate(progress, settings, phase))
                 self.checkpoints.after_step(self.step, self._state)
             self._end_epoch(epoch + 1, size, test)
             after_epoch(self.curves)
 
-    def take_step(self, share: Share, rate: float) -> None:
+    def take_step(self, shard: Shard, rate: float) -> None:
         self.descent.set_rate(rate)
-        with fast_path.eagerly() if share.is_remainder else nullcontext(), self.checks.collecting():
-            batch = self._augmented(share)
+        with fast_path.eagerly() if shard.is_remainder else nullcontext(), self.checks.collecting():
+            batch = self._augmented(shard)
             seed_dropout(self.device, self._rng("dropout"))
-            if not share.is_remainder:
+            if not shard.is_remainder:
                 self.shape = self.shape or batch.images.shape
             # A user's transform may change the shape from step to step.
             with (
                 nullcontext() if batch.images.shape == self.shape else fast_path.eagerly(),
                 with_running_statistics(self.task) if len(batch.images) == 1 else nullcontext(),
             ):
-                self.sums += self._learn(batch, share) * share.weight
+                self.sums += self._learn(batch, shard) * shard.weight
         self.step += 1
 
     def _begin_phase(self) -> None:
@@ -150,21 +150,21 @@ class Training:
         self.shape = None
 
     def _rng(self, name: str) -> Generator:
-        own = f"{name}/{self.team.rank}" if self.team.rank else name
+        own = f"{name}/{self.group.rank}" if self.group.rank else name
         return stream(self.seed, own, self.step)
 
-    def _augmented(self, share: Share) -> Batch:
-        targets = one_hot(sent(share.labels, self.device), self.classes).float()
-        batch = Batch(to_float(share.images, self.device), targets, sent(share.rows, self.device))
+    def _augmented(self, shard: Shard) -> Batch:
+        targets = one_hot(sent(shard.labels, self.device), self.classes).float()
+        batch = Batch(to_float(shard.images, self.device), targets, sent(shard.rows, self.device))
         for name, transform in self.transforms.items():
             batch = transform(batch, self._rng(name))
         return batch
 
-    def _learn(self, batch: Batch, share: Share) -> Tensor:
+    def _learn(self, batch: Batch, shard: Shard) -> Tensor:
         """One step of the optimiser. Gives the batch's loss and its share of hits."""
         objective, rng, path = self.task.objective, self._rng("objective"), fast_path.current()
         # The team's gradients are averaged; this weight makes that the mean over the whole batch.
-        weight = share.weight * self.team.size / share.batch_size
+        weight = shard.weight * self.group.size / shard.batch_size
         if path.compiles or path.captures:  # another layout would be compiled anew
             batch = batch._replace(
                 images=batch.images.contiguous(memory_format=torch.channels_last)
@@ -177,7 +177,7 @@ class Training:
             hits = targets.gather(1, logits.argmax(1, keepdim=True)).mean()
             return torch.stack([loss.detach(), hits])
 
-        if not (path.captures and isinstance(objective, Replayable) and self.team.size == 1):
+        if not (path.captures and isinstance(objective, Replayable) and self.group.size == 1):
             return descend(self.forward, batch, rng)
 
         def replayed(images: Tensor, targets: Tensor, *drawn: Tensor) -> Tensor:
@@ -188,7 +188,7 @@ class Training:
     def _team_sums(self) -> Tensor:
         self.checks.settle()
         # A sum stays non-finite, so a look now and then finds any step's without stalling a GPU.
-        sums = self.team.total(self.sums)
+        sums = self.group.total(self.sums)
         if not sums.isfinite().all():
             epoch = self.curves[-1].epoch + 1 if self.curves else 1
             raise StylebenchError(
@@ -199,7 +199,7 @@ class Training:
     def _end_epoch(self, epoch: int, size: int, test: Callable[[], dict[str, float]]) -> None:
         loss, hits = (total / size for total in self._team_sums().tolist())
         self.sums.zero_()
-        self.team.follow_the_leader(self.task)
+        self.group.broadcast_buffers(self.task)
         scores = test()
         if all(scores["test"] > point.value for point in self.curves if point.split == "test"):
             self.best = {k: v.to("cpu", copy=True) for k, v in self.task.model.state_dict().items()}
@@ -226,5 +226,5 @@ class Training:
         self.descent.restore(storage.within("optimiser", tensors), details.get("loss_scale"))
         self.best = {key: value.clone() for key, value in storage.within("best", tensors).items()}
         self.step, self.curves = details["step"], [Point(*point) for point in details["curves"]]
-        if self.team.leads:
+        if self.group.is_main:
             self.sums += tensors["epoch/sums"].to(self.device)

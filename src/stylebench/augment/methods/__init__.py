@@ -1,0 +1,1 @@
+"""The built-in parts of methods: one file each, written as docs/your-method.md describes."""

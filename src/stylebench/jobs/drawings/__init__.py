@@ -1,1 +1,0 @@
-"""The figures that a study can declare. Each is a function of its name: `(scene) -> Figure`."""

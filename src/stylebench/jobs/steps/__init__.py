@@ -1,1 +1,0 @@
-"""One module for each kind of step. Each offers `run(job) -> Findings`."""

@@ -1,0 +1,148 @@
+"""The user's input files: their place, and their content, which names the steps that read them."""
+
+import json
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+from tqdm import tqdm
+
+from stylebench.errors import StylebenchError
+from stylebench.files import write_text
+from stylebench.sources.data_dir import class_folders, image_files, parquet_shards
+from stylebench.sources.listing import Survey, place_of
+from stylebench.spec.data import EXTENTS, PICTURE_COUNTS
+from stylebench.spec.study import Study
+from stylebench.store.fingerprints import digest, file_digest
+from stylebench.store.layout import STORE
+
+BUILT_IN, OFFICIAL = "built in", "official archive"
+LAYOUTS = {
+    "imagenet": "its train/ and val/ class folders",
+    "paintings": "image files",
+    "photos": "image files",
+}
+# A shared file system answers many questions at once far faster than one after the other.
+THREADS = 16
+
+
+class Missing(StylebenchError):
+    """An input that only the user can supply is not there."""
+
+
+class Source(NamedTuple):
+    place: Path
+    fingerprint: str
+    images: int  # to train on
+
+
+def find_source(name: str, study: Study) -> Source:
+    count = EXTENTS[name].train if name in EXTENTS else PICTURE_COUNTS.get(name, 0)
+    if name not in LAYOUTS:
+        return Source(study.data_dir, data_fingerprint(study.data_dir, name), count)
+    named = next((path for key, path in study.folders.items() if key == name), None)
+    folder = named or study.data_dir / name
+    if named and not named.is_dir():
+        raise StylebenchError(f"folders.{name}: there is no folder {named}.")
+    if folder.is_symlink() and not folder.exists():
+        raise StylebenchError(f"{folder} is a link to {folder.readlink()}, which is not there.")
+    if name == "imagenet" and folder.is_dir():
+        return Source(folder, _imagenet_fingerprint(folder), count)
+    if files := image_files(folder):
+        return Source(folder, _content_fingerprint(files, folder), len(files))
+    raise (StylebenchError if named else Missing)(
+        f"{name} was not found. Put {LAYOUTS[name]} in {folder}, or name their folder with the "
+        f"setting folders.{name}."
+    )
+
+
+def data_fingerprint(data_dir: Path, dataset: str) -> str:
+    if dataset in ("digits", "tiles"):
+        return BUILT_IN
+    if dataset == "cifar100" and (shards := parquet_shards(data_dir, dataset)):
+        return digest({split: list(map(file_digest, paths)) for split, paths in shards.items()})
+    # Its checksum is fixed, so it has the same name before and after its download.
+    return OFFICIAL
+
+
+def weights_fingerprint(path: Path, setting: str) -> str:
+    if not path.is_file():
+        raise StylebenchError(
+            f"{setting}: there is no file {path}. Put the weights there (docs/settings.md says "
+            "which), or remove the setting."
+        )
+    return file_digest(path)
+
+
+def survey_fingerprint(found: Survey) -> str:
+    """The files' content and their names, which give their classes and splits."""
+    files = list(dict.fromkeys(item.file for item in found.items))
+    root = found.root if found.root.is_dir() else found.root.parent
+    names = [place_of(found.root, file) for file in files]
+    return digest([names, _remembered(root, files, file_digest), found.skipped])
+
+
+def _content_fingerprint(files: list[Path], root: Path) -> str:
+    return digest(_remembered(root, files, file_digest))
+
+
+def _imagenet_fingerprint(root: Path) -> str:
+    """A class's files are read again whenever a name, size or date among them has changed."""
+
+    def stamp(folder: Path) -> list[str]:
+        return [digest([(os.path.relpath(f, folder), _stamp(f)) for f in image_files(folder)])]
+
+    def content(folder: Path) -> str:
+        files = image_files(folder)
+        return digest([folder.name, [(os.path.relpath(f, folder), file_digest(f)) for f in files]])
+
+    folders = [folder for of_split in class_folders(root).values() for folder in of_split]
+    return digest(_remembered(root, folders, content, stamp, THREADS))
+
+
+def last_change(root: Path) -> float:
+    """When anything in ImageNet's class folders was last written, moved or removed."""
+    splits = {folders[0].parent for folders in class_folders(root).values()}
+    walked = (found for split in splits for found in os.walk(split, followlinks=True))
+    return max(Path(top, name).stat().st_ctime for top, _, names in walked for name in ("", *names))
+
+
+def _stamp(path: Path) -> list[int]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise StylebenchError(f"{path} can't be read: {error.strerror}.") from None
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def _remembered(
+    root: Path,
+    paths: list[Path],
+    compute: Callable[[Path], str],
+    stamp_of: Callable[[Path], list[Any]] = _stamp,
+    threads: int = 0,
+) -> list[str]:
+    """`compute` of each path, done again only for one that has changed since the last time."""
+    cache = STORE / "listings" / f"{digest(str(root.resolve()))}.json"
+    known: dict[str, Any] = {}
+    with suppress(FileNotFoundError, ValueError):  # a damaged one is made again
+        known = TypeAdapter(dict[str, tuple[list[Any], str]]).validate_python(
+            json.loads(cache.read_bytes())
+        )
+
+    def entry(path: Path) -> tuple[str, tuple[list[Any], str]]:
+        name, stamp = path.relative_to(root).as_posix(), stamp_of(path)
+        stamp_before, value = known.get(name, (None, ""))
+        return name, (stamp, value if stamp == stamp_before else compute(path))
+
+    with ThreadPoolExecutor(threads or 1) as pool:
+        entries = (pool.map if threads else map)(entry, paths)
+        progress = tqdm(entries, f"reading {root.name}", len(paths), False, delay=5, disable=None)
+        current = dict(iter(progress))
+    if current != known:
+        write_text(cache, json.dumps(current))
+    return [value for _, value in current.values()]

@@ -1,0 +1,125 @@
+"""Steps, runs and the plan that holds them."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from stylebench.files import write_text
+from stylebench.spec.declarations import Measure
+from stylebench.spec.metrics import evaluations_by_metric
+from stylebench.spec.study import Study
+from stylebench.store.fingerprints import digest
+from stylebench.store.layout import RESULTS, STORE
+from stylebench.store.step import CURE, Step
+from stylebench.store.stored import read_model
+
+
+class Run(BaseModel):
+    """One method with one seed: the steps of its training (`train`) and of its evaluations."""
+
+    experiment: str
+    method: str
+    seed: int
+    steps: dict[str, str]
+
+    @property
+    def train(self) -> str:
+        return self.steps["train"]
+
+
+class FigureInputs(BaseModel):
+    """What a figure is drawn from."""
+
+    experiment: str
+    named: dict[str, str]
+    of_runs: list[str] = []
+
+    @property
+    def steps(self) -> list[str]:
+        return [*self.named.values(), *self.of_runs]
+
+
+class Plan(BaseModel):
+    study: Study
+    steps: dict[str, Step]
+    runs: list[Run]
+    # For each experiment that can't run, what is missing and how to supply it.
+    missing: dict[str, str]
+    figures: dict[str, FigureInputs]
+    samples: FigureInputs | None = None
+    report_code: str
+
+    @cached_property
+    def text(self) -> str:
+        # A method's part that is null would be read back as one with its defaults.
+        return self.model_dump_json(exclude_none=True)
+
+    @property
+    def results(self) -> Path:
+        return RESULTS / self.study.name
+
+    @property
+    def snapshot(self) -> Path:
+        """Named by its content, so that a dry run of other settings can't disturb running jobs."""
+        return STORE / "plans" / f"{digest(self.text)}.json"
+
+    @property
+    def reported(self) -> Path:
+        """A copy of the plan that the reports are for. They are due when it is the newer."""
+        return STORE / "studies" / self.study.name / "plan.json"
+
+    @property
+    def last_started(self) -> Path:
+        """A copy that dry runs leave alone."""
+        return self.reported.with_name("started.json")
+
+    @property
+    def starts(self) -> Path:
+        """Lists the snapshot of each start."""
+        return self.reported.with_name("starts.txt")
+
+    def note_start(self) -> None:
+        self.save(self.last_started)
+        with self.starts.open("a") as file:
+            print(self.snapshot.as_posix(), file=file)
+
+    @property
+    def last_finished(self) -> Path:
+        return self.reported.with_name("finished.json")
+
+    def runs_of(self, measure: Measure) -> list[Run]:
+        return [r for r in self.runs if (r.experiment, r.method) == measure[:2]]
+
+    def evaluation_of(self, measure: Measure) -> str:
+        return evaluations_by_metric(self.study.experiments[measure.experiment])[measure.metric]
+
+    def reads(self, run: Run, evaluation: str) -> list[str]:
+        """The steps whose results make up an evaluation's metrics."""
+        names = {"train", "clean", evaluation} if evaluation != "train" else {"train"}
+        return [self.steps[run.train].inputs["data"], *(run.steps[name] for name in sorted(names))]
+
+    def steps_for(self, measures: Iterable[Measure]) -> list[str]:
+        reads = (self.reads(r, self.evaluation_of(m)) for m in measures for r in self.runs_of(m))
+        return sorted({step for steps in reads for step in steps})
+
+    def lineage(self, step_ids: Iterable[str]) -> list[Step]:
+        """Those steps and all that they are made from, inputs first."""
+        found, waiting = set(), list(step_ids)
+        while waiting:
+            if (step_id := waiting.pop()) not in found:
+                found.add(step_id)
+                waiting += self.steps[step_id].inputs.values()
+        return [step for step_id, step in self.steps.items() if step_id in found]
+
+    def save(self, path: Path) -> Path:
+        """Write the plan unless `path` already holds it: Snakemake reads the file's age."""
+        if not path.is_file() or path.read_bytes() != self.text.encode():
+            write_text(path, self.text)
+        return path
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return read_model(cls, path, CURE)

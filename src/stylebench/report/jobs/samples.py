@@ -1,0 +1,119 @@
+"""Draws what the classifiers are shown: the data, each augmentation, and the decoder's work."""
+
+from dataclasses import replace
+
+import pandas as pd
+from matplotlib.figure import Figure
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from stylebench.augment.pipeline import build_parts
+from stylebench.core.batch import Batch, Resources
+from stylebench.core.hardware import best_device
+from stylebench.core.pixels import to_float
+from stylebench.core.streams import stream
+from stylebench.data.dataset import Dataset, Split, rank_in_class
+from stylebench.plan import outputs
+from stylebench.plan.plan import Plan
+from stylebench.report.charts import distance_matrix
+from stylebench.report.pictures import Row, image_grid
+from stylebench.report.typesetting import DPI, shortened
+from stylebench.spec.declarations import MAIN
+from stylebench.spec.style import StyleSettings
+from stylebench.store.layout import result_of
+from stylebench.style.distances import load_distances
+from stylebench.style.distillation import side_by_side
+from stylebench.style.student import Student
+from stylebench.style.stylizer import load_stylizer
+from stylebench.style.transfer import Transfer
+
+COLUMNS = 10
+LETTERS = 9
+DATA_ROWS = 3
+STYLE_ROWS = 4
+MOST_CLASSES = 100
+
+
+def run(plan: Plan) -> None:
+    assert plan.samples
+    files = {kind: result_of(step) for kind, step in plan.samples.named.items()}
+    data, device = Dataset.load(files["data"]), best_device()
+    resources = Resources(device, data.colour_moments()[0], files, len(data.classes), channels=0)
+    stylizer = load_stylizer(files["stylizer"], device)
+    distances = load_distances(files["distances"])[:MOST_CLASSES, :MOST_CLASSES].numpy()
+    classes = data.classes[:MOST_CLASSES]
+    shown = to_float(_across_classes(data.tests["test"]).images[:], device)
+    figures = {
+        "data": _data(data),
+        "augmentations": _augmentations(plan, data, resources),
+        "decoder": _decoder(stylizer, shown, plan.study.experiments[MAIN].style),
+        "distances": distance_matrix(pd.DataFrame(distances, classes, classes)),
+    }
+    if isinstance(stylizer, Student):
+        figures["student"] = _student(stylizer, shown)
+    for name, figure in figures.items():
+        figure.savefig(outputs.figure(plan, name), dpi=DPI)
+
+
+def _across_classes(split: Split) -> Split:
+    """The first image of each of the first classes; with few classes, their second too."""
+    order = (rank_in_class(split.labels) * (split.labels.max() + 1) + split.labels).argsort()
+    return split.take(order[:COLUMNS])
+
+
+def _data(data: Dataset) -> Figure:
+    def example(split: Split, label: int, rank: int) -> Tensor | None:
+        rows = (split.labels == label).nonzero()[rank : rank + 1, 0]
+        return to_float(split.images[rows])[0] if len(rows) else None
+
+    classes = data.classes[:COLUMNS]
+    rows: list[Row] = [
+        ("" if rank else name, [example(split, label, rank) for label in range(len(classes))])
+        for name, split in data.splits.items()
+        for rank in range(DATA_ROWS)
+    ]
+    headings = [[shortened(name, LETTERS) for name in classes]]
+    return image_grid(rows, "The splits; each column is one class", headings)
+
+
+def _augmentations(plan: Plan, data: Dataset, resources: Resources) -> Figure:
+    images, labels = _across_classes(data.train).to(resources.device)
+    batch = Batch(to_float(images[:]), one_hot(labels, len(data.classes)).float())
+    rows: list[Row] = []
+    for name, method in plan.study.experiments[MAIN].methods.items():
+        if method.objectives and not method.transforms:
+            continue
+        always = {
+            kind: {key: 1 if key == "p" else value for key, value in part.arguments.items()}
+            for kind, part in method.transforms.items()
+        }
+        files = {**resources.files, **{kind: own.file for kind, own in method.plugins.items()}}
+        files["bank"] = files.get(f"bank of {name}", files["bank"])
+        transforms = build_parts(always, replace(resources, files=files))
+        cells = []
+        # Ratios and boxes are drawn once a batch, so each column comes from a draw of its own.
+        for column in range(len(images)):
+            augmented = batch
+            for kind, transform in transforms.items():
+                augmented = transform(augmented, stream(0, kind, column))
+            cells.append(augmented.images[column % len(augmented.images)])
+        rows.append((name, cells))
+    return image_grid(rows, "Each method's transforms at probability 1, without crop and flip")
+
+
+def _decoder(stylizer: Transfer, images: Tensor, style_settings: StyleSettings) -> Figure:
+    features = stylizer.restyle(stylizer.content_of(images), None)
+    rows: list[Row] = [
+        ("content", [None, *images]),
+        ("reconstruction", [None, *stylizer.decode(features, images.shape[2:])]),
+    ]
+    for style in images[:: max(1, len(images) // STYLE_ROWS)][:STYLE_ROWS]:
+        rows.append(("in this style", [style, *stylizer(images, stylizer.style_of(style[None]))]))
+    name = f"{style_settings.stylizer} {style_settings.depth} stylizer"
+    return image_grid(rows, f"The {name} on test images")
+
+
+def _student(student: Student, images: Tensor) -> Figure:
+    pictures = map(list, side_by_side(student, images))
+    rows: list[Row] = list(zip(("content", "style", "exact", "distilled"), pictures, strict=True))
+    return image_grid(rows, "The distilled stylizer beside its teacher, on test images")

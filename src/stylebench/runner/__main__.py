@@ -1,0 +1,64 @@
+"""Runs a step, a run's evaluations or a report of a plan."""
+
+import argparse
+import gc
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from stylebench.plan.outputs import REPORTS
+from stylebench.plan.plan import Plan
+from stylebench.runner.launch import JobResources, join_process_group, launch
+from stylebench.runner.logs import log_failure, logging_to
+from stylebench.runner.markers import note_reports
+from stylebench.store.layout import LOG, folder_of
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("plan", type=Path)
+    parser.add_argument(
+        "target", help="steps' ids with commas between, a report, or table/NAME or figure/NAME"
+    )
+    parser.add_argument("log", type=Path, nargs="?", help="a report's; a step's is in its folder")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--slurm", action="store_true", help="this is a Slurm job of its own")
+    parser.add_argument("--member-until", type=float, help="run as one process of torchrun's")
+    arguments = parser.parse_args()
+    first, *_ = targets = arguments.target.split(",")
+    with logging_to(arguments.log or folder_of(first) / LOG, first):
+        try:
+            plan = Plan.load(arguments.plan)
+            if arguments.member_until is not None:
+                join_process_group(
+                    plan, plan.steps[first], arguments.threads, arguments.member_until
+                )
+            elif first not in plan.steps:
+                _report(plan, *first.split("/"))
+            else:
+                resources = JobResources(arguments.threads, arguments.slurm)
+                return int(not launch(plan, [plan.steps[t] for t in targets], resources))
+        except Exception as error:
+            log_failure(error)
+            return 1
+    return 0
+
+
+def _report(plan: Plan, report: str, *name: str) -> None:
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the GPUs are the heavy steps'
+    import_module("torch").set_num_threads(1)
+    module, function = REPORTS[report].split(":")
+    getattr(import_module(module), function)(plan, *name)
+    # A dry run of other settings may have replaced it since this workflow began.
+    plan.save(plan.reported)
+    note_reports(plan)  # now, since the workflow may be killed
+
+
+if __name__ == "__main__":
+    # Sweeping the objects of torch's import, as they are made and again at exit, takes half of a
+    # short job's time. So the collector runs seldom, and not at exit.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,62 @@
+"""Readies a job's device, chooses its fast path, and explains running out of memory."""
+
+import os
+import shlex
+
+import torch
+
+from stylebench.core.fast_path import FastPath
+from stylebench.core.hardware import best_device, describe, tune_cudnn
+from stylebench.errors import StylebenchError
+from stylebench.runner.gpus import was_given_a_gpu
+from stylebench.store.fingerprints import digest
+from stylebench.store.layout import COMPILED
+from stylebench.store.step import Request
+
+REMEDIES = {
+    "train": "Lower training.batch_size (with training.phases, each phase's), or spread it over "
+    "more `gpus`. Setting training.compile to false saves the memory of a CUDA graph.",
+    "decoder": "Lower style.decoder.batch_size or style.decoder.crop.",
+    "student": "Lower style.student.batch_size or style.size.",
+    **dict.fromkeys(["encoder", "stylizer", "distances", "stylised"], "Lower style.size."),
+}
+OTHER_REMEDY = "Lower data.size or model.width."
+
+
+def refuse_an_unusable_gpu() -> None:
+    """Torch only warns of a card or driver that it was not built for, so one kernel is tried."""
+    if not (was_given_a_gpu() or torch.cuda.is_available()):
+        return
+    try:
+        torch.ones(1, device=f"cuda:{os.environ.get('LOCAL_RANK', 0)}").add_(1).item()
+    except (AssertionError, RuntimeError) as error:  # the first is a build without CUDA's
+        reason = str(error).strip().partition("\n")[0]
+        raise StylebenchError(
+            f"This job was given a GPU that torch can't use ({reason}). The README says which "
+            f"cards and drivers suit torch {torch.__version__}. To use the CPU, set "
+            "CUDA_VISIBLE_DEVICES to nothing, or `gpus: false` in slurm/site.yaml."
+        ) from None
+
+
+def fast_path_for(request: Request | None, memory_share: float = 1) -> FastPath:
+    device = best_device()
+    on_gpu = device.type == "cuda"
+    if on_gpu:
+        tune_cudnn()
+        torch.cuda.empty_cache()  # what an earlier step of this job left
+        torch.cuda.set_per_process_memory_fraction(float(memory_share), device)
+    if request is None or request.compile is False:
+        return FastPath()
+    compiles = request.compile is True or (on_gpu and request.repays_compiling)
+    # A CPU's kernels are built for its own instructions, by a command that can't quote its paths.
+    cache = str(COMPILED.absolute() / digest([describe(device), torch.__version__]))
+    if compiles and (on_gpu or shlex.quote(cache) == cache):
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+    return FastPath(compiles, captures=on_gpu)
+
+
+def memory_message(kind: str) -> str:
+    return (
+        f"The step ran out of memory on {describe(best_device())}. "
+        f"{REMEDIES.get(kind, OTHER_REMEDY)} Check too that no other program holds the memory."
+    )

@@ -1,0 +1,78 @@
+"""Gathers a run's due evaluations into one job. Each stays a step, with its own name and record."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
+from pathlib import Path
+
+from stylebench.plan import outputs
+from stylebench.plan.plan import Plan
+from stylebench.runner.markers import marker_of
+from stylebench.store.failures import has_failed
+from stylebench.store.layout import STORE
+from stylebench.store.step import Step
+
+# A job's output, `<run>/<members>`, names its steps by their numbers among the run's evaluations.
+# So a Slurm job that parses the workflow days later finds the same ones.
+JOBS = STORE / "evaluations"
+
+
+def evaluations_by_run(plan: Plan) -> dict[str, list[Step]]:
+    """By the name of the training's folder."""
+    found: dict[str, list[Step]] = defaultdict(list)
+    for step_id in sorted({step for run in plan.runs for step in run.steps.values()}):
+        if train := plan.steps[step_id].inputs.get("train"):
+            found[train.partition("/")[2]].append(plan.steps[step_id])
+    return found
+
+
+def members_of(evaluations: Sequence[Step], members: str) -> list[Step]:
+    return [evaluations[int(number)] for number in members.split("+")]
+
+
+def evaluation_jobs(plan: Plan, targets: Iterable[str], kinds: Container[str]) -> dict[str, Path]:
+    """For each due evaluation, the output of the job that makes it.
+
+    A job waits for the inputs of all its steps. So it leaves out those that Snakemake's `targets`
+    don't read, those of other `kinds`, and those that wait for a step which failed.
+    """
+    wanted, held_up = _read_by(plan, targets), _held_up(plan)
+    jobs: dict[str, Path] = {}
+    for run, steps in evaluations_by_run(plan).items():
+        groups: dict[tuple[bool, bool], list[int]] = defaultdict(list)
+        for number, step in enumerate(steps):
+            if not marker_of(step.id).exists():
+                groups[step.id in wanted and step.kind in kinds, step.id in held_up].append(number)
+        for numbers in groups.values():
+            output = JOBS / run / "+".join(map(str, numbers))
+            output.unlink(missing_ok=True)  # one that a killed workflow left
+            jobs |= {steps[number].id: output for number in numbers}
+    return jobs
+
+
+def waited_in_vain(plan: Plan, jobs: dict[str, Path]) -> str:
+    """After a failure, a sentence on the evaluations that only their job's others kept back."""
+    held_up = _held_up(plan)
+    stopped = {job for step, job in jobs.items() if step in held_up}
+    count = sum(job in stopped and step not in held_up for step, job in jobs.items())
+    sentence = f"{count} evaluation(s) shared a job with one that needs a failed step."
+    return f"\n{sentence} Start again to make them without it." if count else ""
+
+
+def _held_up(plan: Plan) -> set[str]:
+    """The steps that wait for one which failed."""
+    found: set[str] = set()
+    for step in plan.steps.values():  # inputs come first
+        if any(s in found or has_failed(plan.steps[s]) for s in step.inputs.values()):
+            found.add(step.id)
+    return found
+
+
+def _read_by(plan: Plan, targets: Iterable[str]) -> set[str]:
+    """The steps behind the files that were asked for. A rule's name, or none, stands for all."""
+    reads: dict[Path, Sequence[str]] = {marker_of(step): [step] for step in plan.steps}
+    reads |= {outputs.figure(plan, name): drawn.steps for name, drawn in plan.figures.items()}
+    reads |= dict.fromkeys([*outputs.samples(plan), *outputs.style_files(plan)], ())
+    for name, table in plan.study.tables.items():
+        reads |= dict.fromkeys(outputs.table(plan, name), plan.steps_for(table.measures()))
+    asked = [reads.get(Path(target), plan.steps) for target in targets]
+    return set().union(*asked or [plan.steps])

@@ -1,0 +1,88 @@
+"""Shares one machine's GPUs among the jobs that run on it without Slurm."""
+
+import os
+import platform
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import product
+
+from filelock import FileLock, Timeout
+
+from stylebench.store.fingerprints import digest
+from stylebench.store.layout import STORE
+
+# A small job takes one slot of a card, and any other job takes all of them.
+SLOT_MIB, MOST_SLOTS = 7500, 8
+SLURM_GPUS = ("SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "SLURM_GPUS_ON_NODE")
+
+
+def _query(field: str) -> list[str]:
+    """For each card. Asking torch would take seconds."""
+    if not shutil.which("nvidia-smi"):
+        return []
+    query = ["nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader,nounits"]
+    listed = subprocess.run(query, capture_output=True, text=True)
+    return [] if listed.returncode else listed.stdout.split()
+
+
+def visible_gpus() -> list[str]:
+    """As `CUDA_VISIBLE_DEVICES` names them."""
+    named = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if named is None or not shutil.which("nvidia-smi"):
+        return _query("uuid")
+    return [name.strip() for name in named.split(",") if name.strip() not in ("", "-1")]
+
+
+def was_given_a_gpu() -> bool:
+    """By Slurm, or by `claimed_gpus`. Snakemake's Slurm plugin strips `SLURM_JOB_GPUS`."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+        return False
+    if any(map(os.environ.get, SLURM_GPUS)):
+        return os.environ.get("SLURM_GPUS_ON_NODE") != "0"
+    return "SLURM_JOB_ID" not in os.environ and bool(visible_gpus())
+
+
+def slots_a_gpu() -> int:
+    """By the smallest card. One that admits a single process, or is a MIG slice, has one."""
+    is_sliced = "MIG-" in os.environ.get("CUDA_VISIBLE_DEVICES", "")
+    if is_sliced or {"Exclusive_Process", "Prohibited"} & set(_query("compute_mode")):
+        return 1
+    least = min((int(mib) for mib in _query("memory.total") if mib.isdigit()), default=0)
+    return max(1, min(MOST_SLOTS, least // SLOT_MIB))
+
+
+@contextmanager
+def claimed_gpus(
+    count: int, shared: bool = False, among: Sequence[str] = ()
+) -> Iterator[list[str]]:
+    """Up to `count`: a slot of each if `shared`, and else those that no other job is on.
+
+    It waits for all or takes none, so none deadlock.
+    """
+    gpus = among or visible_gpus()
+    slots = slots_a_gpu() if count and gpus else 1
+    options = [[slot] for slot in range(slots)] if shared else [list(range(slots))]
+    folder = STORE / "gpus" / platform.node()
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def take(gpu: str, wanted: list[int], held: ExitStack) -> bool:
+        with suppress(Timeout), ExitStack() as locks:
+            for slot in wanted:
+                locks.enter_context(FileLock(folder / f"{digest(gpu)}-{slot}", blocking=False))
+            held.push(locks.pop_all())
+            return True
+        return False
+
+    while True:
+        with ExitStack() as held:
+            taken: list[str] = []
+            for wanted, gpu in product(options, gpus):  # every card's first slot before any second
+                if len(taken) < count and gpu not in taken and take(gpu, wanted, held):
+                    taken.append(gpu)
+            if len(taken) == min(count, len(gpus)):
+                yield taken
+                return
+        time.sleep(1)

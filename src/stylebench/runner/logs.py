@@ -1,0 +1,45 @@
+"""Each step's and report's own log, in a job that may make several."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from stylebench.errors import StylebenchError
+from stylebench.store.failures import FAILED
+
+log = logging.getLogger("stylebench")
+
+
+@contextmanager
+def logging_to(path: Path, target: str) -> Iterator[None]:
+    """In place of any log that is already open."""
+    # Progress goes to the terminal too. A failure goes to the log alone, and the workflow shows
+    # it once, at its end, where other jobs' lines can't bury it.
+    progress = logging.StreamHandler()
+    progress.setFormatter(logging.Formatter(f"    {target}: %(message)s"))
+    progress.addFilter(lambda record: logging.DEBUG < record.levelno < logging.ERROR)
+    log.setLevel(logging.DEBUG if os.environ.get("LOCAL_RANK", "0") == "0" else logging.ERROR)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = _LogFile(path, encoding="utf-8", errors="backslashreplace")
+    outer, log.handlers = log.handlers, [progress, file]
+    try:
+        yield
+    finally:
+        log.handlers = outer
+        with suppress(OSError):  # a full disk
+            file.close()
+
+
+def log_failure(error: Exception) -> None:
+    is_explained = isinstance(error, StylebenchError)
+    log.error("%s%s", FAILED, error if is_explained else repr(error), exc_info=not is_explained)
+
+
+class _LogFile(logging.FileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk can't take the message that says so."""
+        if record.levelno >= logging.ERROR:
+            print(record.getMessage(), file=sys.stderr)

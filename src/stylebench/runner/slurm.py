@@ -1,0 +1,74 @@
+"""What a step asks of Slurm, and what a running job asks it."""
+
+import math
+import os
+import subprocess
+from functools import cache
+
+from stylebench.errors import StylebenchError
+from stylebench.spec.site import Site
+from stylebench.store.step import Request
+
+# The estimate is rough, so a job asks for twice it, and for time to start.
+MARGIN, START_MINUTES = 2, 15
+# Packing ImageNet is bound by the file system, which no arithmetic predicts.
+PACKING_MINUTES = 360
+
+
+def ask(*command: str) -> str:
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    except FileNotFoundError:
+        raise StylebenchError(f"Slurm's `{command[0]}` is not on this machine's PATH.") from None
+    except subprocess.CalledProcessError as error:
+        raise StylebenchError(f"`{' '.join(command)}` failed: {error.stderr.strip()}") from None
+
+
+def seconds_in(duration: str) -> float:
+    """Slurm's `[days-][hours:]minutes:seconds`; its words, such as `infinite`, are no limit."""
+    if not duration[:1].isdigit():
+        return math.inf
+    days, _, clock = duration.rpartition("-")
+    parts = reversed(clock.split(":"))
+    return int(days or 0) * 86_400 + sum(int(part) * 60**power for power, part in enumerate(parts))
+
+
+@cache
+def partition_minutes(names: str | None) -> float:
+    """The time limit of those partitions, or of the default one, which `sinfo` stars."""
+    limits = dict(line.split() for line in ask("sinfo", "-ah", "-o", "%P %l").splitlines())
+    known = {name.rstrip("*"): limit for name, limit in limits.items()}
+    wanted = names.split(",") if names else [n.rstrip("*") for n in limits if n.endswith("*")]
+    if unknown := [name for name in wanted if name not in known]:
+        raise StylebenchError(
+            f"slurm/site.yaml: there is no partition {unknown[0]}; Slurm has {', '.join(known)}."
+        )
+    return min((seconds_in(known[name]) / 60 for name in wanted), default=math.inf)
+
+
+def resources_for(request: Request, site: Site, attempt: int) -> dict[str, int | str]:
+    """Snakemake's resources. A second attempt asks for more of both time and memory."""
+    gpus = request.gpus if site.gpus else 0
+    partition = site.gpu_partition if gpus else site.cpu_partition
+    estimate = request.gflop / max(request.gpus, 1) / (site.tflops * 1000 * 60)
+    minutes = (MARGIN * estimate + START_MINUTES if request.gpus else PACKING_MINUTES) * attempt
+    cpus = max(request.cpus, gpus * site.cpus_per_gpu)
+    return {
+        "nodes": 1,
+        "gpu": gpus,
+        "cpus_per_task": min(cpus, site.max_cpus or cpus),
+        "mem_mb": round(1000 * request.memory_gb * (1 + attempt) / 2),
+        "runtime": int(min(minutes, site.max_minutes or math.inf, partition_minutes(partition))),
+        "slurm_partition": partition or "",
+        "constraint": (gpus and site.constraint) or "",
+        "slurm_account": site.account or "",
+    }
+
+
+def seconds_left() -> float:
+    return seconds_in(ask("squeue", "-h", "-j", os.environ["SLURM_JOB_ID"], "-o", "%L").strip())
+
+
+def requeue() -> None:
+    """The job keeps its id, so Snakemake just goes on waiting for it."""
+    ask("scontrol", "requeue", os.environ["SLURM_JOB_ID"])

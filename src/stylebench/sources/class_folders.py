@@ -1,0 +1,201 @@
+"""Images in a folder for each class, with or without a folder for each split above those.
+
+That is the one plain layout. Any other is refused, unless `data.splits` says how to read it.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from stylebench.errors import StylebenchError
+from stylebench.sources.formats import UNREAD, is_picture
+from stylebench.sources.listing import (
+    SPLITS,
+    Item,
+    Skipped,
+    Survey,
+    place_of,
+    printable,
+    split_named,
+    without_filler,
+    words_of,
+)
+from stylebench.sources.patterns import (
+    CLASS,
+    UNMATCHED,
+    Patterns,
+    class_level,
+    offer,
+    pattern_of,
+    split_matching,
+)
+
+Parts = tuple[str, ...]  # the folders above a file
+
+# Folders that tools and people put beside classes, or in their place.
+NO_CLASSES = {
+    "image",
+    "images",
+    "img",
+    "imgs",
+    "masks",
+    "labels",
+    "annotations",
+    "thumbnails",
+    "thumbs",
+}
+NO_CLASSES |= {"unlabeled", "unlabelled", "unsorted", "__pycache__"}
+# In a file's name, beside the name of the image that it was made from.
+DERIVED = "mask|seg|segmentation|labels?|gt|depth|overlay|annotation|thumb|thumbnail|preview"
+DERIVED_NAME = re.compile(
+    rf"(?:(?:{DERIVED})[-_. ](.+)|(.+?)[-_. ](?:{DERIVED})(?:[-_]?\d+)?)", re.I
+)
+FOLDER_ART = re.compile(r"folder\.jpg|albumart.*\.jpg", re.I)
+
+
+def survey_folders(root: Path, files: Sequence[Path], patterns: Patterns | None = None) -> Survey:
+    pictures, skipped = {}, []
+    for file in files:
+        if reason := _why_unreadable(file):
+            skipped.append(Skipped(place_of(root, file), reason))
+        elif os.path.isfile(file) and is_picture(file):  # noqa: PTH113
+            pictures[file] = tuple(map(printable, file.relative_to(root).parts))
+    unmatched = UNMATCHED if patterns else "it is in no class folder"
+    patterns = patterns or _plain_layout(root, {parts[:-1] for parts in pictures.values()})
+    levels = {split: class_level(pattern) for split, pattern in patterns.items()}
+    items = []
+    for file, parts in pictures.items():
+        if (split := split_matching(patterns, parts, file)) is None:
+            skipped.append(Skipped(place_of(root, file), unmatched))
+        elif (level := levels[split]) is None:
+            raise StylebenchError(f"data.splits.{split} should have a level `{CLASS}`.")
+        else:
+            items.append(Item(file, None, split, parts[level]))
+    derived = dict(_derived(root, [item.file for item in items]))
+    skipped += [Skipped(place_of(root, file), why) for file, why in derived.items()]
+    items = sorted(
+        (x for x in items if x.file not in derived), key=lambda x: list(SPLITS).index(x.split)
+    )
+    return Survey(root, sorted({item.label for item in items}), items, skipped)
+
+
+def _why_unreadable(file: Path) -> str:
+    if not os.path.exists(file):  # noqa: PTH110 (a link's loop would raise in `Path`)
+        return "it is a link to something that is not there"
+    if not os.access(file, os.R_OK) or file.is_dir():
+        return "you have no permission to read it"
+    if file.suffix.lower() in UNREAD:
+        return f"{file.suffix} files are not read; convert it to PNG"
+    return ""
+
+
+def _derived(root: Path, files: Sequence[Path]) -> Iterator[tuple[Path, str]]:
+    by_stem = {(file.parent, file.stem): file for file in files}
+    for file in files:
+        if FOLDER_ART.fullmatch(file.name):
+            yield file, "it is its folder's icon"
+        elif match := DERIVED_NAME.fullmatch(file.stem):
+            stem = match[1] or match[2]
+            if source := by_stem.get((file.parent, stem)) or by_stem.get(
+                (file.parent, Path(stem).stem)
+            ):
+                yield file, f"its name makes it a mask or preview of {place_of(root, source)}"
+
+
+def _plain_layout(root: Path, folders: set[Parts]) -> Patterns:
+    around, folders = _unwrapped(folders)
+    below = {top: {parts[1:] for parts in folders if parts[:1] == (top,)} for top in _tops(folders)}
+    splits = {top: s for top in below if any(below[top]) and (s := split_named(top, True))}
+    if not splits:
+        _refuse_unless_classes(root, around, folders, "train", {})
+        return {"train": pattern_of(*around, CLASS)}
+    if len(set(splits.values())) < len(splits):
+        choices = {top: {splits[top]: pattern_of(*around, top, CLASS)} for top in splits}
+        raise StylebenchError(
+            f"{root} has two folders for one split, among {_some(splits)}. {offer(choices)}"
+        )
+    is_alone = len(splits) == 1 and any(not split_named(top) for top in below.keys() - splits)
+    if "train" not in splits.values() or is_alone:
+        as_splits = {s: pattern_of(*around, top, CLASS) for top, s in splits.items()}
+        choices = {"a split": as_splits} if "train" in as_splits else {}
+        choices["a class"] = {"train": pattern_of(*around, CLASS)}
+        raise StylebenchError(
+            f"It is unclear whether {_some(splits)} in {root} names a split or a class. "
+            + offer(choices)
+        )
+    patterns: dict[str, str] = {}
+    classes: list[str] = []
+    for top, split in sorted(splits.items(), key=lambda pair: pair[1] != "train"):
+        inner, own = _unwrapped(below[top], classes)
+        classes = classes or _tops(own)
+        if split == "train" or set(classes) & {name for parts in own for name in parts}:
+            _refuse_unless_classes(root, (*around, top, *inner), own, split, patterns)
+        patterns[split] = pattern_of(*around, top, *inner, CLASS)
+    return patterns
+
+
+def _tops(folders: Iterable[Parts]) -> list[str]:
+    return sorted({parts[0] for parts in folders if parts})
+
+
+def _unwrapped(folders: set[Parts], classes: Sequence[str] = ()) -> tuple[Parts, set[Parts]]:
+    """An unpacked archive often puts one more folder around everything, or around a split."""
+    tops = _tops(folders)
+    if len(tops) != 1 or tops[0] in classes or not any(parts[1:] for parts in folders):
+        return (), folders
+    around, inner = _unwrapped({parts[1:] for parts in folders}, classes)
+    return (tops[0], *around), inner
+
+
+def _refuse_unless_classes(
+    root: Path, around: Parts, folders: set[Parts], split: str, settled: Patterns
+) -> None:
+    """The top folders are the classes if nothing else varies, and their names could be classes'."""
+    tops, inner = _tops(folders), {parts[1:] for parts in folders if parts}
+    lower, place = _tops(inner), root.joinpath(*around)
+    choices = {f"the classes are {_some(tops)}": {split: pattern_of(*around, CLASS)}}
+
+    def offered() -> str:
+        return offer({meaning: {**settled, **own} for meaning, own in choices.items()})
+
+    if len(inner) > 1:
+        holders = _tops(parts for parts in folders if parts[1:])
+        if all(map(split_named, lower)):
+            by_split = {split_named(n) or n: pattern_of(*around, CLASS, n) for n in lower}
+            choices = {"the splits are inside the classes": by_split} | choices
+        else:
+            first, *rest = (pattern_of(*around, top, CLASS) for top in holders)
+            choices[f"they are inside {holders[0]}"] = {split: first}
+            if rest:
+                choices[f"they are {_some(lower)}, in all"] = {
+                    split: pattern_of(*around, "*", CLASS)
+                }
+            if rest and split == "train":
+                choices[f"{holders[0]} trains and {holders[1]} tests"] = {
+                    split: first,
+                    "test": rest[0],
+                }
+        raise StylebenchError(
+            f"It is unclear which folders of {place} are the classes, since {_some(holders)} "
+            f"hold(s) further folders of images. {offered()}"
+        )
+    odd = [top for top in tops if top.casefold() in NO_CLASSES or _is_a_splits_name(top)]
+    # Such as `TrainingData` and `TestData`, where `train station` and `test tube` are classes.
+    named = [top for top in tops if split_named(top, among_words=True)]
+    rests = {tuple(word for word in words_of(top) if not split_named(word)) for top in named}
+    if odd := odd or (named if len(rests) < len(named) else []):
+        raise StylebenchError(
+            f"In {place}, {_some(odd)} may be no class. Move it out, or give each split a "
+            f"folder of images for each class. {offered()}"
+        )
+
+
+def _is_a_splits_name(name: str) -> bool:
+    """And no more, as `test` or `TrainingData`. A plain `train` may be the vehicle."""
+    bare = split_named(without_filler("".join(words_of(name))))
+    return bool(bare) and split_named(name) != "train"
+
+
+def _some(names: Iterable[str]) -> str:
+    return ", ".join(list(names)[:5])

@@ -1,0 +1,110 @@
+"""What a survey of a folder is made of, and the walk through its files."""
+
+import os
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from stylebench.sources.data_dir import is_visible
+
+SPLITS = {
+    "train": {"train", "training"},
+    "val": {"val", "valid", "validation", "dev"},
+    "test": {"test", "testing"},
+}
+# What people join to a split's name, as in `trainset` and `test_images`.
+FILLER = "data|set|images?|imgs?|pics?|photos?|masks?|labels?|files?|split"
+MOST_NAMED_ALONE = 5
+
+
+class Item(NamedTuple):
+    file: Path
+    row: int | None  # in a Parquet file
+    split: str
+    label: str
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
+
+
+class Survey(NamedTuple):
+    root: Path
+    classes: list[str]
+    items: list[Item]
+    skipped: list[Skipped]
+
+    def name_of(self, index: int) -> str:
+        return place_of(self.root, self.items[index].file, self.items[index].row)
+
+
+def words_of(name: str) -> list[str]:
+    return [word.casefold() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
+def without_filler(word: str) -> str:
+    return re.sub(f"^(?:{FILLER})+|(?:{FILLER})+$", "", word)
+
+
+def split_named(name: str, among_words: bool = False) -> str | None:
+    """`among_words` also finds `seg_train` and `TestSet`, where `train station` can't be meant."""
+    words = list(map(without_filler, words_of(name))) if among_words else [name.casefold()]
+    found = [split for split, names in SPLITS.items() if names.intersection(words)]
+    return found[0] if len(found) == 1 else None
+
+
+def printable(name: str) -> str:
+    """One spelling for macOS's and Linux's accents; escapes for stray bytes and control codes."""
+    text = unicodedata.normalize("NFC", os.fsencode(name).decode("utf-8", "backslashreplace"))
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
+
+
+def place_of(root: Path, file: Path, row: int | None = None) -> str:
+    """As the user is told it."""
+    name = printable(file.name if file == root else file.relative_to(root).as_posix())
+    return name if row is None else f"{name}, row {row}"
+
+
+def without_training(root: Path, item: Item) -> Skipped:
+    reason = f"its class, {item.label}, has no training image"
+    return Skipped(place_of(root, item.file, item.row), reason)
+
+
+def summarised(skipped: Iterable[tuple[str, str]]) -> list[Skipped]:
+    """Many files that are left out for one kind of reason become one line, for their folder."""
+    alike: dict[tuple[str, str], list[Skipped]] = defaultdict(list)
+    for path, reason in skipped:
+        kind = re.split(r" as | of | \(|, .*, ", reason)[0]
+        alike[re.split("/|, row ", path)[0] if re.search("/|, row ", path) else "", kind].append(
+            Skipped(path, reason)
+        )
+    lines = []
+    for files in alike.values():
+        if len(files) <= MOST_NAMED_ALONE:
+            lines += files
+            continue
+        folder = posixpath.commonpath([path.partition(", row ")[0] for path, _ in files]) or "."
+        lines.append(
+            Skipped(f"{len(files):,} in {folder}, such as {files[0].path}", files[0].reason)
+        )
+    return lines
+
+
+def files_below(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """In order, following links except those that lead back. What can't be entered is given too."""
+    if (real := folder.resolve()) in above:
+        return
+    above = above or frozenset(real.parents)
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        path = Path(entry.path)
+        if not is_visible(entry.name):
+            continue
+        if os.path.isdir(path) and os.access(path, os.R_OK | os.X_OK):  # noqa: PTH112
+            yield from files_below(path, above | {real})
+        else:
+            yield path

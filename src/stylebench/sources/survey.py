@@ -1,0 +1,76 @@
+"""Finds out how a folder is laid out, and lists its images without decoding any."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+from typing import IO
+
+from stylebench.errors import StylebenchError
+from stylebench.sources.class_folders import survey_folders
+from stylebench.sources.listing import Item, Survey, files_below, without_training
+from stylebench.sources.patterns import CLASS, Patterns
+
+
+def survey(root: Path, label: str | None = None, patterns: Patterns | None = None) -> Survey:
+    """Without a test split, `val` is that. Without either, all is `train`, and is split later."""
+    found = _listed(root, label, patterns)
+    if unused := (patterns or {}).keys() - {item.split for item in found.items}:
+        raise StylebenchError(f"data.splits.{min(unused)} matches no labelled image in {root}.")
+    if len(trained := {item.label for item in found.items if item.split == "train"}) < 2:
+        why = "".join(f"\n  {path}: {reason}" for path, reason in found.skipped[:3])
+        classes = [f"only the class {name}" for name in trained] or ["no class"]
+        raise StylebenchError(
+            f"{root} has training images of {classes[0]}, and at least 2 are "
+            "needed. It should hold <class>/<images>, train/<class>/<images>, or Parquet files "
+            f"with the images' bytes in them.{why}"
+        )
+    items = [item for item in found.items if item.label in trained]
+    if all(item.split != "test" for item in items):
+        items = [item._replace(split="test") if item.split == "val" else item for item in items]
+    untrained = (without_training(root, item) for item in found.items if item.label not in trained)
+    classes = [name for name in found.classes if name in trained]
+    return Survey(root, classes, items, [*found.skipped, *untrained])
+
+
+def sources_of(items: Sequence[Item]) -> Iterator[Path | IO[bytes]]:
+    for file, of_file in groupby(items, lambda item: item.file):
+        if (rows := {item.row for item in of_file}) == {None}:
+            yield file
+            continue
+        from stylebench.sources.parquet import image_bytes
+
+        yield from (io.BytesIO(cell) for row, cell in enumerate(image_bytes(file)) if row in rows)
+
+
+def _listed(root: Path, label: str | None, patterns: Patterns | None) -> Survey:
+    if root.is_file():
+        return _tables(root, [root], label, patterns)
+    try:
+        files = list(files_below(root))
+    except OSError as error:
+        raise StylebenchError(f"{root} can't be read: {error.strerror}.") from None
+    tables = [file for file in files if file.suffix.lower() == ".parquet"]
+    if patterns and tables and not any(CLASS in pattern for pattern in patterns.values()):
+        return _tables(root, tables, label, patterns)
+    in_folders = survey_folders(root, files, patterns)
+    if patterns or not tables:
+        return in_folders
+    if len(in_folders.classes) < 2:
+        return _tables(root, tables, label, None)
+    from stylebench.sources.parquet import holds_images
+
+    for table in tables:
+        with suppress(StylebenchError):  # beside class folders, a damaged one is a stray file
+            if holds_images(table):
+                break
+    else:
+        return in_folders
+    raise StylebenchError(f"{root} has both class folders and {table.name}. Name one or the other.")
+
+
+def _tables(root: Path, files: list[Path], label: str | None, patterns: Patterns | None) -> Survey:
+    from stylebench.sources import parquet  # not at the top, where every job would wait
+
+    return parquet.survey_parquet(root, list(filter(parquet.holds_images, files)), label, patterns)

@@ -1,0 +1,1 @@
+"""One module for each kind of step. Each offers `run(job) -> Stats`."""

@@ -1,0 +1,17 @@
+"""Stores a classifier's logits for every test image, as `<epoch>/<split>`."""
+
+from stylebench.core import storage
+from stylebench.data.dataset import Dataset
+from stylebench.evaluate.predict import predict
+from stylebench.steps.classifiers import classifier_of
+from stylebench.steps.job import Job, Stats
+
+
+def run(job: Job) -> Stats:
+    tests = Dataset.load(job.inputs["data"]).tests
+    logits = {}
+    for epoch in job.settings["epochs"]:
+        model = classifier_of(job, epoch)
+        logits[epoch] = {name: predict(model, split.images) for name, split in tests.items()}
+    storage.save(job.output, "clean", storage.joined(logits))
+    return {}

@@ -1,0 +1,22 @@
+"""Stylises every test image once a round. The result lists shards of (rounds, n, 3, H, W).
+
+The copies depend on the bank and not on a classifier, so all methods with that bank share them.
+"""
+
+from stylebench.core import storage
+from stylebench.data.dataset import Dataset
+from stylebench.steps.copies import shards_of
+from stylebench.steps.job import Job, Stats
+
+SHARD = 512
+
+
+def run(job: Job) -> Stats:
+    data = Dataset.load(job.inputs["data"])
+    shards: dict[str, list[str]] = {name: [] for name in data.tests}
+    for name, copies in shards_of(job, data, job.settings, SHARD):
+        shards[name].append(f"{name}-{len(shards[name]):04d}.safetensors")
+        storage.save(job.output.with_name(shards[name][-1]), "copies", {"copies": copies})
+    shape = tuple(data.tests["test"].images[:1].shape[2:])
+    storage.save(job.output, "stylised", {}, shards=shards, shape=shape)
+    return {}

@@ -1,0 +1,97 @@
+"""Trains one classifier. Keeps its last epoch, and its best for the authors' protocol."""
+
+import csv
+import io
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from stylebench.augment.pipeline import build_parts, with_crop_flip
+from stylebench.core.batch import Batch, Resources, Transform
+from stylebench.core.crop_flip import CropFlip
+from stylebench.core.hardware import autocast, gpu_bytes
+from stylebench.core.padding import true_shape
+from stylebench.core.pixels import to_float, to_uint8
+from stylebench.core.streams import seeded_weights, stream
+from stylebench.data.dataset import Dataset, Split
+from stylebench.data.images import Images, chunks
+from stylebench.evaluate.predict import CHUNK, accuracy, predict
+from stylebench.files import write_text
+from stylebench.models.classifier import build_classifier, save_classifier
+from stylebench.spec.training import ModelSettings, TrainingSettings
+from stylebench.steps.job import Job, Stats
+from stylebench.store.layout import BEST_EPOCH, CURVES
+from stylebench.train.loop import Point, Task, Training, plain
+
+
+def run(job: Job) -> Stats:
+    data = Dataset.load(job.inputs["data"])
+    training, train = prepare(job, data)
+    model, group = training.task.model, job.checkpoints.group
+    tests = {name: (_at_hand(s.images, job.device), s.labels) for name, s in data.tests.items()}
+
+    def test() -> dict[str, float]:
+        with autocast(job.device, training.settings.precision):
+            return {name: accuracy(predict(model, x, group), y) for name, (x, y) in tests.items()}
+
+    def write_curves(curves: list[Point]) -> None:
+        if group.is_main:
+            csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+                [Point._fields, *curves]
+            )
+            write_text(job.output.with_name(CURVES), text.getvalue())
+
+    training.run(train, test, write_curves)
+    if group.is_main:
+        network = ModelSettings(**job.settings["model"])
+        save_classifier(job.output.with_name(BEST_EPOCH), training.best, network, len(data.classes))
+        save_classifier(job.output, model.state_dict(), network, len(data.classes))
+    return {"parameters": sum(math.prod(true_shape(weight)) for weight in model.parameters())}
+
+
+def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
+    """The training, and the images that it runs on."""
+    network = ModelSettings(**job.settings["model"])
+    settings = TrainingSettings(**job.settings["training"])
+    seed, given, classes = job.settings["seed"], dict(job.settings["parts"]), len(data.classes)
+    with seeded_weights(seed):
+        model = build_classifier(network, classes)
+        mean, std = data.colour_moments()
+        model.mean = torch.tensor(network.mean) if network.mean else mean
+        model.std = torch.tensor(network.std) if network.std else std
+        files = job.inputs | job.source_paths
+        resources = Resources(job.device, model.mean, files, classes, model.channels)
+        parts = build_parts(given, resources)
+    task = Task(model, parts.pop(job.settings["objective"], plain))
+    task.to(job.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model.take_fast_path()
+
+    train = data.train.to(job.device)
+    if given.get("stda", {}).get("offline"):
+        train = _transformed_once(train, parts.pop("stda"), classes, seed)
+        if parts:  # the images no longer have their rows' styles
+            parts = {"stda": lambda batch, _: batch._replace(rows=None), **parts}
+    # Caltech-256's training images are stored larger than its test images, to be cropped to them.
+    trim = (
+        0 if settings.phases else train.images[:1].shape[2] - data.tests["test"].images[:1].shape[2]
+    )
+    transforms = with_crop_flip(parts, CropFlip(settings.crop_padding, settings.flip, trim))
+    return Training(task, transforms, settings, classes, seed, job.checkpoints), train
+
+
+def _at_hand(images: Images, device: torch.device) -> Images:
+    """Test images go to a GPU once, and not after every epoch, if they take little of it."""
+    if device.type == "cuda" and isinstance(images, Tensor):
+        return images.to(device) if images.nbytes < gpu_bytes(device) / 16 else images
+    return images
+
+
+def _transformed_once(split: Split, transform: Transform, classes: int, seed: int) -> Split:
+    rng = stream(seed, "offline")
+    pairs = zip(chunks(split.images, CHUNK), split.labels.split(CHUNK), strict=True)
+    batches = (
+        Batch(to_float(images), one_hot(labels, classes).float()) for images, labels in pairs
+    )
+    return split._replace(images=torch.cat([to_uint8(transform(b, rng).images) for b in batches]))

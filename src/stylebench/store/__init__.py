@@ -1,0 +1,1 @@
+"""`results/_store`: how steps are named, recorded and found again. Imports no torch."""

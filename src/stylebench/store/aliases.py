@@ -1,0 +1,52 @@
+"""Steps that are kept after a change of code which the user declared harmless."""
+
+import logging
+from datetime import date
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from stylebench.errors import Damaged
+from stylebench.files import write_text
+from stylebench.store.layout import STORE
+from stylebench.store.stored import read_model
+
+KEPT_FILE = STORE / "kept.json"
+# Nothing else could rebuild it, and without it every kept run would be trained again.
+TWIN = STORE / "kept.copy.json"
+
+log = logging.getLogger(__name__)
+
+
+class Declaration(BaseModel):
+    day: date
+    reason: str
+    # From the id that the new code gives a step, to that of the step which stands in for it.
+    steps: dict[str, str]
+
+
+class Aliases(BaseModel):
+    version: Literal[1] = 1
+    declarations: list[Declaration] = []
+
+    @classmethod
+    def load(cls) -> Self:
+        if not KEPT_FILE.is_file():
+            return cls()
+        cure = "Put a backup there; or delete it, and run `stylebench keep` again before snakemake."
+        try:
+            return read_model(cls, KEPT_FILE, cure)
+        except Damaged as error:
+            if not TWIN.is_file():
+                raise
+            log.warning("%s was damaged, and is rebuilt.", KEPT_FILE)
+            (kept := read_model(cls, TWIN, str(error))).save()
+            return kept
+
+    def save(self) -> None:
+        for path in (TWIN, KEPT_FILE):
+            write_text(path, self.model_dump_json(indent=2))
+
+    @property
+    def targets(self) -> dict[str, str]:
+        return {new: old for one in self.declarations for new, old in one.steps.items()}

@@ -1,0 +1,83 @@
+"""The record that a step leaves in its folder: as it begins, and twice when it is finished."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from stylebench.errors import Damaged
+from stylebench.files import CHECKPOINTS, write_text
+from stylebench.store.fingerprints import file_digest
+from stylebench.store.layout import BEGUN, DONE, LOCK, LOG, RECORD, STORE, folder_of
+from stylebench.store.step import Step
+from stylebench.store.stored import read_model
+
+
+class Record(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    version: Literal[1] = 1
+    step: Step
+    stats: dict[str, Any] = Field(
+        default={}, validation_alias="findings", serialization_alias="findings"
+    )  # what the step measured
+    started: datetime
+    seconds: float = 0
+    compile_seconds: float = 0  # besides those, in its last attempt
+    hardware: str
+    threads: int
+    processes: int
+    libraries: dict[str, str]
+    commit: str
+    fast_path: dict[str, str] = {}  # what was compiled and captured, or why it was not
+    modules: dict[str, str]  # each one's digest, to tell later which of them changed
+    # Each result's size, time of writing and checksum, by which damage is found.
+    files: dict[str, tuple[int, int, str]] = {}
+
+    def note_files(self) -> None:
+        for path in sorted(folder_of(self.step.id).iterdir()):
+            is_result = path.name not in (RECORD, BEGUN, DONE, LOG, LOCK) and path.is_file()
+            if is_result and not (path.match(CHECKPOINTS) or path.name.startswith(".")):
+                status = path.stat()
+                self.files[path.name] = (status.st_size, status.st_mtime_ns, file_digest(path))
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        return {name: checksum for name, (*_, checksum) in self.files.items()}
+
+    def save(self, name: str = RECORD) -> None:
+        write_text(folder_of(self.step.id) / name, self.model_dump_json(indent=2))
+
+    @classmethod
+    def load(cls, step_id: str, name: str = RECORD) -> Self:
+        return read_model(cls, folder_of(step_id) / name, "The next `snakemake` mends it.")
+
+    @classmethod
+    def latest(cls, step_id: str) -> Self | None:
+        """That of the finished step, or else of the begun one."""
+        for name in (RECORD, BEGUN):
+            with suppress(Damaged, FileNotFoundError):
+                return cls.load(step_id, name)
+        return None
+
+
+def has_record(step_id: str) -> bool:
+    return (folder_of(step_id) / RECORD).is_file()
+
+
+def is_finished(step: Step) -> bool:
+    """An evaluation lapses when its run is deleted: on a GPU, the next has other weights."""
+    train = step.inputs.get("train")
+    if not has_record(step.id) or train is None:
+        return has_record(step.id)
+    return has_record(train) and Record.load(step.id).stats["run"] == stamp_of(train)
+
+
+def stamp_of(step_id: str) -> str:
+    return Record.load(step_id).started.isoformat()
+
+
+def stored_steps(kind: str = "*") -> Iterator[str]:
+    """The ids of all that have begun."""
+    for begun in sorted(STORE.glob(f"{kind}/*/{BEGUN}")):
+        yield begun.parent.relative_to(STORE).as_posix()

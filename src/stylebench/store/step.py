@@ -1,0 +1,71 @@
+"""A step: one result in the store, and all that makes it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from stylebench.spec.base import AnyPath
+from stylebench.spec.training import Compile
+from stylebench.store.stored import read_model
+
+CURE = "Start its study again, or delete the file."
+
+
+class Request(BaseModel):
+    """What a heavy step needs. A step without one is small, and runs where Snakemake does."""
+
+    gpus: int
+    cpus: int
+    memory_gb: float
+    gflop: float
+    # How it runs, which is no part of its name.
+    compile: Compile = "auto"
+    repays_compiling: bool = False
+    shares_gpu: bool = False
+    disk_gb: float = 0  # of an evaluation's results
+
+    @classmethod
+    def of_all(cls, steps: Sequence["Step"]) -> Self:
+        """That of a job which makes them one after the other."""
+        requests = [step.request for step in steps if step.request]
+        return cls(
+            gpus=max((request.gpus for request in requests), default=0),
+            cpus=max((request.cpus for request in requests), default=1),
+            memory_gb=max((request.memory_gb for request in requests), default=0),
+            gflop=sum(request.gflop for request in requests),
+            shares_gpu=all(request.shares_gpu for request in requests),
+        )
+
+
+class Step(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    """One job. Its result is a function of its settings, inputs and code, and its id says so."""
+
+    id: str
+    kind: str
+    label: str
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    modules: list[str]
+    code: str
+    # Where the user's files are. Their content is among the settings; their place is not.
+    source_paths: dict[str, AnyPath] = Field(
+        default={}, validation_alias="places", serialization_alias="places"
+    )
+    request: Request | None = None
+
+    @model_validator(mode="after")
+    def _is_named_by_no_fast_path(self) -> Self:
+        """A stored step may have `compile` among its settings, which would pass for a change."""
+        self.settings.get("training", {}).pop("compile", None)
+        return self
+
+
+class _Steps(BaseModel):
+    steps: dict[str, Step]
+
+
+def steps_in(saved_plan: Path) -> list[Step]:
+    """Those alone, so that a plan whose settings would now be refused still tells them."""
+    return list(read_model(_Steps, saved_plan, CURE).steps.values())

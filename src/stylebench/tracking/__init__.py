@@ -1,0 +1,1 @@
+"""MLflow. Jobs write plain files, and one writer copies them there."""

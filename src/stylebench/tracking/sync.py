@@ -1,0 +1,149 @@
+"""The one writer to MLflow. It reads the run folders, so jobs never meet the server."""
+
+import logging
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from stylebench.errors import Interrupted, StylebenchError
+from stylebench.plan import outputs
+from stylebench.plan.plan import Plan, Run
+from stylebench.report.jobs.run_settings import settings_of
+from stylebench.report.scores import Scores, curves_of
+from stylebench.runner.markers import REPORT_SUFFIXES
+from stylebench.store.aliases import Aliases
+from stylebench.store.failures import failure_in
+from stylebench.store.fingerprints import digest, file_digest
+from stylebench.store.layout import LOG, folder_of
+from stylebench.store.record import Record, has_record, is_finished
+from stylebench.tracking import uri
+from stylebench.tracking.client import TrackedRun, Tracker
+
+SECONDS_BETWEEN_SYNCS, SECONDS_AFTER_A_FAILURE = 15, 120
+
+log = logging.getLogger(__name__)
+
+
+def run(plan: Plan) -> None:
+    """A server that is down fails nothing. With an empty receipt, the next start retries."""
+    receipt = uri.receipt_of(plan.study.name)
+    try:
+        sync(plan)
+        receipt.write_text(uri.receipt_text())
+    except StylebenchError as error:
+        if not uri.server():
+            raise
+        log.warning("%s", error)
+        receipt.write_text("")
+
+
+def watch(plans: Callable[[], list[Plan]], wait: Callable[[float], bool]) -> None:
+    """Sync now and then. `wait` sleeps for at most so many seconds, and says whether to end."""
+    is_last = False
+    while True:
+        try:
+            for plan in plans():
+                sync(plan)
+        except StylebenchError as error:
+            log.warning("%s", error)
+            if is_last or wait(SECONDS_AFTER_A_FAILURE):
+                return
+            continue
+        if is_last:
+            return
+        is_last = wait(SECONDS_BETWEEN_SYNCS)
+
+
+def sync(plan: Plan) -> None:
+    database, server = uri.DATABASE, uri.server()
+    database.parent.mkdir(parents=True, exist_ok=True)
+    # Two writers would each create a run, and two that create a database at once can break it.
+    with FileLock(database.with_suffix(".lock")):
+        if not server and uri.is_damaged():
+            kept = database.replace(database.with_name(f"{database.name}.damaged"))
+            log.warning("%s was damaged, and is rebuilt; the old one is %s.", database, kept.name)
+            for leftover in [
+                *database.parent.glob(f"{database.name}-*"),
+                *database.parent.glob("*.synced"),
+            ]:
+                leftover.unlink()  # its journal, and the receipts of every study
+        try:
+            tracker, scores = Tracker(server, database, plan.study.name), Scores(plan)
+            for one in plan.runs:
+                _sync_run(tracker, scores, one)
+            _sync_results(tracker, plan)
+        except Exception as error:  # those of MLflow, its HTTP client and its database drivers
+            where, why = (uri.without_credentials(str(x)) for x in (server or database, error))
+            raise StylebenchError(
+                f"MLflow at {where} is not up to date: {why[:300]} "
+                "Nothing is lost; `stylebench track` syncs it later."
+            ) from None
+
+
+def _sync_run(tracker: Tracker, scores: Scores, one: Run) -> None:
+    plan = scores.plan
+    if (record := Record.latest(one.train)) is None:
+        return
+    failed = failure_in(folder_of(one.train) / LOG)
+    ended = "KILLED" if failed.startswith(Interrupted.WORDS) else "FAILED"
+    status = "FINISHED" if has_record(one.train) else ended if failed else "RUNNING"
+    curves = [(f"curve/{p['split']}/{p['metric']}", p["epoch"], p["value"]) for p in curves_of(one)]
+    finished = [step for step in one.steps.values() if is_finished(plan.steps[step])]
+    experiment = plan.study.experiments[one.experiment]
+    # A run that is deleted and made again is a new one; one that resumes keeps its start.
+    identity = digest([one.experiment, one.method, one.train, record.started.isoformat()])
+    tags = _tags(plan, one, record)
+    state = digest(
+        [status, len(curves), finished, tags, experiment.fusion.rounds, plan.report_code]
+    )
+    if tracker.has(identity, state):
+        return
+    epochs = experiment.training.epochs
+    name = f"{one.method}-seed{one.seed}"
+    tracked = TrackedRun(
+        name=name if plan.study.main else f"{one.experiment}-{name}",
+        status=status,
+        started=record.started.timestamp(),
+        seconds=record.seconds,
+        settings={"experiment": one.experiment, "method": one.method, **settings_of(plan, one)},
+        tags=tags,
+        curves=curves,
+        finals=[
+            (f"{r['split']}/{r['metric']}", epochs, r["value"]) for r in scores.accuracies(one)
+        ],
+    )
+    tracker.sync(identity, state, tracked)
+
+
+def _tags(plan: Plan, one: Run, record: Record) -> dict[str, str]:
+    data = plan.steps[record.step.inputs["data"]]
+    tags = {
+        "stylebench.step": record.step.id,
+        "mlflow.source.git.commit": record.commit,
+        "hardware": f"{record.processes} x {record.hardware}",
+        "data_fingerprint": data.id.partition("/")[2],
+        **record.libraries,
+    }
+    own = {step.id for step in plan.lineage(one.steps.values())}
+    reasons = [d.reason for d in Aliases.load().declarations if own & set(d.steps.values())]
+    return tags | ({"kept_after_code_change": "; ".join(reasons)} if reasons else {})
+
+
+def _artifact_name(path: Path) -> str:
+    return "/".join(path.parts[2:])
+
+
+def _sync_results(tracker: Tracker, plan: Plan) -> None:
+    """The study's tables and figures are the artifacts of one more run."""
+    # Older ones are another plan's, or came with the checkout.
+    planned = plan.reported.stat().st_mtime if plan.reported.is_file() else math.inf
+    shown = (p for p in plan.results.rglob("*") if p.suffix in REPORT_SUFFIXES)
+    files = sorted(p for p in shown if p.stat().st_mtime >= planned)
+    state = digest({path.as_posix(): file_digest(path) for path in files})
+    if files and not tracker.has("results", state):
+        folders = {p: None if p.parent == plan.results else p.parent.name for p in files}
+        results = TrackedRun("results", "FINISHED", planned, 0, {}, {}, artifacts=folders)
+        tracker.forget_unless_among("results", map(_artifact_name, outputs.reports(plan) + files))
+        tracker.sync("results", state, results)
