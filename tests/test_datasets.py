@@ -7,7 +7,7 @@ import torch
 from stylebench.data import digits
 from stylebench.data.dataset import Dataset, Split
 from stylebench.errors import StylebenchError
-from stylebench.spec.data import EXTENTS
+from stylebench.sources.catalogue import EXTENTS
 
 
 @pytest.fixture(scope="module")

@@ -18,7 +18,7 @@ from stylebench.core.crop_flip import CropFlip
 from stylebench.core.streams import seeded_weights
 from stylebench.models.classifier import build_classifier
 from stylebench.spec.methods import Method
-from stylebench.spec.plugins import BUNDLED
+from stylebench.spec.parts import BUNDLED
 from stylebench.spec.training import ModelSettings, TrainingSettings
 from stylebench.train.batches import Shard
 from stylebench.train.loop import Task, Training, plain

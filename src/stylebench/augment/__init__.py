@@ -1,6 +1,5 @@
-"""One module for each transform and objective, named as in the study file.
+"""Methods. Each part is one file in `methods/`, beside which lies what several of them share.
 
-A module offers `build(settings, resources)`, which gives a `Transform` or an `Objective`. Its
-equations are a plain function of the batch and of values already drawn, so that they can be
-checked with fixed draws.
+A part's equations are a plain function of the batch and of values already drawn, so that they can
+be checked with fixed draws.
 """

@@ -1,29 +1,68 @@
-"""Builds a method's transforms and objective from their names and settings."""
+"""Builds a method's transforms and objective from their names and settings.
 
-from collections.abc import Mapping
+Everything is imported by name, so that a run's name covers its own parts' code and no other's.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache, partial
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from stylebench.core.batch import Resources, Transform
+from stylebench.core.batch import Objective, Resources, Transform
 from stylebench.core.crop_flip import CropFlip
+from stylebench.spec.parts import BUILT_IN, PROVIDED, declared_in
+
+
+class Pipeline(NamedTuple):
+    offline: list[Transform]  # applied once, before the training
+    transforms: dict[str, Transform]  # in order; each one's name seeds its random stream
+    objective: Objective | None
+
+    @classmethod
+    def build(cls, method: Mapping[str, Any], resources: Resources, crop_flip: CropFlip) -> Self:
+        """`method` holds the keys of `Method.resolved`."""
+        parts = build_parts(dict(method["parts"]), resources)
+        offline = [parts.pop(name) for name in method["offline"]]
+        first = {name: parts[name] for name in method["before_crop"] if name in parts}
+        if offline and parts:  # the images no longer have the styles of their rows
+            first = {"offline": lambda batch, _: batch._replace(rows=None), **first}
+        objective = parts.pop(method["objective"], None)
+        return cls(offline, {**first, "crop_flip": crop_flip, **parts}, objective)
 
 
 def build_parts(settings: Mapping[str, dict[str, Any]], resources: Resources) -> dict[str, Any]:
-    """Each is a `Transform` or an `Objective`, as its settings' class says."""
-    return {name: _build(name, given, resources) for name, given in settings.items()}
+    """Each part by name, as a `Transform` or an `Objective`."""
+    files, device = resources.files, resources.device
 
+    @cache
+    def provided(name: str) -> Any:
+        match name:
+            case "stylizer":
+                return import_module("stylebench.style.stylizer").load_stylizer(files[name], device)
+            case "bank":
+                bank = import_module("stylebench.style.bank").Bank
+                return bank.load([files[name]], provided("stylizer"), device)
+            case "distances":
+                load = import_module("stylebench.style.distances").load_distances
+                return load(files[name]).to(device)
+        return replace(resources, mean_colour=resources.mean_colour.to(device))
 
-def _build(name: str, given: dict[str, Any], resources: Resources) -> Any:
-    # Imported by name, so that a run depends on the code of its own parts and no others.
-    if name.endswith(".py"):
-        plugin = import_module("stylebench.augment.plugin")
-        return plugin.build(resources.files[name], given, resources)
-    return import_module(f"stylebench.augment.methods.{name}").build(given, resources)
+    def bound(arguments: dict[str, Any], entry: Callable[..., Any]) -> Any:
+        asked = PROVIDED.keys() & list(inspect.signature(entry).parameters)
+        given = arguments | {name: provided(name) for name in asked}
+        return entry(**given) if inspect.isclass(entry) else partial(entry, **given)
 
+    def built(name: str, arguments: dict[str, Any]) -> Any:
+        entry, bind = (
+            declared_in(BUILT_IN.get(name) or files[name]).entry,
+            partial(bound, arguments),
+        )
+        if name in BUILT_IN:
+            return bind(getattr(import_module(f"stylebench.augment.methods.{name}"), entry))
+        return import_module("stylebench.augment.user_files").build(
+            files[name], entry, bind, device
+        )
 
-def with_crop_flip(
-    transforms: Mapping[str, Transform], crop_flip: CropFlip
-) -> dict[str, Transform]:
-    """STDA stylises the whole image; everything else follows the crop."""
-    before = {name: transform for name, transform in transforms.items() if name == "stda"}
-    return {**before, "crop_flip": crop_flip, **transforms}
+    return {name: built(name, arguments) for name, arguments in settings.items()}

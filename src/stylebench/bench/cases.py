@@ -29,7 +29,6 @@ from stylebench.core.streams import stream
 from stylebench.evaluate.predict import predict
 from stylebench.models.classifier import Classifier, build_classifier
 from stylebench.spec.base import Precision
-from stylebench.spec.methods import StyleCutMixSettings
 from stylebench.spec.style import StudentSettings
 from stylebench.spec.training import ModelSettings
 from stylebench.style.student import Student
@@ -76,8 +75,7 @@ class Bench:
 
         def ours(name: str, batch: Batch) -> Work:
             stylizer, own = load_stylizer(self.folder / name, self.device), stream(0, "bench")
-            settings = StyleCutMixSettings(p=1)
-            return lambda: stylecutmix.transform(stylizer, settings, batch, own)
+            return lambda: stylecutmix.transform(batch, own, stylizer, p=1)
 
         works = {"exact": ours("exact", few), "distilled": ours("distilled", self.batch())}
         with Deferred().collecting():

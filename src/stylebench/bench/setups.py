@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from stylebench.augment.pipeline import build_parts, with_crop_flip
+from stylebench.augment.pipeline import Pipeline
 from stylebench.bench.timing import Work
 from stylebench.core.batch import Resources
 from stylebench.core.checkpoints import Checkpoints
@@ -49,14 +49,13 @@ def training_step(
     **settings: Any,
 ) -> Work:
     """Each call is the next step of a real training, with draws of its own."""
-    parts = build_parts(method, resources)
-    objective = next(map(parts.pop, Method.model_validate(method).objectives), plain)
-    task = Task(model, objective)
+    pipeline = Pipeline.build(Method.model_validate(method).resolved, resources, crop_flip)
+    task = Task(model, pipeline.objective or plain)
     task.to(resources.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     model.take_fast_path()
     training = Training(
         task,
-        with_crop_flip(parts, crop_flip),
+        pipeline.transforms,
         TrainingSettings(epochs=1, batch_size=shard.batch_size, **settings),
         resources.classes,
         0,

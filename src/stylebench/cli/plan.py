@@ -12,7 +12,8 @@ from stylebench.plan.graph import plan_study
 from stylebench.plan.inputs import OFFICIAL
 from stylebench.plan.outputs import space_needed
 from stylebench.plan.plan import Plan, Run
-from stylebench.sources.data_dir import ARCHIVES, find_archive
+from stylebench.sources.catalogue import ARCHIVES
+from stylebench.sources.data_dir import find_archive
 from stylebench.spec.site import SITE_FILE, Site
 from stylebench.store.history import History
 from stylebench.store.record import Record, is_finished

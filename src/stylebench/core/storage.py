@@ -47,7 +47,7 @@ def joined(parts: Mapping[str, Mapping[str, Tensor]]) -> dict[str, Tensor]:
     return {f"{part}/{key}": t for part, tensors in parts.items() for key, t in tensors.items()}
 
 
-def load(path: Path, kind: str) -> Stored:
+def load(path: Path, kind: str | None = None) -> Stored:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {}).get("stylebench", "{}"))
@@ -58,8 +58,8 @@ def load(path: Path, kind: str) -> Stored:
         raise Unreadable(
             f"{path} can't be read ({error}). Delete its folder to have it made again."
         ) from None
-    if header.get("kind") != kind:
-        raise StylebenchError(f"{path} is not a stylebench {kind} file.")
+    if "kind" not in header or kind not in (None, header["kind"]):
+        raise StylebenchError(f"{path} is not a stylebench {kind or 'tensor'} file.")
     if header["version"] > FORMAT_VERSION:
         raise StylebenchError(f"{path} has format {header['version']}; update stylebench.")
     return Stored(tensors, header["details"])

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from torchvision.datasets.utils import check_integrity, download_url, extract_archive
 
 from stylebench.errors import StylebenchError
-from stylebench.sources.data_dir import ARCHIVES, find_archive
+from stylebench.sources.catalogue import ARCHIVES
+from stylebench.sources.data_dir import find_archive
 
 
 class Archive(NamedTuple):

@@ -73,7 +73,7 @@ def build_classifier(settings: ModelSettings, classes: int) -> Classifier:
 def save_classifier(
     path: Path, weights: Mapping[str, Tensor], settings: ModelSettings, classes: int
 ) -> None:
-    storage.save(path, "classifier", weights, model=settings.stated, classes=classes)
+    storage.save(path, "classifier", weights, model=settings.resolved, classes=classes)
 
 
 def load_classifier(path: Path, device: torch.device) -> Classifier:

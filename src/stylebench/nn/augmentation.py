@@ -24,7 +24,7 @@ from stylebench.nn.base import (
     stylizer_of,
     torch_stream,
 )
-from stylebench.spec import methods
+from stylebench.spec.parts import Part
 from stylebench.style.distances import load_distances
 from stylebench.style.student import Student
 
@@ -58,15 +58,13 @@ class Augmentation(Frozen, ABC):
         *,
         rows: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """`labels` are (N,) classes or (N, classes) shares; the result's are always the latter."""
+        """`labels` are (N,) classes or (N, classes) soft labels. The result has soft labels."""
         if isinstance(images, Sequence):  # as in `mix(default_collate(samples))`
             images, labels = images
         if not isinstance(images, Tensor):
             raise TypeError(f"Give (images, labels) as two tensors, not a {type(images).__name__}.")
         if rows is not None and isinstance(self.stylizer, Student) and not len(self.stylizer.known):
-            raise ValueError(
-                "`rows` are places among the images given to `remember`: call it first."
-            )
+            raise ValueError("`rows` are indices of the images given to `remember`: call it first.")
         rows = None if rows is None else sent(rows, images.device)
         batch = Batch(as_unit_floats(images), self._targets(labels, images), rows)
         with self.pace.of_a_call(images.device), without_autocast(images.device):
@@ -95,10 +93,10 @@ class StyleMix(Augmentation):
 
     def __init__(self, source: Source, *, num_classes: int | None = None, **settings: Any) -> None:
         super().__init__(source, num_classes)
-        self.settings = methods.StyleMixSettings(**settings)
+        self.settings = Part.read("stylemix", settings).arguments
 
     def transform(self, batch: Batch, rng: Generator) -> Batch:
-        return stylemix.transform(self.stylizer, self.settings, batch, rng)
+        return stylemix.transform(batch, rng, self.stylizer, **self.settings)
 
 
 class StyleCutMix(Augmentation):
@@ -106,10 +104,10 @@ class StyleCutMix(Augmentation):
 
     def __init__(self, source: Source, *, num_classes: int | None = None, **settings: Any) -> None:
         super().__init__(source, num_classes)
-        self.settings = methods.StyleCutMixSettings(**settings)
+        self.settings = Part.read("stylecutmix", settings).arguments
 
     def transform(self, batch: Batch, rng: Generator) -> Batch:
-        return stylecutmix.transform(self.stylizer, self.settings, batch, rng)
+        return stylecutmix.transform(batch, rng, self.stylizer, **self.settings)
 
 
 class AutoStyleCutMix(Augmentation):
@@ -131,11 +129,13 @@ class AutoStyleCutMix(Augmentation):
         if num_classes not in (None, len(distances)):
             raise ValueError(f"The distances are for {len(distances)} classes, not {num_classes}.")
         super().__init__(source, len(distances))
-        self.settings = methods.StyleCutMixAutoSettings(**settings)
+        self.settings = Part.read("stylecutmix_auto", settings).arguments
         self.register_buffer("distances", distances.float())
 
     def transform(self, batch: Batch, rng: Generator) -> Batch:
-        return stylecutmix_auto.transform(self.stylizer, self.distances, self.settings, batch, rng)
+        return stylecutmix_auto.transform(
+            batch, rng, self.stylizer, self.distances, **self.settings
+        )
 
 
 class STDA(Augmentation):
@@ -147,13 +147,13 @@ class STDA(Augmentation):
         *,
         num_classes: int | None = None,
         styles: Tensor | Source | None = None,
-        p: float = methods.StdaSettings().p,
+        p: float = Part.read("stda", {}).arguments["p"],
     ) -> None:
         super().__init__(source, num_classes)
-        self.settings = methods.StdaSettings(p=p)
+        self.settings = Part.read("stda", {"p": p}).arguments
         self.styles = Styles(
             self.stylizer, beside(source, "bank", "styles") if styles is None else styles
         )
 
     def transform(self, batch: Batch, rng: Generator) -> Batch:
-        return stda.transform(self.stylizer, self.styles.bank, self.settings, batch, rng)
+        return stda.transform(batch, rng, self.stylizer, self.styles.bank, **self.settings)

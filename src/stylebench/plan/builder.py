@@ -8,8 +8,9 @@ from pydantic_core import to_jsonable_python
 
 from stylebench.plan.cost import BASE_MEMORY_GB
 from stylebench.plan.inputs import Missing, Source, find_source, survey_fingerprint
+from stylebench.sources.catalogue import EXTENTS, IMAGE_SETS
 from stylebench.sources.survey import survey
-from stylebench.spec.data import EXTENTS, OWN, OWN_KEYS, PICTURE_COUNTS, DataSettings
+from stylebench.spec.data import OWN, OWN_KEYS, DataSettings
 from stylebench.spec.study import Study
 from stylebench.store.fingerprints import code_digest, digest
 from stylebench.store.step import Request, Step
@@ -31,24 +32,24 @@ class Builder:
         label: str,
         inputs: dict[str, str],
         *,
-        plugins: Iterable[str] = (),
+        code: Iterable[str] = (),
         source_paths: dict[str, Path] | None = None,
         request: Request | None = None,
         **settings: Any,
     ) -> str:
-        """`plugins` are the modules that the job imports by name, and the files that it runs."""
-        modules = (f"stylebench.steps.{kind}", *plugins)
+        """`code` is the modules that the job imports by name, and the files that it runs."""
+        modules = (f"stylebench.steps.{kind}", *code)
         if modules not in self._code:
             self._code[modules] = code_digest(modules)
-        code, settings = self._code[modules], to_jsonable_python(settings)
+        hashed, settings = self._code[modules], to_jsonable_python(settings)
         step = Step(
-            id=f"{kind}/{label}-{digest([settings, inputs, code])}",
+            id=f"{kind}/{label}-{digest([settings, inputs, hashed])}",
             kind=kind,
             label=label,
             settings=settings,
             inputs=inputs,
             modules=list(modules),
-            code=code,
+            code=hashed,
             source_paths=source_paths or {},
             request=request,
         )
@@ -82,7 +83,7 @@ class Builder:
         given: dict[str, Any] = {"source": source.fingerprint, "data": public}
         given["source_paths"] = {"source": source.place}
         if not settings.streamed:
-            return self.add("data", name, {}, plugins=[f"stylebench.data.{name}"], **given)
+            return self.add("data", name, {}, code=[f"stylebench.data.{name}"], **given)
         return self.add("packed", name, {}, request=request, **given)
 
     def _own(self, settings: DataSettings, folder: Path, request: Request) -> str:
@@ -101,12 +102,12 @@ class Builder:
         if name in EXTENTS:
             return self.data(DataSettings.model_validate({"name": name}))
         source = self.source(name)
-        reader = name if name in PICTURE_COUNTS else "pictures"
+        reader = name if name in IMAGE_SETS else "pictures"
         return self.add(
             "data",
             name,
             {},
-            plugins=[f"stylebench.data.{reader}"],
+            code=[f"stylebench.data.{reader}"],
             source_paths={"source": source.place},
             source=source.fingerprint,
             data={"name": reader},

@@ -4,26 +4,15 @@ from stylebench.spec.data import DataSettings
 from stylebench.spec.experiment import Experiment
 from stylebench.spec.methods import Method
 from stylebench.spec.style import Depth, StyleSettings
-from stylebench.spec.training import NETWORKS, ModelSettings
+from stylebench.spec.training import ModelSettings
 
-# One forward pass at 32 px, at the network's own size. The tests count these on the real layers.
-NETWORK_GFLOP = {
-    "convnet": 0.015,
-    "quicknet": 0.0385,
-    "pyramidnet200": 9.04,
-    "wrn28-4": 1.69,
-    "wrn28-10": 10.49,
-}
-RESNET_GFLOP = {"imagenet": 0.167, "stl": 0.654, "cifar": 2.60}
+# ResNet-50's forward pass with each stem, over that with ImageNet's.
+STEM_FACTORS = {"stl": 3.92, "cifar": 15.6}
 # VGG-19 as far as each depth, or its decoder, at 224 px.
 VGG_GFLOP: dict[Depth, float] = {"relu1_1": 0.17, "relu2_1": 5.7, "relu3_1": 11.3, "relu4_1": 24.2}
 
 # A backward pass costs two forward ones.
 TRAINING_PASSES = 3
-# Beyond the plain step, in forward passes of the classifier and of the VGG.
-EXTRA_PASSES = {"augmix": 6, "puzzlemix": 2}
-VGG_PASSES = {"stda": 2, "stylemix": 2, "stylecutmix": 3, "stylecutmix_auto": 3}
-
 # Python, torch and CUDA's libraries.
 BASE_MEMORY_GB = 6
 COMPILER_MEMORY_GB = 6
@@ -34,26 +23,20 @@ MOST_COPIES_GB = 1
 # much. A step repays that if it would take longer eagerly, since its siblings find it in the cache.
 COMPILING_GFLOP = 1e5
 WITHOUT_GRADIENTS = 1 / 4
-# Each family's convolutions for one more block in every stage.
-CONVOLUTIONS = {"convnet": 5, "quicknet": 7, "pyramidnet": 9, "wide_resnet": 7, "resnet": 13}
 VGG_CONVOLUTIONS = 9
 # Under two seconds of an H100's arithmetic: such a job's time goes on starting and on launches.
 SMALL_GFLOP = 2e5
 
 
 def network_gflop(model: ModelSettings, side: int) -> float:
-    """A timm network is taken for a ResNet-50."""
-    at_32 = NETWORK_GFLOP.get(model.name) or RESNET_GFLOP[model.stem or "imagenet"]
-    if own := NETWORKS.get(model.name):
-        width, blocks = model.size
-        at_32 *= (width / own.width) ** 2 * blocks / own.blocks
-    return at_32 * (side / 32) ** 2
+    """One image's forward pass."""
+    usual, (width, blocks) = model.network, model.size
+    at_32 = usual.gflop * STEM_FACTORS.get(model.stem or "", 1)
+    return at_32 * (width / usual.width) ** 2 * blocks / usual.blocks * (side / 32) ** 2
 
 
 def convolutions(model: ModelSettings) -> int:
-    """Roughly. A timm network is taken for a ResNet-50."""
-    own = NETWORKS.get(model.name, NETWORKS["resnet50"])
-    return CONVOLUTIONS[own.family] * (model.blocks or own.blocks)
+    return model.network.convolutions * model.size[1]
 
 
 def vgg_gflop(depth: Depth, side: int) -> float:
@@ -86,9 +69,11 @@ def student_gflop(experiment: Experiment) -> float:
 
 def training_gflop(experiment: Experiment, method: Method) -> float:
     extent, training, style = experiment.data.extent, experiment.training, experiment.style
-    parts = method.parts.items()
-    passes = TRAINING_PASSES + sum(EXTRA_PASSES.get(name, 0) for name, _ in parts)
-    vgg_passes = sum(VGG_PASSES[n] * s.arguments["p"] for n, s in parts if n in VGG_PASSES)
+    parts = method.parts.values()
+    passes = TRAINING_PASSES + sum(part.extra_passes for part in parts)
+    vgg_passes = sum(
+        p.stylizer_passes * p.arguments.get("p", 1) for p in parts if p.stylizer_passes
+    )
     phases = sorted((p.until, p.crop) for p in (training.phases or {}).values())
     an_image, start = 0.0, 0.0
     for until, side in phases or [(1, extent.side)]:

@@ -8,8 +8,6 @@ from stylebench.plan.inputs import Missing
 from stylebench.plan.plan import FigureInputs, Plan, Run
 from stylebench.plan.run_chain import RunChain
 from stylebench.spec.declarations import DRAWINGS, MAIN, FigureSettings
-from stylebench.spec.experiment import UNSEEN
-from stylebench.spec.metrics import STYLED, evaluations_by_metric
 from stylebench.spec.study import Study
 from stylebench.spec.style import BankSettings
 from stylebench.store.aliases import Aliases
@@ -78,7 +76,7 @@ def _report_modules() -> list[str]:
 def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, str], set[str]]:
     """By experiment and method."""
     wanted: dict[tuple[str, str], set[str]] = defaultdict(set)
-    offered = {name: evaluations_by_metric(e) for name, e in study.experiments.items()}
+    offered = {name: experiment.metrics for name, experiment in study.experiments.items()}
     for _, measure in study.measures():
         wanted[measure[:2]].add(offered[measure.experiment][measure.metric])
     for name, experiment in shown.items():
@@ -86,12 +84,10 @@ def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, 
         for measure in figure.measures(experiment).values():
             wanted[measure[:2]].update(DRAWINGS[figure.draw].evaluations)
     for name, settings in study.experiments.items():
-        for method in settings.fusion.methods or ():
-            wanted[name, method].add("fusion")
-    if main := study.main:
-        standard = {"fgsm", "pgd", STYLED + UNSEEN} & set(offered[MAIN].values())
-        for method in main.methods:
-            wanted[MAIN, method] |= standard | (set() if main.fusion.methods else {"fusion"})
+        for evaluation in settings.evaluations().values():
+            is_standard = study.main and evaluation.tables
+            for method in evaluation.methods or (settings.methods if is_standard else ()):
+                wanted[name, method].add(evaluation.name)
     return wanted
 
 

@@ -13,9 +13,9 @@ from tqdm import tqdm
 
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
+from stylebench.sources.catalogue import ARCHIVES, IMAGE_SETS
 from stylebench.sources.data_dir import class_folders, image_files, parquet_shards
 from stylebench.sources.listing import Survey, place_of
-from stylebench.spec.data import EXTENTS, PICTURE_COUNTS
 from stylebench.spec.study import Study
 from stylebench.store.fingerprints import digest, file_digest
 from stylebench.store.layout import STORE
@@ -41,7 +41,7 @@ class Source(NamedTuple):
 
 
 def find_source(name: str, study: Study) -> Source:
-    count = EXTENTS[name].train if name in EXTENTS else PICTURE_COUNTS.get(name, 0)
+    count = IMAGE_SETS[name].extent.train if name in IMAGE_SETS else 0
     if name not in LAYOUTS:
         return Source(study.data_dir, data_fingerprint(study.data_dir, name), count)
     named = next((path for key, path in study.folders.items() if key == name), None)
@@ -61,7 +61,7 @@ def find_source(name: str, study: Study) -> Source:
 
 
 def data_fingerprint(data_dir: Path, dataset: str) -> str:
-    if dataset in ("digits", "tiles"):
+    if dataset not in ARCHIVES:
         return BUILT_IN
     if dataset == "cifar100" and (shards := parquet_shards(data_dir, dataset)):
         return digest({split: list(map(file_digest, paths)) for split, paths in shards.items()})

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from stylebench.files import write_text
 from stylebench.spec.declarations import Measure
-from stylebench.spec.metrics import evaluations_by_metric
 from stylebench.spec.study import Study
 from stylebench.store.fingerprints import digest
 from stylebench.store.layout import RESULTS, STORE
@@ -94,7 +93,7 @@ class Plan(BaseModel):
         return [r for r in self.runs if (r.experiment, r.method) == measure[:2]]
 
     def evaluation_of(self, measure: Measure) -> str:
-        return evaluations_by_metric(self.study.experiments[measure.experiment])[measure.metric]
+        return self.study.experiments[measure.experiment].metrics[measure.metric]
 
     def reads(self, run: Run, evaluation: str) -> list[str]:
         """The steps whose results make up an evaluation's metrics."""

@@ -3,8 +3,8 @@
 from typing import Any
 
 from stylebench.spec.declarations import Measure
+from stylebench.spec.evaluations import STYLED
 from stylebench.spec.experiment import Experiment
-from stylebench.spec.metrics import STYLED
 from stylebench.spec.study import Study
 
 # Where weights and images come from is stated with the results; the rest changes no recipe.

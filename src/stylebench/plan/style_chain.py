@@ -7,7 +7,8 @@ from pathlib import Path
 from stylebench.plan import cost
 from stylebench.plan.builder import Builder
 from stylebench.plan.inputs import weights_fingerprint
-from stylebench.spec.data import EXTENTS, OWN, DataSettings
+from stylebench.sources.catalogue import EXTENTS
+from stylebench.spec.data import OWN, DataSettings
 from stylebench.spec.experiment import Experiment
 from stylebench.store.step import Request
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from stylebench.report.charts import TOP1, method_colours, panels, with_legend
 from stylebench.report.tables import INTERVALS, Sheet, estimate_text
 from stylebench.report.typesetting import shortened
-from stylebench.spec.experiment import BASELINE
+from stylebench.spec.recipe import BASELINE
 
 MOST_CLASSES_DRAWN = 100
 

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from stylebench.report.stats import over_seeds
 from stylebench.report.typesetting import shortened
-from stylebench.spec.experiment import BASELINE
+from stylebench.spec.recipe import BASELINE
 
 TOP1 = "top-1 accuracy (%)"
 BANDS = "Bands show how seeds vary on these test images."

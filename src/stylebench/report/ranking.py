@@ -9,7 +9,7 @@ import pandas as pd
 
 from stylebench.report.stats import Estimate, Outcomes, comparisons_among, verdict
 from stylebench.report.tables import estimate_text
-from stylebench.spec.experiment import BASELINE
+from stylebench.spec.recipe import BASELINE
 
 
 class Lead(NamedTuple):

@@ -3,33 +3,27 @@
 import json
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-import torch
 from torch import Tensor
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
 from stylebench.errors import Damaged
-from stylebench.evaluate.calibration import calibration_gaps
-from stylebench.evaluate.fusion import BETAS, cross_fit, sweep, tuned_on_the_test_set
-from stylebench.evaluate.predict import hits, percent
 from stylebench.plan.plan import Plan, Run
 from stylebench.report.stats import Outcomes, pooled
-from stylebench.spec import metrics as names
 from stylebench.spec.declarations import Measure
+from stylebench.spec.evaluations import TIMES
+from stylebench.steps.job import Tested
 from stylebench.store.layout import COPIES, CURVES, folder_of, result_of
 from stylebench.store.record import Record, is_finished
 
 # Ours is the last epoch. The authors' is the best test epoch, with beta tuned on the test set.
 Epoch = Literal["last", "best"]
 Row = dict[Any, Any]
-
-# The stored sweep is for plotting, and keeps every fifth of the betas that are tried.
-SWEEP_STRIDE = 5
-ATTACKS = {"fgsm": names.fgsm_top1, "pgd": names.pgd_top1}
 
 
 class Rows(NamedTuple):
@@ -88,7 +82,7 @@ class Scores:
     def accuracies(self, run: Run) -> Iterator[Row]:
         """All of a run's metrics but its times, which no seed repeats."""
         for evaluation in run.steps:
-            if evaluation not in names.TIMES.values():
+            if evaluation not in TIMES.values():
                 yield from self.rows(run, evaluation).metrics
 
     def rows(self, run: Run, evaluation: str, epoch: Epoch = "last") -> Rows:
@@ -100,45 +94,26 @@ class Scores:
             self._known[key] = self._compute(run, evaluation, epoch)
         return self._known[key]
 
-    def _compute(self, run: Run, evaluation: str, epoch: Epoch) -> Rows:
-        if evaluation in names.TIMES.values():
-            record = Record.load(run.steps[evaluation])
+    def _compute(self, run: Run, name: str, epoch: Epoch) -> Rows:
+        if name in TIMES.values():
+            record = Record.load(run.steps[name])
             times = {"train_hours": record.seconds / 3600, **record.stats}
-            own = [name for name, source in names.TIMES.items() if source == evaluation]
-            return Rows([_metric("test", name, times[name]) for name in own], [])
+            return Rows(
+                [_row("test", t, times[t]) for t, step in TIMES.items() if step == name], []
+            )
 
-        def stored(name: str, kind: str) -> dict[str, Tensor]:
-            return storage.within(epoch, storage.load(result_of(run.steps[name]), kind).tensors)
+        def stored(step: str) -> dict[str, Tensor]:
+            return storage.within(epoch, storage.load(result_of(run.steps[step])).tensors)
 
-        experiment, rows = self.plan.study.experiments[run.experiment], Rows([], [])
-        clean = stored("clean", "clean")
-        own_results = stored(evaluation, self._kind_of(evaluation))
-        for split, truth in _truths(self.plan.steps[run.train].inputs["data"])[1].items():
-            results = own_results[split]
-            if evaluation == "clean":
-                scores = {f"top{top}": _marks(hits(results, truth, top)) for top in (1, 5)}
-                scores["ece"] = calibration_gaps(results, truth)
-                rows.metrics.extend(_metric(split, *score) for score in scores.items())
-            elif evaluation in ATTACKS:
-                epsilons = getattr(experiment, evaluation).epsilons
-                for epsilon, answers in zip(epsilons, results, strict=True):
-                    name, top1 = (
-                        ATTACKS[evaluation](epsilon),
-                        _marks(answers == truth[: len(answers)]),
-                    )
-                    rows.metrics.append(_metric(split, name, top1, epsilon=epsilon))
-            elif evaluation in names.FUSIONS:
-                for m in experiment.fusion.rounds:
-                    correct = sweep(clean[split], results[:m], truth)
-                    _add_fusion(rows, evaluation, split, m, correct, epoch)
-            else:
-                top1 = _marks(hits(results[0], truth))
-                rows.metrics.append(_metric(split, f"{evaluation}_top1", top1))
+        evaluation = self.plan.study.experiments[run.experiment].evaluations()[name]
+        score, rows = import_module(f"stylebench.steps.{evaluation.kind}").score, Rows([], [])
+        results, clean = stored(name), stored("clean")
+        for split, labels in _truths(self.plan.steps[run.train].inputs["data"])[1].items():
+            tested = Tested(results[split], clean[split], labels, evaluation.metrics, epoch, [])
+            scored = zip(evaluation.metrics.items(), score(tested), strict=True)
+            rows.metrics.extend(_row(split, metric, x, **more) for (metric, more), x in scored)
+            rows.sweep.extend({"split": split, **point} for point in tested.sweep)
         return rows
-
-    @staticmethod
-    def _kind_of(evaluation: str) -> str:
-        return evaluation if evaluation in ("clean", *ATTACKS) else "fusion"
 
 
 def curves_of(run: Run) -> list[Row]:
@@ -164,21 +139,7 @@ def _truths(step: str) -> tuple[list[str], dict[str, Tensor]]:
     return data.classes, {name: split.labels for name, split in data.tests.items()}
 
 
-def _add_fusion(rows: Rows, name: str, split: str, m: int, correct: Tensor, epoch: Epoch) -> None:
-    chosen, beta = cross_fit(correct) if epoch == "last" else tuned_on_the_test_set(correct)
-    top1, base = _marks(chosen), _marks(correct[BETAS.index(1)])
-    values: dict[str, Tensor | float] = {"top1": top1, "gain": top1 - base, "beta": beta}
-    for measure, value in values.items():
-        rows.metrics.append(_metric(split, names.fused(name, measure, m), value, rounds=m))
-    for beta, outcomes in zip(BETAS[::SWEEP_STRIDE], correct[::SWEEP_STRIDE], strict=True):
-        rows.sweep.append({"split": split, "rounds": m, "beta": beta, "value": percent(outcomes)})
-
-
-def _marks(is_right: Tensor) -> Tensor:
-    return 100 * is_right.to(torch.int8)
-
-
-def _metric(split: str, metric: str, values: Tensor | float, **more: float) -> Row:
+def _row(split: str, metric: str, values: Tensor | float, **more: float) -> Row:
     """`values` are each image's, and the metric is their mean; or it is one number."""
     outcomes = np.atleast_1d(values.numpy() if isinstance(values, Tensor) else values)
     value = float(outcomes.mean(dtype=float))

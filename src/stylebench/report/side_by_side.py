@@ -8,7 +8,7 @@ import pandas as pd
 
 from stylebench.report.tables import INTERVALS, estimate_text
 from stylebench.spec.declarations import TableSettings
-from stylebench.spec.metrics import TIMES
+from stylebench.spec.evaluations import TIMES
 
 FilledCell = Mapping[str, Any]  # a row of cells.csv
 

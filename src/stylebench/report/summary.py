@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from stylebench.report.stats import Estimate, Outcomes
-from stylebench.spec.experiment import BASELINE
+from stylebench.spec.recipe import BASELINE
 
 NUMBERS = ["mean", "ci95", "seeds", "diff", "diff_ci95"]
 

@@ -9,7 +9,7 @@ from typing import Literal
 import pandas as pd
 
 from stylebench.report.markup import write_table
-from stylebench.spec.experiment import BASELINE
+from stylebench.spec.recipe import BASELINE
 
 DIFFERENCE = "Δ"
 INTERVALS = "Mean ± half its 95% interval, which covers both the seeds and the test images."

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from stylebench.errors import StylebenchError
+from stylebench.sources.catalogue import ARCHIVES, IMAGE_SETS
 
 IMAGE_SUFFIXES = (".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 
@@ -15,16 +16,6 @@ LITTER = (
 
 # Hugging Face's names, such as `train-00003-of-00005.parquet`; older ones add a hash.
 SHARD = re.compile(r"(?P<split>[A-Za-z]\w*)-\d+-of-(?P<count>\d+)[\w-]*\.parquet")
-
-
-# Each official archive's file, and a folder that it holds.
-ARCHIVES = {
-    "cifar10": ("cifar-10-python.tar.gz", "cifar-10-batches-py"),
-    "cifar100": ("cifar-100-python.tar.gz", "cifar-100-python"),
-    "stl10": ("stl10_binary.tar.gz", "stl10_binary"),
-    "caltech256": ("256_ObjectCategories.tar", "256_ObjectCategories"),
-    "dtd": ("dtd-r1.0.1.tar.gz", "dtd/images"),
-}
 
 
 def find_archive(data_dir: Path, name: str) -> Path | None:
@@ -59,11 +50,8 @@ def parquet_shards(data_dir: Path, dataset: str) -> dict[str, list[Path]]:
 
 
 def test_splits(data_dir: Path, dataset: str) -> list[str]:
-    if dataset == "cifar100":
-        return [split for split in parquet_shards(data_dir, dataset) if split != "train"] or [
-            "test"
-        ]
-    return ["test", "conflict"] if dataset == "digits" else ["test"]
+    shards = parquet_shards(data_dir, dataset) if dataset == "cifar100" else {}
+    return [split for split in shards if split != "train"] or list(IMAGE_SETS[dataset].test_splits)
 
 
 def image_files(folder: Path) -> list[Path]:

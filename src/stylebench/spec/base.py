@@ -69,6 +69,10 @@ Count = Annotated[int, Field(ge=1), TypedNumber]
 NonNegative = Annotated[float, Field(ge=0), TypedNumber]
 Positive = Annotated[float, Field(gt=0), TypedNumber]
 Share = Annotated[float, Field(ge=0, le=1), TypedNumber]
+# Two types that tell the plan something about a method's setting. The first is at most the images'
+# side. Where the second is true, the transform is applied once, before the training.
+Pixels = Count
+Offline = bool
 # Below 16 px, relu4_1 has too few positions for a deviation.
 Side = Annotated[int, Field(ge=16), TypedNumber]
 Distinct = Annotated[tuple[T, ...], AfterValidator(_sorted_once)]

@@ -2,42 +2,22 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, model_validator
 
 from stylebench.errors import StylebenchError
+from stylebench.sources.catalogue import EXTENTS, IMAGE_SETS, Extent
 from stylebench.sources.data_dir import test_splits
 from stylebench.sources.listing import printable
 from stylebench.sources.survey import survey
 from stylebench.spec.base import Count, Number, Settings, Share, Side, UserPath, Whole, expanded
 
-DatasetName = Literal["digits", "cifar10", "cifar100", "stl10", "caltech256", "imagenet"]
 # Unlabelled images, which lend their styles or train the decoder.
-PictureSet = Literal["paintings", "photos", "dtd", "tiles"]
+PICTURE_SETS = ("paintings", "photos", *(name for name in IMAGE_SETS if name not in EXTENTS))
 # These are the user's own, and can't be downloaded.
 FolderName = Literal["imagenet", "paintings", "photos"]
 
-
-class Extent(NamedTuple):
-    side: int  # of the images that a classifier sees
-    classes: int
-    train: int
-    test: int
-    # In the smallest class.
-    train_per_class: int
-    test_per_class: int
-
-
-EXTENTS = {
-    "digits": Extent(32, 10, 1200, 597, 120, 54),
-    "cifar10": Extent(32, 10, 50_000, 10_000, 5000, 1000),
-    "cifar100": Extent(32, 100, 50_000, 10_000, 500, 100),
-    "stl10": Extent(96, 10, 5000, 8000, 500, 800),
-    "caltech256": Extent(224, 257, 15_420, 15_187, 60, 20),
-    "imagenet": Extent(224, 1000, 1_281_167, 50_000, 732, 50),
-}
-PICTURE_COUNTS = {"dtd": 5640, "tiles": 884}
 
 OWN = "folder"
 OWN_KEYS: tuple[str, ...] = ("folder", "size", "label", "test_share", "split_seed", "stream")
@@ -58,7 +38,7 @@ class Listed(Settings):
 
 
 class DataSettings(Settings):
-    name: Literal[DatasetName, "folder"]
+    name: Literal[*EXTENTS, "folder"]  # type: ignore[valid-type]
     train_per_class: Count | None = None
     test_per_class: Count | None = None
     folder: UserPath | None = None

@@ -16,22 +16,11 @@ from stylebench.spec.declarations import (
     TableSettings,
     Text,
 )
-from stylebench.spec.experiment import BASELINE, UNSEEN, Experiment
-from stylebench.spec.metrics import evaluations_by_metric
+from stylebench.spec.experiment import Experiment
+from stylebench.spec.recipe import BASELINE
 
 # What a study of one experiment gets without declaring it.
-STANDARD_TABLES = (
-    "main",
-    "top5",
-    "calibration",
-    "unseen-styles",
-    "fgsm",
-    "pgd",
-    "fusion",
-    "fusion-gain",
-    "classes",
-    "cost",
-)
+BREAKDOWNS = ("classes", "cost")  # the tables that no evaluation declares
 STANDARD_CHARTS = ("curves", "cost", "classes", "fgsm", "fusion")
 STANDARD_SAMPLES = ("data", "augmentations", "decoder", "distances")
 
@@ -58,13 +47,7 @@ class Study(Settings):
 
     @property
     def standard_tables(self) -> list[str]:
-        if not (main := self.main):
-            return []
-        is_off = {
-            "pgd": not main.pgd.epsilons,
-            "unseen-styles": UNSEEN not in main.all_styled_tests,
-        }
-        return [name for name in STANDARD_TABLES if not is_off.get(name)]
+        return [*self.main.tables, *BREAKDOWNS] if self.main else []
 
     @property
     def standard_figures(self) -> tuple[str, ...]:
@@ -89,7 +72,7 @@ class Study(Settings):
             return self
         if BASELINE not in self.main.methods:
             raise ValueError(f"methods: add `{BASELINE}: {{}}`, which the others are compared with")
-        taken = [f"tables.{name}" for name in STANDARD_TABLES if name in self.tables]
+        taken = [f"tables.{name}" for name in self.standard_tables if name in self.tables]
         taken += [f"figures.{n}" for n in self.standard_figures if n in self.figures]
         if taken:
             raise ValueError(f"{taken[0]}: a standard result has this name; choose another")
@@ -106,7 +89,7 @@ class Study(Settings):
         for name, figure in self.figures.items():
             for experiment in figure.experiments:
                 _among(f"figures.{name}", "experiment", experiment, list(self.experiments))
-        metrics = {name: list(evaluations_by_metric(e)) for name, e in self.experiments.items()}
+        metrics = {name: list(e.metrics) for name, e in self.experiments.items()}
         splits = {name: e.data.test_splits(self.data_dir) for name, e in self.experiments.items()}
         for key, measure in [*self.measures(), *drawn]:
             _among(key, "experiment", measure.experiment, list(self.experiments))

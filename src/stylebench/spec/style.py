@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, ValidationInfo, model_validator
 from safetensors import SafetensorError, safe_open
 
+from stylebench.sources.catalogue import EXTENTS
 from stylebench.spec.base import (
     SAVED,
     Count,
@@ -20,7 +21,7 @@ from stylebench.spec.base import (
     Whole,
     expanded,
 )
-from stylebench.spec.data import DatasetName, PictureSet
+from stylebench.spec.data import PICTURE_SETS
 
 Architecture = Literal["vgg16", "vgg19"]
 Depth = Literal["relu1_1", "relu2_1", "relu3_1", "relu4_1"]
@@ -101,8 +102,8 @@ class StyleSettings(Settings):
     size: Side | None = None
     precision: Precision = "mixed"
     # Of these two lists, the first set that is at hand is used.
-    images: tuple[Literal[DatasetName, PictureSet], ...] = ()
-    out_of_data: tuple[PictureSet, ...] = ("paintings", "tiles")
+    images: tuple[Literal[*EXTENTS, *PICTURE_SETS], ...] = ()  # type: ignore[valid-type]
+    out_of_data: tuple[Literal[*PICTURE_SETS], ...] = ("paintings", "tiles")  # type: ignore[valid-type]
     decoder: DecoderSettings = DecoderSettings()
     stylizer: Literal["exact", "distilled"] = "exact"
     student: StudentSettings = StudentSettings()

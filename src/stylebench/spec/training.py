@@ -14,19 +14,26 @@ Compile = bool | Literal["auto"]
 
 
 class Network(NamedTuple):
-    family: str
+    family: str  # its module in `stylebench.models`
     width: int  # channels of the first stage
     blocks: int  # in each stage; ResNet-50's 3, 4, 6 and 3 count as 4
+    settings: str  # the keys of `model` that it takes
+    # For the estimates of cost: a forward pass at 32 px, which the tests count on the real layers,
+    # and the convolutions that one more block in every stage adds.
+    gflop: float
+    convolutions: int
 
 
 NETWORKS = {
-    "convnet": Network("convnet", 16, 1),
-    "quicknet": Network("quicknet", 32, 1),
-    "pyramidnet200": Network("pyramidnet", 16, 22),
-    "wrn28-4": Network("wide_resnet", 64, 4),
-    "wrn28-10": Network("wide_resnet", 160, 4),
-    "resnet50": Network("resnet", 64, 4),
+    "convnet": Network("convnet", 16, 1, "width", 0.015, 5),
+    "quicknet": Network("quicknet", 32, 1, "width blocks", 0.0385, 7),
+    "pyramidnet200": Network("pyramidnet", 16, 22, "width blocks init", 9.04, 9),
+    "wrn28-4": Network("wide_resnet", 64, 4, "width blocks init", 1.69, 7),
+    "wrn28-10": Network("wide_resnet", 160, 4, "width blocks init", 10.49, 7),
+    "resnet50": Network("resnet", 64, 4, "width blocks init stem zero_residuals", 0.167, 13),
 }
+# For its cost, a timm network is taken for a ResNet-50.
+ANY_TIMM = NETWORKS["resnet50"]._replace(family="from_timm", settings="")
 
 
 def _known_network(name: str) -> str:
@@ -56,27 +63,31 @@ class ModelSettings(Settings):
     std: tuple[Positive, Positive, Positive] | None = None
 
     @property
+    def network(self) -> Network:
+        return NETWORKS.get(self.name, ANY_TIMM)
+
+    @property
     def module(self) -> str:
-        family = NETWORKS[self.name].family if self.name in NETWORKS else "from_timm"
-        return f"stylebench.models.{family}"
+        return f"stylebench.models.{self.network.family}"
 
     @property
     def size(self) -> tuple[int, int]:
         """The width, and the blocks a stage."""
-        return self.width or NETWORKS[self.name].width, self.blocks or NETWORKS[self.name].blocks
+        return self.width or self.network.width, self.blocks or self.network.blocks
 
     @property
-    def stated(self) -> dict[str, Any]:
-        """For a step's name and a classifier's file, which have `init` only where it is given."""
-        return self.model_dump(exclude=None if self.init else {"init"})
+    def resolved(self) -> dict[str, Any]:
+        """The settings that were given, and the size that the network then has."""
+        size = dict(zip(("width", "blocks"), self.size, strict=True))
+        if self.name == "resnet50" and not self.blocks:  # its own stages differ in length
+            del size["blocks"]
+        taken = {key: value for key, value in size.items() if key in self.network.settings.split()}
+        return {"name": self.name, **self.model_dump(exclude_defaults=True), **taken}
 
     @model_validator(mode="after")
     def _suits_the_network(self) -> Self:
-        keys = ("width", "blocks", "stem", "zero_residuals", "init")
-        given = {key for key in keys if getattr(self, key)}
-        own = {"convnet": {"width"}, "quicknet": {"width", "blocks"}, "resnet50": given}
-        allowed = own.get(self.name, {"width", "blocks", "init"})
-        if unused := given - (allowed if self.name in NETWORKS else set()):
+        given = self.model_dump(exclude_defaults=True, exclude={"name", "mean", "std"})
+        if unused := given.keys() - self.network.settings.split():
             raise ValueError(f"{self.name} has no setting {', '.join(sorted(unused))}")
         return self
 

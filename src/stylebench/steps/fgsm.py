@@ -5,8 +5,7 @@ import torch
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
 from stylebench.evaluate.attacks import classes_under, fgsm
-from stylebench.steps.classifiers import classifier_of
-from stylebench.steps.job import Job, Stats
+from stylebench.steps.job import Job, Scores, Stats, Tested, classifier_of, marks
 
 
 def run(job: Job) -> Stats:
@@ -20,3 +19,7 @@ def run(job: Job) -> Stats:
         }
     storage.save(job.output, "fgsm", storage.joined(predicted))
     return {}
+
+
+def score(tested: Tested) -> Scores:
+    return (marks(classes == tested.labels) for classes in tested.results)

@@ -5,8 +5,7 @@ from torch.nn.functional import cross_entropy
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
 from stylebench.evaluate.predict import predict
-from stylebench.steps.classifiers import classifier_of
-from stylebench.steps.job import Job, Stats
+from stylebench.steps.job import Job, Stats, classifier_of
 
 
 def run(job: Job) -> Stats:

@@ -6,8 +6,7 @@ from stylebench.core import storage
 from stylebench.core.streams import seed_dropout, stream
 from stylebench.data.dataset import Dataset
 from stylebench.evaluate.attacks import classes_under, pgd
-from stylebench.steps.classifiers import classifier_of
-from stylebench.steps.job import Job, Stats
+from stylebench.steps.job import Job, Scores, Stats, Tested, classifier_of, marks
 
 
 def run(job: Job) -> Stats:
@@ -24,3 +23,7 @@ def run(job: Job) -> Stats:
             predicted[f"{epoch}/{name}"] = torch.stack(answers)
     storage.save(job.output, "pgd", predicted)
     return {}
+
+
+def score(tested: Tested) -> Scores:
+    return (marks(classes == tested.labels[: len(classes)]) for classes in tested.results)

@@ -17,6 +17,5 @@ def run(job: Job) -> Stats:
     for name, copies in shards_of(job, data, job.settings, SHARD):
         shards[name].append(f"{name}-{len(shards[name]):04d}.safetensors")
         storage.save(job.output.with_name(shards[name][-1]), "copies", {"copies": copies})
-    shape = tuple(data.tests["test"].images[:1].shape[2:])
-    storage.save(job.output, "stylised", {}, shards=shards, shape=shape)
+    storage.save(job.output, "stylised", {}, shards=shards)
     return {}

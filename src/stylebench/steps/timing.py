@@ -10,8 +10,7 @@ from stylebench.data.dataset import Dataset
 from stylebench.data.images import chunks
 from stylebench.evaluate.batching import batch_size
 from stylebench.evaluate.predict import CHUNK, predict
-from stylebench.steps.classifiers import classifier_of
-from stylebench.steps.job import Job, Stats
+from stylebench.steps.job import Job, Stats, classifier_of
 from stylebench.style.bank import Bank
 from stylebench.style.stylizer import load_stylizer
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from stylebench.augment.pipeline import build_parts, with_crop_flip
+from stylebench.augment.pipeline import Pipeline
 from stylebench.core.batch import Batch, Resources, Transform
 from stylebench.core.crop_flip import CropFlip
 from stylebench.core.hardware import autocast, gpu_bytes
@@ -55,7 +55,10 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
     """The training, and the images that it runs on."""
     network = ModelSettings(**job.settings["model"])
     settings = TrainingSettings(**job.settings["training"])
-    seed, given, classes = job.settings["seed"], dict(job.settings["parts"]), len(data.classes)
+    seed, classes = job.settings["seed"], len(data.classes)
+    # Caltech-256's training images are stored larger than its test images, to be cropped to them.
+    sides = [split.images[:1].shape[2] for split in (data.train, data.tests["test"])]
+    trim = 0 if settings.phases else sides[0] - sides[1]
     with seeded_weights(seed):
         model = build_classifier(network, classes)
         mean, std = data.colour_moments()
@@ -63,21 +66,14 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
         model.std = torch.tensor(network.std) if network.std else std
         files = job.inputs | job.source_paths
         resources = Resources(job.device, model.mean, files, classes, model.channels)
-        parts = build_parts(given, resources)
-    task = Task(model, parts.pop(job.settings["objective"], plain))
+        crop_flip = CropFlip(settings.crop_padding, settings.flip, trim)
+        offline, transforms, objective = Pipeline.build(job.settings, resources, crop_flip)
+    task = Task(model, objective or plain)
     task.to(job.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     model.take_fast_path()
-
     train = data.train.to(job.device)
-    if given.get("stda", {}).get("offline"):
-        train = _transformed_once(train, parts.pop("stda"), classes, seed)
-        if parts:  # the images no longer have their rows' styles
-            parts = {"stda": lambda batch, _: batch._replace(rows=None), **parts}
-    # Caltech-256's training images are stored larger than its test images, to be cropped to them.
-    trim = (
-        0 if settings.phases else train.images[:1].shape[2] - data.tests["test"].images[:1].shape[2]
-    )
-    transforms = with_crop_flip(parts, CropFlip(settings.crop_padding, settings.flip, trim))
+    for transform in offline:
+        train = _transformed_once(train, transform, classes, seed)
     return Training(task, transforms, settings, classes, seed, job.checkpoints), train
 
 

@@ -36,7 +36,7 @@ def module_digests(modules: Sequence[str], root: Path = SOURCE_ROOT) -> dict[str
     One that ends in `.py` is a method's file. It goes by its name, and not by its place.
     """
     code: dict[str, str] = {}
-    waiting = [module for module in modules if not module.endswith(".py")]
+    waiting = [module.partition(":")[0] for module in modules if not module.endswith(".py")]
     for file in own_files(modules):
         own, imported = _parse(file)
         code[file.name] = digest([own, code.get(file.name)])

@@ -3,19 +3,21 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from pydantic import Field
 from torch import Tensor
 
 from stylebench.augment import operations
-from stylebench.core.batch import Batch, Objective, Replayable, Resources, Scored, cross_entropy
+from stylebench.core.batch import Batch, Replayable, Scored, cross_entropy
 from stylebench.core.hardware import sent
 from stylebench.models.classifier import Classifier
-from stylebench.spec.methods import AugMixSettings
+from stylebench.spec.base import Count, NonNegative, Share
 
+PART_INFO = {"extra_passes": 6}
 LEVELS, CHAINS, DEEPEST = 10, 3, 3
 
 
@@ -50,22 +52,23 @@ def jensen_shannon(logits: Tensor) -> Tensor:
     return (logs.exp() * (logs - of_mean)).sum(2).mean()
 
 
-class AugMix(Replayable):
-    def __init__(self, settings: AugMixSettings) -> None:
+class Objective(Replayable):
+    def __init__(
+        self,
+        p: Share = 1.0,
+        severity: Annotated[Count, Field(le=10)] = 3,
+        consistency_weight: NonNegative = 12.0,
+    ) -> None:
         super().__init__()
-        self.settings = settings
+        self.p, self.severity, self.consistency_weight = p, severity, consistency_weight
 
     def draw(self, batch: Batch, rng: Generator) -> Sequence[Tensor]:
         """The two distorted views, end to end."""
-        distort = partial(augmix, severity=self.settings.severity, rng=rng)
-        return [operations.by_chance(distort, torch.cat([batch.images] * 2), self.settings.p, rng)]
+        distort = partial(augmix, severity=self.severity, rng=rng)
+        return [operations.by_chance(distort, torch.cat([batch.images] * 2), self.p, rng)]
 
     def score(self, model: Classifier, batch: Batch, drawn: Sequence[Tensor]) -> Scored:
         logits = model(torch.cat([batch.images, *drawn])).unflatten(0, (3, -1))
         clean = cross_entropy(logits[0], batch.targets)
         divergence = jensen_shannon(logits)
-        return clean._replace(loss=clean.loss + self.settings.consistency_weight * divergence)
-
-
-def build(given: dict[str, Any], resources: Resources) -> Objective:
-    return AugMix(AugMixSettings(**given))
+        return clean._replace(loss=clean.loss + self.consistency_weight * divergence)

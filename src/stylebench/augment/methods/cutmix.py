@@ -1,13 +1,13 @@
 """CutMix (Yun et al., ICCV 2019): pastes a box of another image, and weighs the labels by area."""
 
-from typing import Any
-
 from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.augment.pairs import Box, draw_partners, mix_targets, of_partners
-from stylebench.core.batch import Batch, Resources, Transform
-from stylebench.spec.methods import CutMixSettings
+from stylebench.core.batch import Batch
+from stylebench.spec.base import Positive, Share
+
+PART_INFO = {"order": 40}
 
 
 def cutmix(batch: Batch, partners: Tensor, box: Box) -> Batch:
@@ -16,12 +16,7 @@ def cutmix(batch: Batch, partners: Tensor, box: Box) -> Batch:
     return Batch(images, mix_targets(batch, partners, box.share_of(images)))
 
 
-def build(given: dict[str, Any], resources: Resources) -> Transform:
-    settings = CutMixSettings(**given)
-
-    def transform(batch: Batch, rng: Generator) -> Batch:
-        if rng.random() >= settings.p:
-            return batch
-        return cutmix(batch, draw_partners(batch, rng), Box.draw(batch, settings.alpha, rng))
-
-    return transform
+def transform(batch: Batch, rng: Generator, p: Share = 0.5, alpha: Positive = 1.0) -> Batch:
+    if rng.random() >= p:
+        return batch
+    return cutmix(batch, draw_partners(batch, rng), Box.draw(batch, alpha, rng))

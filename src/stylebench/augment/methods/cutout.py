@@ -1,14 +1,14 @@
 """Cutout (DeVries and Taylor, 2017): one square of each image turns the data's mean colour."""
 
-from typing import Any
-
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from stylebench.core.batch import Batch, Resources, Transform
+from stylebench.core.batch import Batch, Resources
 from stylebench.core.hardware import sent
-from stylebench.spec.methods import CutoutSettings
+from stylebench.spec.base import Pixels, Share
+
+PART_INFO = {"order": 20}
 
 
 def squares(centres: Tensor, size: int, height: int, width: int) -> Tensor:
@@ -20,15 +20,11 @@ def squares(centres: Tensor, size: int, height: int, width: int) -> Tensor:
     return torch.logical_and(rows[:, None, :, None], columns[:, None, None, :])
 
 
-def build(given: dict[str, Any], resources: Resources) -> Transform:
-    settings = CutoutSettings(**given)
-    fill = resources.mean_colour.to(resources.device)[:, None, None]
-
-    def transform(batch: Batch, rng: Generator) -> Batch:
-        count, _, height, width = batch.images.shape
-        centres = sent(rng.integers((height, width), size=(count, 2)), fill.device)
-        chosen = sent(rng.random((count, 1, 1, 1)) < settings.p, fill.device)
-        covered = chosen & squares(centres, settings.size, height, width)
-        return Batch(batch.images.where(~covered, fill), batch.targets)
-
-    return transform
+def transform(
+    batch: Batch, rng: Generator, resources: Resources, p: Share = 1.0, size: Pixels = 16
+) -> Batch:
+    count, _, height, width = batch.images.shape
+    centres = sent(rng.integers((height, width), size=(count, 2)), resources.device)
+    chosen = sent(rng.random((count, 1, 1, 1)) < p, resources.device)
+    covered = chosen & squares(centres, size, height, width)
+    return Batch(batch.images.where(~covered, resources.mean_colour[:, None, None]), batch.targets)

@@ -4,17 +4,16 @@ Each cell of a grid comes from one of two images, and a second head must name ea
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
 from stylebench.augment.pairs import draw_partners, mix_targets
-from stylebench.core.batch import Batch, Objective, Replayable, Resources, Scored, cross_entropy
+from stylebench.core.batch import Batch, Replayable, Resources, Scored, cross_entropy
 from stylebench.core.hardware import sent
 from stylebench.models.classifier import Classifier
-from stylebench.spec.methods import GridMixSettings
+from stylebench.spec.base import NonNegative, Pixels, Positive, Share
 
 
 def gridmix(batch: Batch, partners: Tensor, cells: Tensor) -> tuple[Batch, Tensor]:
@@ -26,18 +25,24 @@ def gridmix(batch: Batch, partners: Tensor, cells: Tensor) -> tuple[Batch, Tenso
     return mixed, targets.lerp(targets[partners], cells)
 
 
-class GridMix(Replayable):
-    def __init__(self, settings: GridMixSettings, resources: Resources) -> None:
+class Objective(Replayable):
+    def __init__(
+        self,
+        resources: Resources,
+        p: Share = 1.0,
+        grid: Pixels = 4,
+        alpha: Positive = 1.0,
+        cell_weight: NonNegative = 0.15,
+    ) -> None:
         super().__init__()
-        self.settings = settings
+        self.p, self.grid, self.alpha, self.cell_weight = p, grid, alpha, cell_weight
         self.cell_head = nn.Sequential(
-            nn.AdaptiveAvgPool2d(settings.grid), nn.Conv2d(resources.channels, resources.classes, 1)
+            nn.AdaptiveAvgPool2d(self.grid), nn.Conv2d(resources.channels, resources.classes, 1)
         )
 
     def draw(self, batch: Batch, rng: Generator) -> Sequence[Tensor]:
-        settings = self.settings
-        share = rng.beta(settings.alpha, settings.alpha) if rng.random() < settings.p else 0
-        drawn = rng.random((len(batch.images), 1, settings.grid, settings.grid)) < share
+        share = rng.beta(self.alpha, self.alpha) if rng.random() < self.p else 0
+        drawn = rng.random((len(batch.images), 1, self.grid, self.grid)) < share
         return draw_partners(batch, rng), sent(drawn, batch.images.device).float()
 
     def score(self, model: Classifier, batch: Batch, drawn: Sequence[Tensor]) -> Scored:
@@ -45,8 +50,4 @@ class GridMix(Replayable):
         features = model.stages(model.standardise(mixed.images))
         whole = cross_entropy(model.head(features), mixed.targets)
         by_cell = cross_entropy(self.cell_head(features), cell_targets)
-        return whole._replace(loss=whole.loss + self.settings.cell_weight * by_cell.loss)
-
-
-def build(given: dict[str, Any], resources: Resources) -> Objective:
-    return GridMix(GridMixSettings(**given), resources)
+        return whole._replace(loss=whole.loss + self.cell_weight * by_cell.loss)

@@ -1,18 +1,17 @@
 """Manifold Mixup (Verma et al., ICML 2019): Mixup of the input or of a hidden feature map."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.augment.pairs import draw_partners, mix_targets
-from stylebench.core.batch import Batch, Objective, Replayable, Resources, Scored, cross_entropy
+from stylebench.core.batch import Batch, Replayable, Scored, cross_entropy
 from stylebench.core.fast_path import compiled
 from stylebench.core.hardware import sent
 from stylebench.models.classifier import Classifier
-from stylebench.spec.methods import ManifoldMixupSettings
+from stylebench.spec.base import Positive, Share
 
 SITES = 3  # the input, after stage 1, after stage 2
 
@@ -41,14 +40,14 @@ def _mixed_in_float32(features: Tensor, partners: Tensor, weight: Tensor) -> Ten
     return features.float().lerp(features[partners].float(), weight).to(features.dtype)
 
 
-class ManifoldMixup(Replayable):
-    def __init__(self, settings: ManifoldMixupSettings) -> None:
+class Objective(Replayable):
+    def __init__(self, p: Share = 1.0, alpha: Positive = 1.0) -> None:
         super().__init__()
-        self.settings = settings
+        self.p, self.alpha = p, alpha
 
     def _draw(self, batch: Batch, rng: Generator) -> tuple[Tensor, list[float]]:
-        weights, alpha = [0.0] * SITES, self.settings.alpha
-        if rng.random() < self.settings.p:
+        weights, alpha = [0.0] * SITES, self.alpha
+        if rng.random() < self.p:
             site = int(rng.integers(SITES))
             weights[site] = rng.beta(alpha, alpha)
         return draw_partners(batch, rng), weights
@@ -62,7 +61,3 @@ class ManifoldMixup(Replayable):
 
     def forward(self, model: Classifier, batch: Batch, rng: Generator) -> Scored:
         return manifold_mixup(model, batch, *self._draw(batch, rng))
-
-
-def build(given: dict[str, Any], resources: Resources) -> Objective:
-    return ManifoldMixup(ManifoldMixupSettings(**given))

@@ -1,14 +1,14 @@
 """Mixup (Zhang et al., ICLR 2018): blends two images and their labels."""
 
-from typing import Any
-
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.augment.pairs import draw_partners, mix_targets, of_partners
-from stylebench.core.batch import Batch, Resources, Transform
-from stylebench.spec.methods import MixupSettings
+from stylebench.core.batch import Batch
+from stylebench.spec.base import Positive, Share
+
+PART_INFO = {"order": 30}
 
 
 def mixup(batch: Batch, partners: Tensor, weight: float) -> Batch:
@@ -17,12 +17,7 @@ def mixup(batch: Batch, partners: Tensor, weight: float) -> Batch:
     return Batch(images, mix_targets(batch, partners, weight))
 
 
-def build(given: dict[str, Any], resources: Resources) -> Transform:
-    settings = MixupSettings(**given)
-
-    def transform(batch: Batch, rng: Generator) -> Batch:
-        if rng.random() >= settings.p:
-            return batch
-        return mixup(batch, draw_partners(batch, rng), rng.beta(settings.alpha, settings.alpha))
-
-    return transform
+def transform(batch: Batch, rng: Generator, p: Share = 1.0, alpha: Positive = 1.0) -> Batch:
+    if rng.random() >= p:
+        return batch
+    return mixup(batch, draw_partners(batch, rng), rng.beta(alpha, alpha))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -14,12 +14,13 @@ from torch.nn import functional
 from stylebench.augment.graph_cut import cheapest_levels
 from stylebench.augment.pairs import draw_partners, mix_targets
 from stylebench.augment.transport import transport
-from stylebench.core.batch import Batch, Objective, Resources, Scored, cross_entropy
+from stylebench.core.batch import Batch, Scored, cross_entropy
 from stylebench.core.hardware import sent, without_autocast
 from stylebench.errors import StylebenchError
 from stylebench.models.classifier import Classifier
-from stylebench.spec.methods import PuzzleMixSettings
+from stylebench.spec.base import Count, NonNegative, Positive, Share
 
+PART_INFO = {"side_multiple": 16, "extra_passes": 2}
 GRIDS = (2, 4, 8, 16)
 SEAM_POOLING = 4
 # Keeps a saliency map's total, and the prior's probabilities, above 0.
@@ -100,7 +101,9 @@ def partner_shares(
     partners: Tensor,
     grid: int,
     ratio: float,
-    settings: PuzzleMixSettings,
+    beta: float,
+    gamma: float,
+    eta: float,
 ) -> Tensor:
     """(N, 1, G, G) in {0, 1/2, 1}: how much of each cell is the partner's; about `ratio` in all."""
     worth = functional.adaptive_avg_pool2d(saliency, grid)[:, 0]
@@ -109,13 +112,13 @@ def partner_shares(
     sources = torch.stack([pooled, pooled[partners]])
     by_row, down = _seam_costs(sources, grid)
     by_column, across = (costs.mT for costs in _seam_costs(sources.mT, grid))
-    beta = settings.beta / (16 * grid)
+    beta /= 16 * grid
     # Showing the partner hides the image's own saliency, and stops hiding the partner's.
-    of_showing = worth - worth[partners] + beta * settings.gamma * (by_row + by_column)
+    of_showing = worth - worth[partners] + beta * gamma * (by_row + by_column)
     chances = np.array([(1 - ratio) ** 2, 2 * ratio * (1 - ratio), ratio**2])  # binomial
-    prior = -np.log(chances + TINY_CHANCE) * settings.eta / grid**2
+    prior = -np.log(chances + TINY_CHANCE) * eta / grid**2
     # The cut counts in halves, so its squared differences are four times the shares'.
-    weights = (beta * (1 + settings.gamma * seam) / 4 for seam in (down, across.mT))
+    weights = (beta * (1 + gamma * seam) / 4 for seam in (down, across.mT))
     # In one copy, since each waits for the GPU.
     rows = torch.cat([of_showing, *weights], 1).nan_to_num().cpu().numpy()
     showing, of_down, of_across = np.split(rows, [grid, 2 * grid - 1], axis=1)
@@ -125,14 +128,19 @@ def partner_shares(
 
 
 def puzzlemix(
-    batch: Batch, saliency: Tensor, partners: Tensor, shares: Tensor, settings: PuzzleMixSettings
+    batch: Batch,
+    saliency: Tensor,
+    partners: Tensor,
+    shares: Tensor,
+    patch: int | Literal["cell"],
+    distance_weight: float,
 ) -> Batch:
     side = batch.images.shape[2]
     cell = side // shares.shape[2]
-    patch = cell if settings.patch == "cell" else math.gcd(settings.patch, cell)
+    patch = cell if patch == "cell" else math.gcd(patch, cell)
     both, of_both = (torch.cat([x, x[partners]]) for x in (batch.images, saliency))
     visible = torch.cat([1 - shares, shares])
-    own, other = transport(both, of_both, visible, patch, settings.distance_weight).chunk(2)
+    own, other = transport(both, of_both, visible, patch, distance_weight).chunk(2)
     images = own.lerp(other, functional.interpolate(shares, side))
     return Batch(images, mix_targets(batch, partners, shares.mean((2, 3))))
 
@@ -146,27 +154,33 @@ def binary_cross_entropy(logits: Tensor, targets: Tensor) -> Scored:
     return Scored(loss + 0 * chances.sum(), logits, targets)
 
 
-def build(given: dict[str, Any], resources: Resources) -> Objective:
-    settings = PuzzleMixSettings(**given)
-    score = binary_cross_entropy if settings.loss == "binary" else cross_entropy
-
-    def objective(model: Classifier, batch: Batch, rng: Generator) -> Scored:
-        height, width = batch.images.shape[2:]
-        if height != width or width % max(GRIDS):
-            raise StylebenchError(
-                f"puzzlemix needs square images whose side is a multiple of {max(GRIDS)}, and "
-                f"these are {height} x {width}."
-            )
-        if rng.random() >= settings.p:
-            return score(model(batch.images), batch.targets)
-        saliency, clean_loss = saliency_of(model, batch, score, settings.clean_weight > 0)
-        partners = draw_partners(batch, rng)
-        grid, ratio = int(rng.choice(GRIDS)), rng.beta(settings.alpha, settings.alpha)
-        shares = partner_shares(batch.images, saliency, partners, grid, ratio, settings)
-        mixed = puzzlemix(batch, saliency, partners, shares, settings)
-        scored = score(model(mixed.images), mixed.targets)
-        if not settings.clean_weight:
-            return scored
-        return scored._replace(loss=scored.loss + settings.clean_weight * clean_loss)
-
-    return objective
+def objective(
+    model: Classifier,
+    batch: Batch,
+    rng: Generator,
+    p: Share = 1.0,
+    alpha: Positive = 1.0,
+    beta: NonNegative = 1.2,
+    gamma: Share = 0.5,
+    eta: NonNegative = 0.2,
+    distance_weight: NonNegative = 0.8,
+    clean_weight: NonNegative = 0.0,
+    patch: Count | Literal["cell"] = 4,
+    loss: Literal["cross_entropy", "binary"] = "cross_entropy",
+) -> Scored:
+    height, width = batch.images.shape[2:]
+    if height != width or width % max(GRIDS):
+        raise StylebenchError(
+            f"puzzlemix needs square images whose side is a multiple of {max(GRIDS)}, and these "
+            f"are {height} x {width}."
+        )
+    score = binary_cross_entropy if loss == "binary" else cross_entropy
+    if rng.random() >= p:
+        return score(model(batch.images), batch.targets)
+    saliency, clean_loss = saliency_of(model, batch, score, clean_weight > 0)
+    partners = draw_partners(batch, rng)
+    grid, ratio = int(rng.choice(GRIDS)), rng.beta(alpha, alpha)
+    shares = partner_shares(batch.images, saliency, partners, grid, ratio, beta, gamma, eta)
+    mixed = puzzlemix(batch, saliency, partners, shares, patch, distance_weight)
+    scored = score(model(mixed.images), mixed.targets)
+    return scored._replace(loss=scored.loss + clean_weight * clean_loss) if clean_weight else scored

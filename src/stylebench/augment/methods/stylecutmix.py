@@ -1,20 +1,14 @@
 """StyleCutMix (Hong, Choi and Kim, CVPR 2021): CutMix whose two parts exchange some style."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
-
 from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.augment.pairs import Box, draw_partners, mix_targets
-from stylebench.core.batch import Batch, Resources, Transform
-from stylebench.spec.methods import StyleCutMixSettings, StyleCutSettings
-from stylebench.style.stylizer import load_stylizer
+from stylebench.core.batch import Batch
+from stylebench.spec.base import Positive, Share
 from stylebench.style.transfer import Transfer
 
-# (batch, partners, rng) -> (N,): how much of its own style each part keeps.
-GammaRule = Callable[[Batch, Tensor, Generator], Tensor]
+PART_INFO = {"order": 60, "stylizer_passes": 3}
 
 
 def stylecutmix(
@@ -26,6 +20,7 @@ def stylecutmix(
     gamma: Tensor,
     r: float,
 ) -> Batch:
+    """`gamma` (N,) is how much of its own style each part keeps."""
     x1, x2, shape = batch.images[partners], batch.images, batch.images.shape[2:]
     two = stylizer.content_of(x2, batch.rows)
     one, kept = two.take(partners), gamma[:, None, None, None]
@@ -41,32 +36,19 @@ def stylecutmix(
     return Batch(images, mix_targets(batch, partners, r * area + (1 - r) * style_share))  # Eq. 12
 
 
-def transform_with(
-    gamma_rule: GammaRule,
-    stylizer: Transfer,
-    settings: StyleCutSettings,
+def transform(
     batch: Batch,
     rng: Generator,
+    stylizer: Transfer,
+    p: Share = 0.5,
+    alpha: Positive = 1.0,
+    r: Share = 0.7,
+    gamma: Share | None = None,
+    gamma_alpha: Positive = 0.8,
 ) -> Batch:
-    if rng.random() >= settings.p:
+    if rng.random() >= p:
         return batch
-    partners, box = draw_partners(batch, rng), Box.draw(batch, settings.alpha, rng)
-    r_s = rng.beta(settings.alpha, settings.alpha)
-    gamma = gamma_rule(batch, partners, rng)
-    return stylecutmix(batch, partners, stylizer, box, r_s, gamma, settings.r)
-
-
-def transform(
-    stylizer: Transfer, settings: StyleCutMixSettings, batch: Batch, rng: Generator
-) -> Batch:
-    def one_for_the_batch(batch: Batch, partners: Tensor, rng: Generator) -> Tensor:
-        drawn = rng.beta(settings.gamma_alpha, settings.gamma_alpha)
-        gamma = drawn if settings.gamma is None else settings.gamma
-        return batch.images.new_full(partners.shape, gamma)
-
-    return transform_with(one_for_the_batch, stylizer, settings, batch, rng)
-
-
-def build(given: dict[str, Any], resources: Resources) -> Transform:
-    stylizer = load_stylizer(resources.files["stylizer"], resources.device)
-    return partial(transform, stylizer, StyleCutMixSettings(**given))
+    partners, box = draw_partners(batch, rng), Box.draw(batch, alpha, rng)
+    r_s, drawn = rng.beta(alpha, alpha), rng.beta(gamma_alpha, gamma_alpha)
+    gammas = batch.images.new_full(partners.shape, drawn if gamma is None else gamma)
+    return stylecutmix(batch, partners, stylizer, box, r_s, gammas, r)

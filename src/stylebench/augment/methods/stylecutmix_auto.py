@@ -1,18 +1,15 @@
 """StyleCutMix with auto-gamma: the further apart two classes' styles, the less they are mixed."""
 
-from functools import partial
-from typing import Any
-
 from numpy.random import Generator
 from torch import Tensor
 
-from stylebench.augment.methods.stylecutmix import transform_with
-from stylebench.core.batch import Batch, Resources, Transform
-from stylebench.spec.methods import StyleCutMixAutoSettings
-from stylebench.style.distances import load_distances
-from stylebench.style.stylizer import load_stylizer
+from stylebench.augment.methods.stylecutmix import stylecutmix
+from stylebench.augment.pairs import Box, draw_partners
+from stylebench.core.batch import Batch
+from stylebench.spec.base import Positive, Share
 from stylebench.style.transfer import Transfer
 
+PART_INFO = {"order": 70, "stylizer_passes": 3}
 # From the authors' code; Eq. 15 would give 0.
 SAME_CLASS_DISTANCE = 2.0
 
@@ -24,19 +21,17 @@ def auto_gamma(targets: Tensor, partners: Tensor, distances: Tensor, delta: floa
 
 
 def transform(
-    stylizer: Transfer,
-    distances: Tensor,
-    settings: StyleCutMixAutoSettings,
     batch: Batch,
     rng: Generator,
+    stylizer: Transfer,
+    distances: Tensor,
+    p: Share = 0.5,
+    alpha: Positive = 1.0,
+    r: Share = 0.7,
+    delta: Positive = 3.0,
 ) -> Batch:
-    def by_distance(batch: Batch, partners: Tensor, rng: Generator) -> Tensor:
-        return auto_gamma(batch.targets, partners, distances, settings.delta)
-
-    return transform_with(by_distance, stylizer, settings, batch, rng)
-
-
-def build(given: dict[str, Any], resources: Resources) -> Transform:
-    stylizer = load_stylizer(resources.files["stylizer"], resources.device)
-    distances = load_distances(resources.files["distances"]).to(resources.device)
-    return partial(transform, stylizer, distances, StyleCutMixAutoSettings(**given))
+    if rng.random() >= p:
+        return batch
+    partners, box = draw_partners(batch, rng), Box.draw(batch, alpha, rng)
+    gamma = auto_gamma(batch.targets, partners, distances, delta)
+    return stylecutmix(batch, partners, stylizer, box, rng.beta(alpha, alpha), gamma, r)

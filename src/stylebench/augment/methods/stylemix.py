@@ -1,16 +1,14 @@
 """StyleMix (Hong, Choi and Kim, CVPR 2021): blends content and style at separate ratios."""
 
-from functools import partial
-from typing import Any
-
 from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.augment.pairs import draw_partners, mix_targets
-from stylebench.core.batch import Batch, Resources, Transform
-from stylebench.spec.methods import StyleMixSettings
-from stylebench.style.stylizer import load_stylizer
+from stylebench.core.batch import Batch
+from stylebench.spec.base import Positive, Share
 from stylebench.style.transfer import Transfer
+
+PART_INFO = {"order": 50, "stylizer_passes": 2}
 
 
 def feature_weights(r_c: float, r_s: float, t: float) -> tuple[float, float, float, float]:
@@ -28,17 +26,17 @@ def stylemix(
 
 
 def transform(
-    stylizer: Transfer, settings: StyleMixSettings, batch: Batch, rng: Generator
+    batch: Batch,
+    rng: Generator,
+    stylizer: Transfer,
+    p: Share = 0.2,
+    alpha: Positive = 0.5,
+    r: Share = 0.7,
 ) -> Batch:
-    if rng.random() >= settings.p:
+    if rng.random() >= p:
         return batch
-    r_c, r_s = rng.beta(settings.alpha, settings.alpha, size=2).tolist()
+    r_c, r_s = rng.beta(alpha, alpha, size=2).tolist()
     # Not `rng.uniform`, which raises when rounding puts the bounds the wrong way round.
     least, most = max(0, r_c + r_s - 1), min(r_c, r_s)
     t = least + rng.random() * (most - least)
-    return stylemix(batch, draw_partners(batch, rng), stylizer, r_c, r_s, t, settings.r)
-
-
-def build(given: dict[str, Any], resources: Resources) -> Transform:
-    stylizer = load_stylizer(resources.files["stylizer"], resources.device)
-    return partial(transform, stylizer, StyleMixSettings(**given))
+    return stylemix(batch, draw_partners(batch, rng), stylizer, r_c, r_s, t, r)

@@ -17,7 +17,7 @@ from stylebench.augment.pairs import Box
 from stylebench.core.batch import Batch
 from stylebench.report.figures.context import CELL_INCHES, FigureContext
 from stylebench.report.pictures import Row, image_grid
-from stylebench.spec.methods import StyleCutMixAutoSettings
+from stylebench.spec.parts import Part
 
 RATIOS = (0.0, 0.25, 0.5, 0.75, 1.0)
 GAMMA = "\N{GREEK SMALL LETTER GAMMA}"
@@ -119,8 +119,8 @@ def gamma_style_grid(context: FigureContext) -> Figure:
 def auto_gamma(context: FigureContext) -> Figure:
     """With the delta of the experiment's first auto-gamma method."""
     declared = context.plan.study.experiments[context.drawn.experiment].methods.values()
-    settings = [m.stylecutmix_auto for m in declared if m.stylecutmix_auto]
-    delta = (settings[0] if settings else StyleCutMixAutoSettings()).delta
+    parts = (method.parts.get("stylecutmix_auto") for method in declared)
+    delta = next(filter(None, parts), Part.read("stylecutmix_auto", {})).arguments["delta"]
     rows: list[Row] = []
     headings = []
     for pair in _near_and_far(context, 2):

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from stylebench.report import charts
 from stylebench.report.figures.context import FigureContext
 from stylebench.report.scores import Row, Scores, curves_of
-from stylebench.spec.metrics import fused
+from stylebench.spec.evaluations import fused
 
 LINES = {"fusion": "styles of any class", "fusion_by_class": "one class's styles a round"}
 

@@ -10,7 +10,7 @@ from stylebench.report.scores import Epoch, Scores
 from stylebench.report.side_by_side import NOT_PUBLISHED
 from stylebench.report.stats import Estimate, Outcomes, agreement, comparisons_among, verdict
 from stylebench.spec.declarations import Cell, ClaimSettings, Measure
-from stylebench.spec.metrics import TIMES
+from stylebench.spec.evaluations import TIMES
 from stylebench.spec.study import Study
 from stylebench.store.record import Record, has_record
 

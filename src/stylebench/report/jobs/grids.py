@@ -25,7 +25,7 @@ def table_grids(scores: Scores) -> Iterator[Grid]:
         names = [name for name in study.standard_tables or BEYOND_ACCURACY if name != "main"]
         if study.experiments[experiment].data.extent.classes <= 5 and "top5" in names:
             names.remove("top5")
-        for sheet in (sheets[name] for name in names if len(sheets[name].grid)):
+        for sheet in (sheets[name] for name in names if name in sheets and len(sheets[name].grid)):
             title = sheet.title if study.main else f"{experiment}: {sheet.title}"
             yield _standard(title, sheet, experiment)
 

@@ -87,7 +87,7 @@ def _augmentations(plan: Plan, data: Dataset, resources: Resources) -> Figure:
             kind: {key: 1 if key == "p" else value for key, value in part.arguments.items()}
             for kind, part in method.transforms.items()
         }
-        files = {**resources.files, **{kind: own.file for kind, own in method.plugins.items()}}
+        files = {**resources.files, **method.files}
         files["bank"] = files.get(f"bank of {name}", files["bank"])
         transforms = build_parts(always, replace(resources, files=files))
         cells = []

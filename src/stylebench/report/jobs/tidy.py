@@ -7,11 +7,10 @@ import pandas as pd
 from stylebench.errors import StylebenchError
 from stylebench.plan.plan import Plan
 from stylebench.report.breakdowns import classes_sheet, cost_sheet
-from stylebench.report.catalogue import standard_tables
 from stylebench.report.markup import read_csv
 from stylebench.report.scores import Scores
 from stylebench.report.summary import summarise
-from stylebench.report.tables import Sheet
+from stylebench.report.tables import Sheet, Table
 from stylebench.spec.declarations import MAIN, Measure
 
 
@@ -45,7 +44,7 @@ def classes_of(scores: Scores, experiment: str = MAIN) -> pd.DataFrame:
 
 
 def sheets_of(scores: Scores, experiment: str = MAIN) -> dict[str, Sheet]:
-    tables = standard_tables(scores.plan.study.experiments[experiment])
+    tables = {n: Table(*t) for n, t in scores.plan.study.experiments[experiment].tables.items()}
     metrics = {metric for table in tables.values() for metric in table.metrics}
     summary = summary_of(scores, metrics, experiment)
     sheets = {name: table.sheet(summary) for name, table in tables.items()}

@@ -1,12 +1,8 @@
-"""Runs a method's part that is one Python file."""
+"""Runs a part that is the user's own file, with guards that the built-in ones don't need."""
 
-import inspect
 import random
 import sys
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,10 +12,9 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from stylebench.core.batch import Batch, Resources, Scored
+from stylebench.core.batch import Batch, Scored
 from stylebench.core.streams import seed_dropout
 from stylebench.errors import StylebenchError
-from stylebench.spec.plugins import ENTRIES, PROVIDED, Plugin
 
 # Looking at values waits for the GPU, so only the first results are looked at.
 CALLS_CHECKED = 20
@@ -27,16 +22,12 @@ CALLS_CHECKED = 20
 SLACK = 1
 
 
-def build(file: Path, arguments: dict[str, Any], resources: Resources) -> nn.Module:
-    name = Plugin.read(file, arguments).entry
+def build(file: Path, entry: str, bind: Callable[[Any], Any], device: torch.device) -> nn.Module:
+    """`bind` gives the file's function or class `entry` its settings."""
     # Torch's generator follows the run's seed here, and the file may draw as it is loaded.
-    _seed_libraries(resources.device, np.random.default_rng(int(torch.randint(2**62, ()))))
-    entry = getattr(run_file(file), name)
-    asked = PROVIDED.keys() & list(inspect.signature(entry).parameters)
-    given = arguments | {key: _provided(key, resources) for key in asked}
-    part = entry(**given) if ENTRIES[name] == 1 else partial(entry, **given)
-    wrapper = _Objective if name.lower() == "objective" else _Transform
-    return wrapper(file.name, part).to(resources.device)
+    _seed_libraries(device, np.random.default_rng(int(torch.randint(2**62, ()))))
+    guard = _Objective if entry.lower() == "objective" else _Transform
+    return guard(file.name, bind(getattr(run_file(file), entry))).to(device)
 
 
 def run_file(file: Path) -> ModuleType:
@@ -47,22 +38,6 @@ def run_file(file: Path) -> ModuleType:
     module.__file__ = str(file)
     exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
     return module
-
-
-def _provided(name: str, resources: Resources) -> Any:
-    # Imported by name, so that only the runs that use them depend on their code.
-    files, device = resources.files, resources.device
-    match name:
-        case "stylizer":
-            return import_module("stylebench.style.stylizer").load_stylizer(files[name], device)
-        case "bank":
-            stylizer = _provided("stylizer", resources)
-            return import_module("stylebench.style.bank").Bank.load([files[name]], stylizer, device)
-        case "distances":
-            return (
-                import_module("stylebench.style.distances").load_distances(files[name]).to(device)
-            )
-    return replace(resources, mean_colour=resources.mean_colour.to(device))
 
 
 def _seed_libraries(device: torch.device, rng: Generator) -> None:

@@ -1,0 +1,276 @@
+"""Each kind of evaluation, declared once: its settings, metrics, inputs, cost and tables.
+
+`stylebench.steps.<kind>` runs and scores it. docs/extending.md adds one.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, Field
+
+from stylebench.spec.base import (
+    Count,
+    Distinct,
+    Name,
+    NonNegative,
+    Positive,
+    Precision,
+    Settings,
+    Whole,
+)
+from stylebench.spec.recipe import Recipe
+from stylebench.spec.style import BankSettings
+
+STYLED, UNSEEN = "styled_", "unseen"
+# The metrics that are times, which no seed repeats, and the step whose record holds each.
+TIMES = {"train_hours": "train", "test_seconds": "timing", "fusion_seconds": "timing"}
+CROSS_FITTED = "Each half of a split is scored with the β that is best on its other half."
+
+
+def _on_the_unit_scale(epsilon: float) -> float:
+    if epsilon >= 1:
+        raise ValueError(f"Pixels span 0 to 1: for {epsilon:g} grey levels write {epsilon:g}/255")
+    return epsilon
+
+
+Epsilon = Annotated[NonNegative, AfterValidator(_on_the_unit_scale)]
+
+
+class FgsmSettings(Settings):
+    epsilons: Distinct[Epsilon] = (1 / 255, 2 / 255, 4 / 255)
+    # What a paper's epsilon came to in pixel units, over the size that the paper states.
+    authors_scale: Positive = 1.0
+
+
+class PgdSettings(Settings):
+    epsilons: Annotated[tuple[Epsilon, ...], AfterValidator(lambda e: tuple(sorted(set(e))))] = (
+        4 / 255,
+    )
+    steps: Count = 10
+    images: Count | None = None
+
+
+class FusionSettings(Settings):
+    rounds: Distinct[Count] = (1, 3, 10)
+    methods: Distinct[Name] | None = None
+    precision: Precision = "mixed"
+
+
+class StandardTable(NamedTuple):
+    """A table that needs no declaring: methods down, and splits or metrics across."""
+
+    title: str
+    metrics: dict[str, str]  # each metric's heading
+    across: Literal["split", "metric"]
+    differences: bool = True
+    note: str = ""
+
+
+class Copies(NamedTuple):
+    """Stylised copies of the test images. Runs with the same banks share them."""
+
+    rounds: int
+    banks: Sequence[BankSettings] = ()  # by default the method's own
+    by_class: bool = False
+    exact: bool = False  # by the exact stylizer, even where the methods train with the student
+
+
+class Evaluation(NamedTuple):
+    """One test of a trained network."""
+
+    name: str
+    kind: str
+    settings: dict[str, Any]  # for `run`; a `seed` among them becomes the run's
+    metrics: dict[str, dict[str, float]]  # as `score` yields them, with columns for metrics.csv
+    passes: float  # its cost, in forward passes over the test set
+    tables: dict[str, StandardTable] = {}  # with any, a study of one experiment always has it
+    methods: Sequence[str] | None = None  # or these methods have it, and others only if asked
+    needs: Sequence[Literal["stylizer", "bank"]] = ()
+    copies: Copies | None = None
+    is_attack: bool = False  # it is not compiled, and stores classes in place of logits
+
+
+class Evaluations(Recipe):
+    """A recipe with the settings of its evaluations."""
+
+    fgsm: FgsmSettings = FgsmSettings()
+    pgd: PgdSettings = PgdSettings()
+    fusion: FusionSettings = FusionSettings()
+    styled_tests: dict[Name, Annotated[tuple[BankSettings, ...], Field(min_length=1)]] = {}
+    unseen_styles: Whole = 100
+
+    def evaluations(self, epochs: Sequence[str] = ("last",)) -> dict[str, Evaluation]:
+        """All that it offers, by name, of the weights after those `epochs`: `last` or `best`."""
+        declared = (one for _, declare in KINDS.values() for one in declare(self, epochs))
+        return {evaluation.name: evaluation for evaluation in declared}
+
+    @property
+    def metrics(self) -> dict[str, str]:
+        """Every metric that it offers, and the name of the evaluation behind it."""
+        return {m: name for name, one in self.evaluations().items() for m in one.metrics} | TIMES
+
+    @property
+    def tables(self) -> dict[str, StandardTable]:
+        return {name: t for one in self.evaluations().values() for name, t in one.tables.items()}
+
+
+Declaration = Callable[[Evaluations, Sequence[str]], Iterator[Evaluation]]
+KINDS: dict[str, tuple[str, Declaration]] = {}
+
+
+def rule(name: str) -> Callable[[Declaration], None]:
+    """Declares the kind of the function's name. Its docstring is that of the Snakemake rule."""
+    return lambda declare: KINDS.update({declare.__name__: (name, declare)})
+
+
+@rule("evaluate_clean")
+def clean(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
+    """Store the logits of every test image."""
+    after, bins = "accuracy (%) after the last epoch.", "Over 15 bins of confidence."
+    tables = {
+        "main": StandardTable(f"Top-1 {after}", {"top1": "top-1"}, "split"),
+        "top5": StandardTable(f"Top-5 {after}", {"top5": "top-5"}, "split"),
+        "calibration": StandardTable(
+            "Expected calibration error (%); lower is better.",
+            {"ece": "ECE"},
+            "split",
+            note=f"{bins} A small test set overstates it.",
+        ),
+    }
+    metrics: dict[str, dict[str, float]] = {"top1": {}, "top5": {}, "ece": {}}
+    yield Evaluation("clean", "clean", {"epochs": epochs}, metrics, len(epochs), tables)
+
+
+def _attacked(attack: str, epsilon: float) -> tuple[str, str]:
+    """A metric's name, which is also a valid MLflow key, and its heading."""
+    levels = f"{epsilon * 255:.10g}"
+    return f"{attack}_top1_eps{levels}", f"ε {levels}/255"
+
+
+@rule("evaluate_fgsm")
+def fgsm(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
+    """Store the predicted class of every test image under FGSM, at each epsilon."""
+    epsilons, scales = given.fgsm.epsilons, {"last": 1, "best": given.fgsm.authors_scale}
+    columns = dict(_attacked("fgsm", epsilon) for epsilon in epsilons)
+    yield Evaluation(
+        name="fgsm",
+        kind="fgsm",
+        settings={"epsilons": {epoch: [scales[epoch] * e for e in epsilons] for epoch in epochs}},
+        metrics={name: {"epsilon": e} for name, e in zip(columns, epsilons, strict=True)},
+        passes=3 * len(epsilons) * len(epochs),
+        tables={
+            "fgsm": StandardTable("Top-1 accuracy (%) under white-box FGSM.", columns, "metric")
+        },
+        is_attack=True,
+    )
+
+
+@rule("evaluate_pgd")
+def pgd(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
+    """Store the predicted class of the first test images under PGD, at each epsilon."""
+    settings, images = given.pgd, given.data.extent.test
+    if not settings.epsilons:
+        return
+    attacked = min(settings.images or images, images)
+    pairs = ((a, *_attacked(a, epsilon)) for epsilon in settings.epsilons for a in ("fgsm", "pgd"))
+    note = f"PGD takes {settings.steps} steps from a random start."
+    if attacked < images:
+        note += f" It attacks the first {attacked:,} test images, and FGSM all."
+    table = StandardTable(
+        "Top-1 accuracy (%) under white-box PGD, beside FGSM.",
+        {name: f"{attack.upper()} {heading}" for attack, name, heading in pairs},
+        "metric",
+        note=note,
+    )
+    yield Evaluation(
+        name="pgd",
+        kind="pgd",
+        settings={"epochs": epochs, **dict(settings)},
+        metrics={_attacked("pgd", e)[0]: {"epsilon": e} for e in settings.epsilons},
+        passes=2 * settings.steps * len(settings.epsilons) * len(epochs) * attacked / images,
+        tables={"pgd": table},
+        is_attack=True,
+    )
+
+
+def fused(evaluation: str, measure: str, rounds: int) -> str:
+    """The name of a metric that weighs the base test against so many copies of each image."""
+    return f"{evaluation}_{measure}_m{rounds}"
+
+
+def _of_copies(name: str, kind: str, given: Evaluations, epochs: Sequence[str]) -> Evaluation:
+    rounds = given.fusion.rounds
+    metrics: dict[str, dict[str, float]] = {
+        fused(name, measure, m): {"rounds": m}
+        for m in rounds
+        for measure in ("top1", "gain", "beta")
+    }
+    settings = {"epochs": epochs, "precision": given.fusion.precision}
+    return Evaluation(name, kind, settings, metrics, max(rounds) * len(epochs))
+
+
+@rule("evaluate_fusion")
+def fusion(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
+    """Store the logits of stylised test images: for fusion inference, or as a test set."""
+    rounds = given.fusion.rounds
+    top1, gain = ({fused("fusion", x, m): f"m = {m}" for m in rounds} for x in ("top1", "gain"))
+    title = "Points of top-1 accuracy that m rounds of fusion inference add to the same network's"
+    tables = {
+        "fusion": StandardTable(
+            "Top-1 accuracy (%) with m rounds of fusion inference.",
+            top1,
+            "metric",
+            note=CROSS_FITTED,
+        ),
+        "fusion-gain": StandardTable(f"{title} base test.", gain, "metric", False, CROSS_FITTED),
+    }
+    yield from _styled_tests(given, epochs)
+    yield _of_copies("fusion", "fusion", given, epochs)._replace(
+        copies=Copies(max(rounds)), tables=tables, methods=given.fusion.methods
+    )
+    yield _of_copies("fusion_by_class", "fusion", given, epochs)._replace(
+        copies=Copies(max(rounds), by_class=True)
+    )
+
+
+def _styled_tests(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
+    """With `unseen`: out-of-data styles that follow all those which a method trains with."""
+    tests = given.styled_tests
+    if given.unseen_styles:
+        banks = [bank for bank in map(given.bank_of, given.methods) if bank.source == "out_of_data"]
+        after = max((bank.after + bank.size for bank in banks), default=0)
+        unseen = BankSettings(size=given.unseen_styles, source="out_of_data", after=after)
+        tests = {UNSEEN: (unseen,)} | tests
+    table = StandardTable(
+        "Top-1 accuracy (%) on test images in unseen styles.",
+        {f"{STYLED}{UNSEEN}_top1": "top-1"},
+        "split",
+        note="No method trained on these styles, but the decoder that paints them is the one "
+        "that the style methods train with, which favours them.",
+    )
+    for name, styles in tests.items():
+        yield Evaluation(
+            name=STYLED + name,
+            kind="fusion",
+            settings={"epochs": epochs, "precision": "float32"},
+            metrics={f"{STYLED}{name}_top1": {}},
+            passes=len(epochs),
+            tables={"unseen-styles": table} if name == UNSEEN else {},
+            # A test set is the same whichever stylizer the methods train with.
+            copies=Copies(1, styles, exact=True),
+        )
+
+
+@rule("evaluate_tta")
+def tta(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
+    """Store the logits of cropped and flipped test images, as a control for fusion inference."""
+    control = _of_copies("tta", "tta", given, epochs)
+    views = given.training.model_dump(include={"crop_padding", "flip"})
+    control.settings.update(rounds=max(given.fusion.rounds), seed=None, **views)
+    yield control
+
+
+@rule("time_inference")
+def timing(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
+    """Time the test, with and without a round of fusion inference."""
+    yield Evaluation("timing", "timing", {}, {}, passes=3, needs=("stylizer", "bank"))
