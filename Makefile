@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-gpu test-slurm test-miniature test-wheel lint mlflow install
+.PHONY: demo test test-gpu test-slurm test-miniature test-wheel lint names mlflow install
 
 demo: $(INSTALLED)
 	$(BIN)/snakemake --cores all
@@ -40,6 +40,9 @@ lint: $(INSTALLED)
 	$(BIN)/snakefmt --check Snakefile workflow src/stylebench/template/study.smk
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+names: $(INSTALLED)
+	$(BIN)/python tests/renew_names.py
 
 mlflow: $(INSTALLED)
 	$(BIN)/stylebench ui

@@ -5,6 +5,7 @@ include: "workflow/rules/common.smk"
 
 
 rule all:
+    """Every run, table and figure of the study, its report, and their copy in MLflow."""
     input:
         RUNS,
         METRICS,
@@ -12,8 +13,6 @@ rule all:
         README,
         PAGE,
         TRACKED,
-    message:
-        "{rule}"
 
 
 include: "workflow/rules/data.smk"

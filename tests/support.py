@@ -55,7 +55,7 @@ def built_part(key, given, resources):
     """As a study file names it: built in, bundled, or a file."""
     method = Method.model_validate({str(key): given})
     ((name, part),) = method.parts.items()
-    files = resources.files | {name: plugin.file for name, plugin in method.plugins.items()}
+    files = resources.files | method.files
     return build_parts({name: part.arguments}, replace(resources, files=files))[name]
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from uuid import uuid4
 
@@ -10,6 +11,8 @@ from stylebench.errors import StylebenchError
 
 PARTIAL = ".partial"
 CHECKPOINTS = "checkpoint-*.safetensors"
+# Set by a command that only looks at a study, so that planning leaves no cache or note behind.
+READ_ONLY = ContextVar("read_only", default=False)
 
 
 @contextmanager
@@ -32,5 +35,6 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+    if not READ_ONLY.get():
+        with replacing(path) as partial:
+            partial.write_text(text, encoding="utf-8")

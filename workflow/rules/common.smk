@@ -1,122 +1,160 @@
+# Plans the study, and defines the helpers that the rules share.
 import os
+import re
+import shlex
 import sys
+from functools import cache
 from pathlib import Path
 
 from stylebench.errors import StylebenchError
+from stylebench.files import READ_ONLY
 from stylebench.plan import outputs
-from stylebench.tracking import uri
-from stylebench.runner import KEEP_MEMORY
-from stylebench.runner.evaluation_jobs import JOBS, evaluation_jobs, evaluations_by_run, members_of
-from stylebench.runner.gpus import slots_a_gpu, visible_gpus
 from stylebench.plan.graph import plan_study
-from stylebench.store.layout import DONE, STORE
-from stylebench.runner.markers import marker_of, settle_markers
-from stylebench.runner.slurm import resources_for
 from stylebench.plan.plan import Plan
-from stylebench.store.step import Request
-from stylebench.runner.workflow import hold_workflow_lock
+from stylebench.runner import KEEP_MEMORY
+from stylebench.runner.evaluation_jobs import evaluation_jobs, evaluations_by_run, members_of
+from stylebench.runner.gpus import slots_a_gpu, visible_gpus
+from stylebench.runner.markers import is_due, marker_of, settle_markers
+from stylebench.runner.slurm import RESOURCES, resources_for
+from stylebench.runner.workflow import hold_workflow_lock, only_looks, why_not_forced
+from stylebench.spec.evaluations import KINDS
 from stylebench.spec.load import load_study
 from stylebench.spec.site import Site
+from stylebench.store.step import Request
+from stylebench.tracking import uri
 
+READ_ONLY.set(only_looks(sys.argv))
 try:
     SITE = Site.load()
     if workflow.is_main_process:
-        ALIVE = hold_workflow_lock()
         # A study folder's Snakefile names its own.
         DEFAULT = Path(workflow.basedir, globals().get("DEFAULT_STUDY", "config/demo.yaml"))
-        PLAN = plan_study(
-            load_study(workflow.overwrite_configfiles or [DEFAULT], workflow.config_settings.config)
-        )
-        os.environ["STYLEBENCH_PLAN"] = str(PLAN.save(PLAN.snapshot))
-        # The reports have fixed names. They rerun when this copy changes, even without `.snakemake/`.
+        FILES = workflow.overwrite_configfiles or [DEFAULT]
+        PLAN = plan_study(load_study(FILES, workflow.config_settings.config))
+        os.environ.update(STYLEBENCH_PLAN=str(PLAN.save(PLAN.snapshot)))
         PLAN.save(PLAN.reported)
-        settle_markers(PLAN)
+        if not READ_ONLY.get():
+            ALIVE = hold_workflow_lock()
+            settle_markers(PLAN)
     else:
         # A Slurm job parses this again, perhaps days later, when the study's files have changed.
-        PLAN = Plan.load(Path(os.environ["STYLEBENCH_PLAN"]))
+        PLAN = Plan.load(Path(os.getenv("STYLEBENCH_PLAN")))
 except StylebenchError as error:
     sys.exit(str(error))
 
-STUDY = PLAN.study
-LOCAL_GPUS = len(visible_gpus())
-SLOTS = slots_a_gpu()
-workflow.register_resource("gpu_slots", LOCAL_GPUS * SLOTS)
+STUDY, PLAN_FILE = PLAN.study, os.getenv("STYLEBENCH_PLAN")
+STEPS = {step_id.partition("/")[2]: step for step_id, step in PLAN.steps.items()}
 EVALUATIONS = evaluations_by_run(PLAN)
-
-PYTHON = sys.executable
-PLAN_FILE = os.environ["STYLEBENCH_PLAN"]
-ALLOCATOR = " ".join(map("=".join, KEEP_MEMORY.items()))
-JOB = "{ALLOCATOR} {PYTHON:q} -m stylebench.runner {PLAN_FILE:q} {params.target:q} {log:q}"
-JOB += " --threads {threads}" + " --slurm" * workflow.remote_exec
+LOCAL_GPUS, SLOTS = len(visible_gpus()), slots_a_gpu()
+workflow.register_resource("gpu_slots", LOCAL_GPUS * SLOTS)
 
 
-def step_output(kind):
-    return STORE / f"{{kind,{kind}}}" / "{name}" / DONE
-
-
-def step_id(wildcards):
-    return f"{wildcards.kind}/{wildcards.name}"
-
-
-def step_inputs(wildcards):
-    """A step's name already covers its inputs, so their age says nothing; a finished one needs none."""
-    step = PLAN.steps[step_id(wildcards)]
-    if marker_of(step.id).exists():
-        return []
-    return [ancient(marker_of(source)) for source in step.inputs.values()]
+def run_job(target):
+    """The shell command that makes a step, a run's evaluations or a report."""
+    words = ["env", *map("=".join, KEEP_MEMORY.items()), sys.executable, "-m", "stylebench.runner"]
+    runner = re.sub("[{}]", r"\g<0>\g<0>", shlex.join([*words, PLAN_FILE]))
+    return f"{runner} {target} {{log:q}} --threads {{threads}}" + " --slurm" * workflow.remote_exec
 
 
 def steps_of(wildcards):
-    """A heavy job's: one step, or several evaluations of one run."""
+    """What a job makes: one step, or several evaluations of one run."""
     if "members" in wildcards.keys():
         return members_of(EVALUATIONS[wildcards.name], wildcards.members)
-    return [PLAN.steps[step_id(wildcards)]]
+    return [STEPS[wildcards.name]]
 
 
-def request_of(wildcards):
-    return Request.of_all(steps_of(wildcards))
+def made(role):
+    """An input function for the steps that a job reads in that role, if it has any.
+
+    A step's name covers its inputs, so their age says nothing, and a finished step needs none.
+    """
+
+    def inputs(wildcards):
+        spare_finished_steps()
+        pairs = (p for step in steps_of(wildcards) if is_due(step.id) for p in step.inputs.items())
+        return ancient(markers({step for name, step in pairs if name.rstrip("0123456789") == role}))
+
+    return inputs
+
+
+def markers(step_ids):
+    return [str(marker_of(step)) for step in sorted(step_ids)]
+
+
+def awaited(step_ids):
+    """The markers that a report waits for. With `partial`, it makes do with what is finished."""
+    return markers(step for step in step_ids if not (STUDY.partial and is_due(step)))
+
+
+def measured(measures):
+    return awaited(PLAN.steps_for(measures))
+
+
+def one_of(names):
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+@cache
+def spare_finished_steps():
+    """Takes the steps out of what is forced, and says why. Snakemake knows that only by now."""
+    dag, forced = workflow.dag, set()
+    for named in (r for r in set(dag.forcerules) if r.output and "/_store/" in r.output[0]):
+        dag.forcerules.remove(named)
+        forced |= set(KINDS) if named.name == "evaluate" else {Path(named.output[0]).parts[2]}
+    forced |= {step for step in PLAN.steps if str(marker_of(step)) in dag.forcefiles}
+    dag.forcefiles.difference_update(markers(forced))
+    if message := why_not_forced(PLAN, forced):
+        print(message, file=sys.stderr)
+
+
+@cache
+def due_evaluations():
+    """The job behind each due evaluation, given Snakemake's targets, --until and --omit-from."""
+    asked, kinds = workflow.dag_settings, {name: kind for kind, (name, _) in KINDS.items()}
+    names = (kinds.keys() & asked.until or kinds.keys()) - set(asked.omit_from)
+    return evaluation_jobs(PLAN, asked.targets, [kinds[name] for name in names])
+
+
+def job_that_evaluates(wildcards):
+    spare_finished_steps()
+    step = STEPS[wildcards.name]
+    # Snakemake would still run the job behind one that it omits.
+    is_omitted = KINDS[step.kind][0] in workflow.dag_settings.omit_from
+    return (
+        []
+        if is_omitted or step.id not in due_evaluations()
+        else ancient(due_evaluations()[step.id])
+    )
 
 
 def on_slurm():
     return workflow.non_local_exec or workflow.remote_exec
 
 
-def asked_of_slurm(resource):
-    def value(wildcards, attempt):
-        if not on_slurm():
-            return 0 if resource == "mem_mb" else None  # that one must be a number
-        return resources_for(request_of(wildcards), SITE, attempt)[resource] or None
-
-    return value
+def cpus(wildcards):
+    return Request.of_all(steps_of(wildcards)).cpus
 
 
 def gpu_slots(wildcards):
-    request = request_of(wildcards)
+    request = Request.of_all(steps_of(wildcards))
     gpus = 0 if on_slurm() else min(request.gpus, LOCAL_GPUS)
     return gpus if request.shares_gpu else gpus * SLOTS
 
 
-def awaited(steps):
-    """The files that a report waits for. With `partial`, it makes do with what is finished."""
-    markers = map(marker_of, steps)
-    return [PLAN.reported, *(m for m in markers if not STUDY.partial or m.exists())]
+def asked_of_slurm(resource):
+    def value(wildcards, attempt):
+        if not on_slurm():
+            return 0 if resource == "mem_mb" else None  # that one must be a number
+        return resources_for(Request.of_all(steps_of(wildcards)), SITE, attempt)[resource] or None
+
+    return value
 
 
-def can_draw(drawn):
-    return not STUDY.partial or all(marker_of(step).exists() for step in drawn.steps)
-
-
-RUNS = awaited(
-    sorted({s for run in PLAN.runs for name in run.steps for s in PLAN.reads(run, name)})
-)
-METRICS = outputs.metrics(PLAN)
-README = outputs.readme(PLAN)
-PAGE = outputs.page(PLAN)
+# The resources of a job that goes to Slurm, or that takes its turn on this machine's GPUs.
+HEAVY = {"gpu_slots": gpu_slots, **{name: asked_of_slurm(name) for name in RESOURCES}}
+LOGS = PLAN.reported.parent / "logs"
+RUNS = awaited({step for run in PLAN.runs for name in run.steps for step in PLAN.reads(run, name)})
+METRICS, README, PAGE = outputs.metrics(PLAN), outputs.readme(PLAN), outputs.page(PLAN)
 TRACKED = uri.receipt_of(STUDY.name)
-RESULTS = [path for name in STUDY.tables for path in outputs.table(PLAN, name)]
-RESULTS += [outputs.figure(PLAN, name) for name, drawn in PLAN.figures.items() if can_draw(drawn)]
-if STUDY.tables or STUDY.claims:
-    RESULTS += outputs.cells(PLAN)
-if STUDY.main:
-    RESULTS += outputs.standard_tables(PLAN) + outputs.charts(PLAN)
-    RESULTS += outputs.samples(PLAN) + outputs.style_files(PLAN) if can_draw(PLAN.samples) else []
+NOT_READY = {path for path, of in outputs.drawn_from(PLAN).items() if awaited(of) != markers(of)}
+RESULTS = [p for p in outputs.results(PLAN) + outputs.style_files(PLAN) if p not in NOT_READY]

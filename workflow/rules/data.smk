@@ -1,49 +1,39 @@
-# Small steps run where Snakemake does, since compute nodes often can't download.
-localrules:
-    prepare_data,
+# Small steps are local rules, since compute nodes often can't download.
 
 
-# The rules of all other small steps are this one with another output. A step declares no log, since
-# Snakemake would delete that before each attempt.
 rule prepare_data:
-    input:
-        step_inputs,
+    """Read a public image set into 8-bit tensors, and download it first if need be."""
     output:
-        step_output("data"),
+        "results/_store/data/{name}/done",
+    log:
+        "results/_store/data/{name}/job.log",
+    localrule: True
     threads: STUDY.threads
-    params:
-        target=step_id,
-    message:
-        "{rule}: {wildcards.name}"
     shell:
-        JOB
+        run_job("data/{wildcards.name}")
 
 
-# The rules of all other heavy steps are this one with another output.
 rule pack_images:
-    input:
-        step_inputs,
+    """Resize ImageNet's class folders once, into files that training streams."""
     output:
-        step_output("packed"),
-    threads: lambda wildcards: request_of(wildcards).cpus
+        "results/_store/packed/{name}/done",
+    log:
+        "results/_store/packed/{name}/job.log",
+    threads: cpus
     resources:
-        gpu_slots=gpu_slots,
-        gpu=asked_of_slurm("gpu"),
-        cpus_per_task=asked_of_slurm("cpus_per_task"),
-        mem_mb=asked_of_slurm("mem_mb"),
-        runtime=asked_of_slurm("runtime"),
-        constraint=asked_of_slurm("constraint"),
-        nodes=asked_of_slurm("nodes"),
-        slurm_partition=asked_of_slurm("slurm_partition"),
-        slurm_account=asked_of_slurm("slurm_account"),
-    params:
-        target=step_id,
-    message:
-        "{rule}: {wildcards.name}"
+        **HEAVY,
     shell:
-        JOB
+        run_job("packed/{wildcards.name}")
 
 
-use rule pack_images as read_folder with:
+rule read_folder:
+    """Read a folder of the user's images as squares, and list those that are left out."""
     output:
-        step_output("folder"),
+        "results/_store/folder/{name}/done",
+    log:
+        "results/_store/folder/{name}/job.log",
+    threads: cpus
+    resources:
+        **HEAVY,
+    shell:
+        run_job("folder/{wildcards.name}")

@@ -1,15 +1,20 @@
+# What happens as the workflow starts and ends.
 import subprocess
 import time
 from contextlib import suppress
 
 from stylebench import WORKFLOW
 from stylebench.runner.evaluation_jobs import waited_in_vain
-from stylebench.store.failures import failure_report
+from stylebench.runner.workflow import failure_report
 from stylebench.runner.markers import note_reports, remove_stale_reports
 from stylebench.runner.slurm import partition_minutes
 
 STARTED = time.time()
 HELPERS = []
+
+# One line for each job, in place of its lists of files.
+for known in workflow.rules:
+    known.message = "{rule}: {wildcards.name}" if "name" in known.wildcard_names else "{rule}"
 
 
 def prepare_for_slurm():
@@ -32,11 +37,12 @@ onstart:
     except StylebenchError as error:
         sys.exit(str(error))
     remove_stale_reports(PLAN)
+    PLAN.save(PLAN.last_started)
     PLAN.note_start()
-    due = (step for step in PLAN.steps.values() if not marker_of(step.id).exists())
+    due = (step for step in PLAN.steps.values() if is_due(step.id))
     if space := outputs.space_needed(due):
         print(space, file=sys.stderr)
-    command = [PYTHON, "-m", "stylebench.tracking", PLAN_FILE]
+    command = [sys.executable, "-m", "stylebench.tracking", PLAN_FILE]
     HELPERS.append(subprocess.Popen(command, stdin=subprocess.PIPE))
 
 

@@ -1,105 +1,153 @@
-import re
-
-LOGS = PLAN.reported.parent / "logs"
-
-
-localrules:
-    metrics,
-    table,
-    figure,
-    cells,
-    readme,
-    page,
-    track,
-
-
-def one_of(names):
-    return "|".join(map(re.escape, names)) or "(?!)"
+# Reports have fixed names. They are due when a run is newer, or when the plan has changed.
 
 
 rule metrics:
+    """Score every finished run into tidy CSV files."""
     input:
-        RUNS,
+        plan=PLAN.reported,
+        runs=RUNS,
     output:
         METRICS,
     log:
         LOGS / "metrics.log",
-    params:
-        target="metrics",
-    message:
-        "{rule}"
+    localrule: True
     shell:
-        JOB
+        run_job("metrics")
 
 
-use rule metrics as table with:
+rule table:
+    """Write one declared table as CSV, Markdown and LaTeX."""
     input:
-        lambda wildcards: awaited(PLAN.steps_for(STUDY.tables[wildcards.name].measures())),
+        plan=PLAN.reported,
+        runs=lambda wildcards: measured(STUDY.tables[wildcards.name].measures()),
     output:
         outputs.table(PLAN, "{name}"),
     log:
         LOGS / "table {name}.log",
     wildcard_constraints:
         name=one_of(STUDY.tables),
-    params:
-        target=lambda wildcards: f"table/{wildcards.name}",
-    message:
-        "{rule}: {wildcards.name}"
+    localrule: True
+    shell:
+        run_job("table/{wildcards.name:q}")
 
 
-use rule metrics as figure with:
+rule figure:
+    """Draw one declared figure."""
     input:
-        lambda wildcards: [PLAN.reported, *map(marker_of, PLAN.figures[wildcards.name].steps)],
+        plan=PLAN.reported,
+        steps=lambda wildcards: markers(PLAN.figures[wildcards.name].steps),
     output:
         outputs.figure(PLAN, "{name}"),
     log:
         LOGS / "figure {name}.log",
     wildcard_constraints:
         name=one_of(PLAN.figures),
-    params:
-        target=lambda wildcards: f"figure/{wildcards.name}",
-    message:
-        "{rule}: {wildcards.name}"
+    localrule: True
+    shell:
+        run_job("figure/{wildcards.name:q}")
 
 
-use rule metrics as cells with:
+rule cells:
+    """List every declared cell beside its published number, and judge the claims."""
     input:
-        awaited(PLAN.steps_for(measure for _, measure in STUDY.measures())),
+        plan=PLAN.reported,
+        runs=measured(measure for _, measure in STUDY.measures()),
     output:
         outputs.cells(PLAN),
     log:
         LOGS / "cells.log",
-    params:
-        target="cells",
+    localrule: True
+    shell:
+        run_job("cells")
 
 
-use rule metrics as readme with:
+if STUDY.main:
+
+    rule tables:
+        """Write the standard tables."""
+        input:
+            plan=PLAN.reported,
+            metrics=METRICS,
+        output:
+            outputs.standard_tables(PLAN),
+        log:
+            LOGS / "tables.log",
+        localrule: True
+        shell:
+            run_job("tables")
+
+    rule charts:
+        """Draw the standard charts."""
+        input:
+            plan=PLAN.reported,
+            metrics=METRICS,
+        output:
+            outputs.charts(PLAN),
+        log:
+            LOGS / "charts.log",
+        localrule: True
+        shell:
+            run_job("charts")
+
+    rule samples:
+        """Draw the data, each method's augmentation, and the stylizer's work."""
+        input:
+            plan=PLAN.reported,
+            steps=markers(PLAN.samples.steps),
+        output:
+            outputs.samples(PLAN),
+        log:
+            LOGS / "samples.log",
+        localrule: True
+        shell:
+            run_job("samples")
+
+    rule style_files:
+        """Copy out the stylizer, a bank and the class distances, for stylebench.nn."""
+        input:
+            plan=PLAN.reported,
+            steps=markers(PLAN.samples.named[path.stem] for path in outputs.style_files(PLAN)),
+        output:
+            outputs.style_files(PLAN),
+        log:
+            LOGS / "style_files.log",
+        localrule: True
+        shell:
+            run_job("style_files")
+
+
+rule readme:
+    """Write the index of the study's results."""
     input:
-        PLAN.reported,
-        METRICS,
-        RESULTS,
+        plan=PLAN.reported,
+        metrics=METRICS,
+        results=RESULTS,
     output:
         README,
     log:
         LOGS / "readme.log",
-    params:
-        target="readme",
+    localrule: True
+    shell:
+        run_job("readme")
 
 
-use rule metrics as page with:
+rule page:
+    """Write report.html: the answer, claims, tables and figures in one file."""
     input:
-        PLAN.reported,
-        METRICS,
-        RESULTS,
+        plan=PLAN.reported,
+        metrics=METRICS,
+        results=RESULTS,
     output:
         PAGE,
     log:
         LOGS / "page.log",
-    params:
-        target="page",
+    localrule: True
+    shell:
+        run_job("page")
 
 
-use rule metrics as track with:
+rule track:
+    """Copy the runs, tables and figures to MLflow."""
     input:
         README,
         PAGE,
@@ -107,58 +155,6 @@ use rule metrics as track with:
         TRACKED,
     log:
         LOGS / "track.log",
-    params:
-        target="track",
-
-
-if STUDY.main:
-
-    localrules:
-        tables,
-        charts,
-        samples,
-        style_files,
-
-    use rule metrics as tables with:
-        input:
-            PLAN.reported,
-            METRICS,
-        output:
-            outputs.standard_tables(PLAN),
-        log:
-            LOGS / "tables.log",
-        params:
-            target="tables",
-
-    use rule metrics as charts with:
-        input:
-            PLAN.reported,
-            METRICS,
-        output:
-            outputs.charts(PLAN),
-        log:
-            LOGS / "charts.log",
-        params:
-            target="charts",
-
-    use rule metrics as samples with:
-        input:
-            PLAN.reported,
-            [marker_of(step) for step in PLAN.samples.steps],
-        output:
-            outputs.samples(PLAN),
-        log:
-            LOGS / "samples.log",
-        params:
-            target="samples",
-
-    use rule metrics as style_files with:
-        input:
-            PLAN.reported,
-            [marker_of(PLAN.samples.named[path.stem]) for path in outputs.style_files(PLAN)],
-        output:
-            outputs.style_files(PLAN),
-        log:
-            LOGS / "style_files.log",
-        params:
-            target="style_files",
+    localrule: True
+    shell:
+        run_job("track")

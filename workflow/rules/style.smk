@@ -1,57 +1,143 @@
-localrules:
-    normalise_encoder,
-    convert_adain,
-    import_stylizer,
-    choose_bank,
+# The style network goes first: half of a study waits for it, and missing weights should fail early.
 
 
-# These go first: half of a study waits for them, and missing weights should fail early.
-use rule prepare_data as normalise_encoder with:
+rule normalise_encoder:
+    """Rescale a pretrained VGG to mean activations of 1 on the training images."""
+    input:
+        data=made("data"),
     output:
-        step_output("encoder"),
+        "results/_store/encoder/{name}/done",
+    log:
+        "results/_store/encoder/{name}/job.log",
     priority: 1
+    localrule: True
+    threads: STUDY.threads
+    shell:
+        run_job("encoder/{wildcards.name}")
 
 
-use rule pack_images as pretrain_decoder with:
+rule pretrain_decoder:
+    """Train the decoder to invert the encoder's AdaIN features."""
+    input:
+        data=made("data"),
+        encoder=made("encoder"),
     output:
-        step_output("decoder"),
+        "results/_store/decoder/{name}/done",
+    log:
+        "results/_store/decoder/{name}/job.log",
     priority: 1
+    threads: cpus
+    resources:
+        **HEAVY,
+    shell:
+        run_job("decoder/{wildcards.name}")
 
 
-use rule prepare_data as convert_adain with:
+rule convert_adain:
+    """Take the encoder or the decoder from the published AdaIN files."""
+    input:
+        encoder=made("encoder"),
     output:
-        step_output("adain"),
+        "results/_store/adain/{name}/done",
+    log:
+        "results/_store/adain/{name}/job.log",
     priority: 1
+    localrule: True
+    threads: STUDY.threads
+    shell:
+        run_job("adain/{wildcards.name}")
 
 
-use rule prepare_data as import_stylizer with:
+rule import_stylizer:
+    """Take the encoder or the decoder from the file in style.weights."""
     output:
-        step_output("imported"),
+        "results/_store/imported/{name}/done",
+    log:
+        "results/_store/imported/{name}/job.log",
     priority: 1
+    localrule: True
+    threads: STUDY.threads
+    shell:
+        run_job("imported/{wildcards.name}")
 
 
-use rule pack_images as assemble_stylizer with:
+rule assemble_stylizer:
+    """Join encoder and decoder at an experiment's resolution, and judge them on its images."""
+    input:
+        data=made("data"),
+        encoder=made("encoder"),
+        decoder=made("decoder"),
     output:
-        step_output("stylizer"),
+        "results/_store/stylizer/{name}/done",
+    log:
+        "results/_store/stylizer/{name}/job.log",
     priority: 1
+    threads: cpus
+    resources:
+        **HEAVY,
+    shell:
+        run_job("stylizer/{wildcards.name}")
 
 
-use rule pack_images as distil_stylizer with:
+rule distil_stylizer:
+    """Train a small network to imitate the exact stylizer."""
+    input:
+        data=made("data"),
+        teacher=made("teacher"),
     output:
-        step_output("student"),
+        "results/_store/student/{name}/done",
+    log:
+        "results/_store/student/{name}/job.log",
     priority: 1
+    threads: cpus
+    resources:
+        **HEAVY,
+    shell:
+        run_job("student/{wildcards.name}")
 
 
-use rule pack_images as class_distances with:
+rule class_distances:
+    """Compute each class's style statistics, and the distances between classes."""
+    input:
+        data=made("data"),
+        encoder=made("encoder"),
     output:
-        step_output("distances"),
+        "results/_store/distances/{name}/done",
+    log:
+        "results/_store/distances/{name}/job.log",
+    threads: cpus
+    resources:
+        **HEAVY,
+    shell:
+        run_job("distances/{wildcards.name}")
 
 
-use rule pack_images as training_losses with:
+rule training_losses:
+    """Store each training image's loss under the baseline, to choose styles by."""
+    input:
+        data=made("data"),
+        train=made("train"),
     output:
-        step_output("losses"),
+        "results/_store/losses/{name}/done",
+    log:
+        "results/_store/losses/{name}/job.log",
+    threads: cpus
+    resources:
+        **HEAVY,
+    shell:
+        run_job("losses/{wildcards.name}")
 
 
-use rule prepare_data as choose_bank with:
+rule choose_bank:
+    """Choose the images that lend their styles, for one seed."""
+    input:
+        data=made("data"),
+        losses=made("losses"),
     output:
-        step_output("bank"),
+        "results/_store/bank/{name}/done",
+    log:
+        "results/_store/bank/{name}/job.log",
+    localrule: True
+    threads: STUDY.threads
+    shell:
+        run_job("bank/{wildcards.name}")

@@ -75,7 +75,7 @@ def _by_state(plan: Plan, history: History, runs: list[Run]) -> Iterator[str]:
         due = [
             (name, plan.steps[s]) for name, s in one.steps.items() if not is_finished(plan.steps[s])
         ]
-        state = f"{due[0][0]} is due ({history.why_due(plan, due[0][1])})" if due else "done"
+        state = f"{due[0][0]} is due ({history.why_due(plan.steps, due[0][1])})" if due else "done"
         states[state][one.method].append(one.seed)
     for state, methods in states.items():
         names = [

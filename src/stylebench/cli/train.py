@@ -39,6 +39,7 @@ def run(arguments: Namespace) -> None:
     job = [sys.executable, "-m", "stylebench.runner", str(plan.save(plan.snapshot))]
     # `prune` spares what a study was last planned with.
     plan.save(plan.reported)
+    plan.note_start()
     wanted = [one.steps[name] for name in names]
     due = [step for step in plan.lineage(wanted) if not is_finished(step)]
     failures = [_make(job, plan, [step]) for step in due if step.id not in wanted]

@@ -13,8 +13,9 @@ from torch import Tensor
 from stylebench.core import storage
 from stylebench.data.images import Images
 from stylebench.data.packed import Pack, PackedImages
-from stylebench.data.raw import FILE_NAME, RawImages
+from stylebench.data.raw import RawImages
 from stylebench.errors import StylebenchError
+from stylebench.sources.data_dir import PIXELS
 
 # Streamed images have their colour moments taken from this many.
 COLOUR_SAMPLE = 2000
@@ -110,7 +111,7 @@ class Dataset:
         def split(name: str) -> Split:
             own = storage.within(name, tensors)
             if "places" in own:
-                raw = RawImages(path.with_name(FILE_NAME), own["places"], int(own["side"]))
+                raw = RawImages(path.with_name(PIXELS), own["places"], int(own["side"]))
                 return Split(raw, own["labels"])
             packs = {
                 int(side): Pack(Pack.place(path.parent, name, int(side)), starts)

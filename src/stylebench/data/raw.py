@@ -8,8 +8,6 @@ from torch import Tensor
 
 from stylebench.errors import StylebenchError
 
-FILE_NAME = "images.pixels"
-
 
 @dataclass(frozen=True)
 class RawImages:

@@ -12,7 +12,8 @@ from stylebench.sources.catalogue import EXTENTS, IMAGE_SETS
 from stylebench.sources.survey import survey
 from stylebench.spec.data import OWN, OWN_KEYS, DataSettings
 from stylebench.spec.study import Study
-from stylebench.store.fingerprints import code_digest, digest
+from stylebench.store.code import Code
+from stylebench.store.fingerprints import digest
 from stylebench.store.step import Request, Step
 
 PACKING_CPUS = 16
@@ -38,9 +39,9 @@ class Builder:
         **settings: Any,
     ) -> str:
         """`code` is the modules that the job imports by name, and the files that it runs."""
-        modules = (f"stylebench.steps.{kind}", *code)
+        modules = (f"stylebench.steps.{kind}:run", *code)
         if modules not in self._code:
-            self._code[modules] = code_digest(modules)
+            self._code[modules] = Code(modules).digest
         hashed, settings = self._code[modules], to_jsonable_python(settings)
         step = Step(
             id=f"{kind}/{label}-{digest([settings, inputs, hashed])}",
@@ -83,14 +84,16 @@ class Builder:
         given: dict[str, Any] = {"source": source.fingerprint, "data": public}
         given["source_paths"] = {"source": source.place}
         if not settings.streamed:
-            return self.add("data", name, {}, code=[f"stylebench.data.{name}"], **given)
-        return self.add("packed", name, {}, request=request, **given)
+            return self.add("data", name, {}, code=[f"stylebench.data.{name}:read"], **given)
+        readers = ["stylebench.data.packed", "stylebench.data.gpu_jpegs"]
+        return self.add("packed", name, {}, code=readers, request=request, **given)
 
     def _own(self, settings: DataSettings, folder: Path, request: Request) -> str:
         return self.add(
             "folder",
             OWN,
             {},
+            code=["stylebench.data.raw"],
             source_paths={"source": folder},
             request=request,
             source=survey_fingerprint(survey(folder, settings.label, settings.splits)),
@@ -107,7 +110,7 @@ class Builder:
             "data",
             name,
             {},
-            code=[f"stylebench.data.{reader}"],
+            code=[f"stylebench.data.{reader}:read"],
             source_paths={"source": source.place},
             source=source.fingerprint,
             data={"name": reader},

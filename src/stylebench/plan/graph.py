@@ -1,27 +1,51 @@
 """From a study to its plan: every method is trained, and evaluated as the results ask."""
 
+import logging
+import os
+import subprocess
+import sys
 from collections import defaultdict
-from collections.abc import Callable
+from functools import cache
 
+from stylebench.files import READ_ONLY
 from stylebench.plan.builder import Builder
 from stylebench.plan.inputs import Missing
 from stylebench.plan.plan import FigureInputs, Plan, Run
 from stylebench.plan.run_chain import RunChain
+from stylebench.plan.upgrade import Resolver
 from stylebench.spec.declarations import DRAWINGS, MAIN, FigureSettings
 from stylebench.spec.study import Study
 from stylebench.spec.style import BankSettings
-from stylebench.store.aliases import Aliases
-from stylebench.store.fingerprints import SOURCE_ROOT, code_digest, digest, file_digest
+from stylebench.store.code import SOURCE_ROOT, text_digest
+from stylebench.store.fingerprints import digest, file_digest
 from stylebench.store.repair import repair
-from stylebench.store.step import Step
 
 DRAWN_STYLES = 5
-TEMPLATES = SOURCE_ROOT / "stylebench" / "report" / "templates"
+# Editing any of these makes the reports due.
+REPORT_CODE = ("report/**/*", "tracking/*", "steps/*", "evaluate/*", "spec/evaluations.py")
+
+log = logging.getLogger(__name__)
 
 
-def plan_study(study: Study, resolve_alias: Callable[[Step], str] | None = None) -> Plan:
-    kept = Aliases.load().targets
-    builder = Builder(study, resolve_alias or (lambda step: kept.get(step.id, step.id)))
+def plan_study(study: Study, resolver: Resolver | None = None) -> Plan:
+    """Without a `resolver` of the caller's, it also carries over what the last release stored."""
+    plan = _plan(Builder(study, used := resolver or Resolver()))
+    if resolver or READ_ONLY.get():
+        return plan
+    if used.unread:
+        log.warning("Reading the images again, to see whether the earlier runs still hold.")
+        job = [sys.executable, "-m", "stylebench.runner", str(plan.save(plan.snapshot))]
+        subprocess.run([*job, ",".join(used.unread), f"--threads={min(8, os.cpu_count() or 1)}"])
+        plan = _plan(Builder(study, used := Resolver()))
+    if used.upgraded:
+        log.warning("%d step(s) of an earlier release are carried over.", len(used.upgraded))
+        used.save()
+    repair(plan.steps)
+    return plan
+
+
+def _plan(builder: Builder) -> Plan:
+    study = builder.study
     chains, missing = {}, {}
     for name, experiment in study.experiments.items():
         try:
@@ -46,31 +70,22 @@ def plan_study(study: Study, resolve_alias: Callable[[Step], str] | None = None)
         for method in chain.experiment.methods
         for seed in study.seeds
     ]
-    plan = Plan(
+    return Plan(
         study=study,
         runs=runs,
         missing=missing,
         figures={n: _drawn(study.figures[n], e, chains[e], runs) for n, e in shown.items()},
         samples=_samples(chains[MAIN]) if study.main else None,
-        report_code=digest(
-            [
-                code_digest(_report_modules()),
-                *map(file_digest, sorted(SOURCE_ROOT.glob("stylebench/report/**/page.[ch]*"))),
-            ]
-        ),
+        report_code=_report_code(),
         steps=builder.steps,  # last, when the arguments above have added theirs
     )
-    repair(plan.steps)
-    return plan
 
 
-def _report_modules() -> list[str]:
-    files = (
-        f
-        for folder in ("report", "tracking")
-        for f in (SOURCE_ROOT / "stylebench" / folder).rglob("[a-z]*.py")
-    )
-    return sorted(".".join(f.relative_to(SOURCE_ROOT).with_suffix("").parts) for f in files)
+@cache
+def _report_code() -> str:
+    files = sorted(f for name in REPORT_CODE for f in SOURCE_ROOT.glob(f"stylebench/{name}"))
+    read = {".py": text_digest, ".html": file_digest, ".css": file_digest}
+    return digest([read[file.suffix](file) for file in files if file.suffix in read])
 
 
 def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, str], set[str]]:

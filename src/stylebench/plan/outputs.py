@@ -69,18 +69,28 @@ def page(plan: Plan) -> Path:
 
 
 def style_files(plan: Plan) -> list[Path]:
-    return [style_file(plan.results, kind) for kind in ("stylizer", "bank", "distances")]
+    kinds = ("stylizer", "bank", "distances") if plan.samples else ()
+    return [style_file(plan.results, kind) for kind in kinds]
+
+
+def results(plan: Plan) -> list[Path]:
+    """Every table and figure that the study makes."""
+    study = plan.study
+    tables = [p for name in (*study.standard_tables, *study.tables) for p in table(plan, name)]
+    figures = [figure(plan, name) for name in (*study.standard_figures, *plan.figures)]
+    return [*tables, *figures, *(cells(plan) if study.tables or study.claims else [])]
 
 
 def reports(plan: Plan) -> list[Path]:
-    """Every table, figure and page that the study makes."""
-    study = plan.study
-    tables = [
-        path for name in (*study.standard_tables, *study.tables) for path in table(plan, name)
-    ]
-    figures = [figure(plan, name) for name in (*study.standard_figures, *plan.figures)]
-    compared = cells(plan) if study.tables or study.claims else []
-    return [*metrics(plan), *tables, *figures, *compared, readme(plan), page(plan)]
+    return [*metrics(plan), *results(plan), readme(plan), page(plan)]
+
+
+def drawn_from(plan: Plan) -> dict[Path, list[str]]:
+    """The files that are made from steps directly, and not from metrics, each with those steps."""
+    steps = {figure(plan, name): inputs.steps for name, inputs in plan.figures.items()}
+    if plan.samples:
+        steps |= dict.fromkeys([*samples(plan), *style_files(plan)], plan.samples.steps)
+    return steps
 
 
 def space_needed(steps: Iterable[Step]) -> str:

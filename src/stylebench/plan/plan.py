@@ -81,7 +81,8 @@ class Plan(BaseModel):
         return self.reported.with_name("starts.txt")
 
     def note_start(self) -> None:
-        self.save(self.last_started)
+        """For `stylebench keep`, which goes back to the last start with other code."""
+        self.starts.parent.mkdir(parents=True, exist_ok=True)
         with self.starts.open("a") as file:
             print(self.snapshot.as_posix(), file=file)
 

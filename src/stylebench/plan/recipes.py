@@ -6,6 +6,7 @@ from stylebench.spec.declarations import Measure
 from stylebench.spec.evaluations import STYLED
 from stylebench.spec.experiment import Experiment
 from stylebench.spec.study import Study
+from stylebench.store.history import differences
 
 # Where weights and images come from is stated with the results; the rest changes no recipe.
 FREE = {
@@ -19,17 +20,6 @@ FREE = {
     "training.precision",
     "training.compile",
 }
-
-
-def differences(one: Any, other: Any, key: str = "") -> list[str]:
-    """The dotted keys at which two trees of settings differ."""
-    if not (isinstance(one, dict) and isinstance(other, dict)):
-        return [] if one == other else [key]
-    return [
-        found
-        for name in one | other
-        for found in differences(one.get(name), other.get(name), f"{key}.{name}".lstrip("."))
-    ]
 
 
 def departures(study: Study, measure: Measure, uses_style: bool) -> list[str] | None:

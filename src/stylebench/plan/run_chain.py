@@ -33,7 +33,7 @@ def _code_of(method: Method) -> list[str]:
     code = [LOADERS[kind] for kind in method.needs]
     for name, part in method.parts.items():
         built_in = [f"stylebench.augment.methods.{name}:{part.entry}"]
-        code += ["stylebench.augment.user_files", str(part.file)] if part.file else built_in
+        code += ["stylebench.augment.user_files:build", str(part.file)] if part.file else built_in
     return code
 
 
@@ -76,7 +76,7 @@ class RunChain:
             "train",
             f"{experiment.data.name}-{_plain(experiment.model.name)}-{recipe}-seed{seed}",
             inputs,
-            code=[experiment.model.module, *_code_of(method)],
+            code=[f"{experiment.model.module}:build", *_code_of(method)],
             source_paths=method.files,
             request=request,
             model=experiment.model.resolved,

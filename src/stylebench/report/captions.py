@@ -83,7 +83,7 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
     for source, sizes in outside_styles(plan, steps).items():
         sentences.append(f"Out-of-data banks of {', '.join(map(str, sizes))} are from {source}.")
     ids = {step.id for step in steps}
-    for kept in Aliases.load().declarations:
+    for kept in Aliases.load().by_users:
         if count := len(ids & set(kept.steps.values())):
             sentences.append(
                 f"{count} step(s) predate a code change that was declared harmless on {kept.day}: "

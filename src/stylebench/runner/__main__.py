@@ -1,9 +1,10 @@
-"""Runs a step, a run's evaluations or a report of a plan."""
+"""Runs a step, a run's evaluations or a report of a plan. Every rule's job is a call of this."""
 
 import argparse
 import gc
 import os
 import sys
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 
@@ -21,25 +22,31 @@ def main() -> int:
     parser.add_argument(
         "target", help="steps' ids with commas between, a report, or table/NAME or figure/NAME"
     )
-    parser.add_argument("log", type=Path, nargs="?", help="a report's; a step's is in its folder")
+    parser.add_argument("log", type=Path, nargs="?", help="the job's, besides each step's own")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--slurm", action="store_true", help="this is a Slurm job of its own")
-    parser.add_argument("--member-until", type=float, help="run as one process of torchrun's")
+    parser.add_argument("--worker-until", type=float, help="run as one process of torchrun's")
     arguments = parser.parse_args()
     first, *_ = targets = arguments.target.split(",")
-    with logging_to(arguments.log or folder_of(first) / LOG, first):
+    is_report = first.partition("/")[0] in REPORTS
+    with ExitStack() as logs:
+        if arguments.log:
+            logs.enter_context(logging_to(arguments.log, first))
         try:
             plan = Plan.load(arguments.plan)
-            if arguments.member_until is not None:
-                join_process_group(
-                    plan, plan.steps[first], arguments.threads, arguments.member_until
-                )
-            elif first not in plan.steps:
+            if is_report:
                 _report(plan, *first.split("/"))
+            elif arguments.worker_until is not None:
+                logs.enter_context(logging_to(folder_of(first) / LOG, first))
+                join_process_group(
+                    plan, plan.steps[first], arguments.threads, arguments.worker_until
+                )
             else:
                 resources = JobResources(arguments.threads, arguments.slurm)
                 return int(not launch(plan, [plan.steps[t] for t in targets], resources))
         except Exception as error:
+            if not is_report and arguments.worker_until is None:
+                logs.enter_context(logging_to(folder_of(first) / LOG, first))
             log_failure(error)
             return 1
     return 0

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
+from stylebench.files import READ_ONLY
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
-from stylebench.runner.markers import marker_of
+from stylebench.runner.markers import is_due, marker_of
 from stylebench.store.failures import has_failed
 from stylebench.store.layout import STORE
 from stylebench.store.step import Step
@@ -40,11 +41,12 @@ def evaluation_jobs(plan: Plan, targets: Iterable[str], kinds: Container[str]) -
     for run, steps in evaluations_by_run(plan).items():
         groups: dict[tuple[bool, bool], list[int]] = defaultdict(list)
         for number, step in enumerate(steps):
-            if not marker_of(step.id).exists():
+            if is_due(step.id):
                 groups[step.id in wanted and step.kind in kinds, step.id in held_up].append(number)
         for numbers in groups.values():
             output = JOBS / run / "+".join(map(str, numbers))
-            output.unlink(missing_ok=True)  # one that a killed workflow left
+            if not READ_ONLY.get():
+                output.unlink(missing_ok=True)  # one that a killed workflow left
             jobs |= {steps[number].id: output for number in numbers}
     return jobs
 
@@ -70,8 +72,7 @@ def _held_up(plan: Plan) -> set[str]:
 def _read_by(plan: Plan, targets: Iterable[str]) -> set[str]:
     """The steps behind the files that were asked for. A rule's name, or none, stands for all."""
     reads: dict[Path, Sequence[str]] = {marker_of(step): [step] for step in plan.steps}
-    reads |= {outputs.figure(plan, name): drawn.steps for name, drawn in plan.figures.items()}
-    reads |= dict.fromkeys([*outputs.samples(plan), *outputs.style_files(plan)], ())
+    reads |= outputs.drawn_from(plan)
     for name, table in plan.study.tables.items():
         reads |= dict.fromkeys(outputs.table(plan, name), plan.steps_for(table.measures()))
     asked = [reads.get(Path(target), plan.steps) for target in targets]

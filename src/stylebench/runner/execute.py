@@ -24,7 +24,7 @@ from stylebench.runner.device import (
 )
 from stylebench.runner.own_code import check_own_code
 from stylebench.steps.job import Job
-from stylebench.store.fingerprints import SOURCE_ROOT, digest, module_digests
+from stylebench.store.code import SOURCE_ROOT, Code
 from stylebench.store.layout import BEGUN, folder_of, result_of
 from stylebench.store.record import Record, stamp_of
 from stylebench.store.step import Step
@@ -38,8 +38,7 @@ log = logging.getLogger(__name__)
 def execute_step(
     plan: Plan, step: Step, threads: int = 1, deadline: float = math.inf, memory_share: float = 1
 ) -> None:
-    modules = module_digests(step.modules)
-    if digest(modules) != step.code:
+    if (code := Code(step.modules)).digest != step.code:
         raise StylebenchError(
             "The code of this step changed while the workflow ran, so its result would be kept "
             "under the old code's name. Start snakemake again."
@@ -65,7 +64,7 @@ def execute_step(
         processes=group.size,
         libraries={name: version(name) for name in LIBRARIES},
         commit=_commit(),
-        modules=modules,
+        modules=code.modules,
     )
     if group.is_main:
         record.save(BEGUN)

@@ -136,7 +136,7 @@ def _attempt(plan: Plan, step: Step, devices: Devices) -> None:
 def _run(plan: Plan, step: Step, devices: Devices, deadline: float) -> None:
     if devices.processes > 1:
         member = [plan.snapshot, step.id, f"--threads={devices.threads}"]
-        _torchrun(devices.processes, [*map(str, member), f"--member-until={deadline}"])
+        _torchrun(devices.processes, [*map(str, member), f"--worker-until={deadline}"])
         if not is_finished(step):
             raise StylebenchError(
                 failure_in(folder_of(step.id) / LOG) or "A process of the team was ended."

@@ -15,7 +15,7 @@ log = logging.getLogger("stylebench")
 
 @contextmanager
 def logging_to(path: Path, target: str) -> Iterator[None]:
-    """In place of any log that is already open."""
+    """Messages go to `path`, and to the files of the enclosing calls."""
     # Progress goes to the terminal too. A failure goes to the log alone, and the workflow shows
     # it once, at its end, where other jobs' lines can't bury it.
     progress = logging.StreamHandler()
@@ -24,7 +24,8 @@ def logging_to(path: Path, target: str) -> Iterator[None]:
     log.setLevel(logging.DEBUG if os.environ.get("LOCAL_RANK", "0") == "0" else logging.ERROR)
     path.parent.mkdir(parents=True, exist_ok=True)
     file = _LogFile(path, encoding="utf-8", errors="backslashreplace")
-    outer, log.handlers = log.handlers, [progress, file]
+    outer = log.handlers
+    log.handlers = [progress, file, *(h for h in outer if isinstance(h, _LogFile))]
     try:
         yield
     finally:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stylebench.errors import Damaged
-from stylebench.files import write_text
+from stylebench.files import READ_ONLY, write_text
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
 from stylebench.sources.listing import printable
@@ -23,8 +23,13 @@ def marker_of(step_id: str) -> Path:
     return folder_of(step_id) / DONE
 
 
+def is_due(step_id: str) -> bool:
+    """To a command that only draws the workflow every step is, so that the graph is whole."""
+    return READ_ONLY.get() or not marker_of(step_id).exists()
+
+
 def mark(step_id: str) -> None:
-    """Snakemake would not go by the age of an empty file."""
+    """Writes a step's marker. Snakemake would not go by the age of an empty file."""
     marker_of(step_id).write_text(f"{step_id}\n")
 
 

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from stylebench.errors import StylebenchError
-from stylebench.store.fingerprints import SOURCE_ROOT, own_files
+from stylebench.store.code import SOURCE_ROOT, user_files
 
 LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
@@ -18,7 +18,7 @@ def check_own_code(modules: Sequence[str], load: bool = False) -> None:
         return
     for entry in entries if load else ():
         import_module("stylebench.augment.user_files").run_file(entry)
-    covered, folders = own_files(modules), [Path.cwd(), *(e.resolve().parent for e in entries)]
+    covered, folders = user_files(modules), [Path.cwd(), *(e.resolve().parent for e in entries)]
     installed = [Path(sys.base_prefix, "lib").resolve(), SOURCE_ROOT.resolve() / "stylebench"]
     names = (
         getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())

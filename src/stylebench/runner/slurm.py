@@ -13,6 +13,8 @@ from stylebench.store.step import Request
 MARGIN, START_MINUTES = 2, 15
 # Packing ImageNet is bound by the file system, which no arithmetic predicts.
 PACKING_MINUTES = 360
+RESOURCES = ["nodes", "gpu", "cpus_per_task", "mem_mb", "runtime", "constraint"]
+RESOURCES += ["slurm_partition", "slurm_account"]
 
 
 def ask(*command: str) -> str:

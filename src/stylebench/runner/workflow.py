@@ -1,16 +1,33 @@
-"""Snakemake's lock is a file that outlives a kill. Ours ends with its process, and so tells."""
+"""What the Snakefile does around its jobs: its lock, forced rules, and the report of failures."""
 
 import fcntl
 import shutil
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from stylebench.plan.plan import Plan
+from stylebench.store.failures import FAILED, UNEXPLAINED, failure_in
+from stylebench.store.layout import LOG, folder_of
+from stylebench.store.record import is_finished
+
 SNAKEMAKE = Path(".snakemake")
+PARTIAL_RESULTS = "To build the tables from the finished runs, add: --config partial=true"
+
+
+def only_looks(words: Sequence[str]) -> bool:
+    """Whether that command line of Snakemake's lists, draws or lints the workflow."""
+    looking = {"--list-rules", "--list", "-l", "--list-target-rules", "--lt", "--lint"}
+    looking |= {"--rulegraph", "--filegraph"}
+    return any(word.partition("=")[0] in looking for word in words)
 
 
 def hold_workflow_lock() -> IO[str]:
-    """Keep the result open. If no other workflow lives in this folder, its locks are cleared."""
+    """A file to keep open. If no other workflow lives in this folder, its locks are cleared.
+
+    Snakemake's own lock outlives a kill. This one ends with its process, and so tells.
+    """
     SNAKEMAKE.mkdir(exist_ok=True)
     file = (SNAKEMAKE / "stylebench.lock").open("a+")
     with suppress(OSError):
@@ -19,3 +36,29 @@ def hold_workflow_lock() -> IO[str]:
     with suppress(OSError):  # without locks in the file system, Snakemake's own are all there is
         fcntl.flock(file, fcntl.LOCK_SH)
     return file
+
+
+def why_not_forced(plan: Plan, forced: Container[str]) -> str:
+    """A message if any finished step has its id or its kind among those `forced`."""
+    named = (s for s in plan.steps.values() if s.id in forced or s.kind in forced)
+    if not (folders := [folder_of(step.id) for step in named if is_finished(step)]):
+        return ""
+    return (
+        f"{len(folders)} finished step(s) are forced, and are not redone: a step's name covers its "
+        "settings, inputs and code, so it is up to date, and other studies may share it. To redo "
+        f"one, delete its folder, such as {folders[0]}."
+    )
+
+
+def failure_report(plan: Plan, report_logs: Path, since: float) -> str:
+    """Each message written after the time `since`, once, with the logs that hold it."""
+    of_steps = [folder_of(step.id) / LOG for step in plan.steps.values() if not is_finished(step)]
+    messages: dict[str, list[Path]] = {}
+    for log in [*of_steps, *filter(failure_in, report_logs.glob("*.log"))]:
+        if log.is_file() and log.stat().st_mtime >= since:
+            messages.setdefault(failure_in(log) or UNEXPLAINED, []).append(log)
+    report = "".join(
+        f"\n{FAILED}{message}\n" + "".join(f"  log: {path}\n" for path in paths)
+        for message, paths in messages.items()
+    )
+    return f"{report}\n{PARTIAL_RESULTS}" if of_steps and not plan.study.partial else report

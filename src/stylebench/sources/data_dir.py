@@ -14,6 +14,7 @@ LITTER = (
     *("@eaDir", "#recycle", "#snapshot"),  # of network drives
 )
 
+PIXELS = "images.pixels"  # streamed images, in their step's folder
 # Hugging Face's names, such as `train-00003-of-00005.parquet`; older ones add a hash.
 SHARD = re.compile(r"(?P<split>[A-Za-z]\w*)-\d+-of-(?P<count>\d+)[\w-]*\.parquet")
 

@@ -1,5 +1,6 @@
 """A method: any number of transforms, and at most one objective."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,8 +27,12 @@ class Method(Settings):
             if (part := Part.read(str(key), settings)).name in parts:
                 raise ValueError(f"Two of its files are called {part.name}: rename one")
             parts[part.name] = part
-        in_order = sorted(parts.values(), key=lambda part: (part.is_objective, part.order))
-        return {"parts": {part.name: part for part in in_order}}
+        return dict(cls.of(parts.values()))
+
+    @classmethod
+    def of(cls, parts: Iterable[Part]) -> Self:
+        in_order = sorted(parts, key=lambda part: (part.is_objective, part.order))
+        return cls.model_construct(parts={part.name: part for part in in_order})
 
     @model_validator(mode="after")
     def _parts_combine(self) -> Self:

@@ -47,11 +47,11 @@ class Part(Info):
     file: AnyPath | None = None
     entry: str
     arguments: dict[str, Any]
-    needs: tuple[str, ...]
+    needs: tuple[str, ...] = ()
     bank: BankSettings | None = None
-    uses_stages: bool
-    offline: bool
-    lengths: dict[str, int]  # the arguments that are in pixels
+    uses_stages: bool = False
+    offline: bool = False
+    lengths: dict[str, int] = {}  # the arguments that are in pixels
 
     @property
     def is_objective(self) -> bool:

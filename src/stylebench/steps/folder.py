@@ -7,10 +7,11 @@ from functools import partial
 import torch
 
 from stylebench.data.own import as_dataset, rewrite_squares, subset, write_squares
-from stylebench.data.raw import FILE_NAME, RawImages
+from stylebench.data.raw import RawImages
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
 from stylebench.plan.inputs import survey_fingerprint
+from stylebench.sources.data_dir import PIXELS
 from stylebench.sources.reading import as_seen, as_square, each_source, read_all
 from stylebench.sources.selection import LEAST_KEPT_BY_A_CROP, select
 from stylebench.sources.survey import survey
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> Stats:
-    given, pixels = job.settings["data"], job.output.with_name(FILE_NAME)
+    given, pixels = job.settings["data"], job.output.with_name(PIXELS)
     found, side = survey(job.source_paths["source"], given["label"], given["splits"]), given["size"]
     square = partial(as_square, side=side, fit=given["fit"] or "crop")
     threads = torch.get_num_threads()

@@ -1,4 +1,4 @@
-"""Steps that are kept after a change of code which the user declared harmless."""
+"""Stored steps that stand in for new names: after an upgrade, or after `stylebench keep`."""
 
 import logging
 from datetime import date
@@ -23,6 +23,7 @@ class Declaration(BaseModel):
     reason: str
     # From the id that the new code gives a step, to that of the step which stands in for it.
     steps: dict[str, str]
+    is_upgrade: bool = False  # then no user declared anything, and no caption says so
 
 
 class Aliases(BaseModel):
@@ -46,6 +47,10 @@ class Aliases(BaseModel):
     def save(self) -> None:
         for path in (TWIN, KEPT_FILE):
             write_text(path, self.model_dump_json(indent=2))
+
+    @property
+    def by_users(self) -> list[Declaration]:
+        return [declaration for declaration in self.declarations if not declaration.is_upgrade]
 
     @property
     def targets(self) -> dict[str, str]:

@@ -1,79 +1,119 @@
-"""Holds a plan's steps against those in the store: why one is due, and which could stand in."""
+"""Holds planned steps against those in the store: why one is due, and which could stand in."""
 
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from stylebench.errors import Damaged
-from stylebench.plan.plan import Plan
-from stylebench.plan.recipes import differences
+from stylebench.store.aliases import Aliases
+from stylebench.store.code import Code
 from stylebench.store.failures import failure_in
-from stylebench.store.fingerprints import module_digests
 from stylebench.store.layout import LOG, folder_of
 from stylebench.store.record import Record, has_record, is_finished, stored_steps
+from stylebench.store.releases import (
+    CORRECTED_SETTINGS,
+    correction_of,
+    is_of_the_release,
+    settings_today,
+)
 from stylebench.store.step import Step, steps_in
 
-NEW = "never run"
 CODE, MOST_MODULES_NAMED = "the code of ", 5
 
 
-def _keyed(step: Step) -> dict[str, object]:
-    """Its settings, with a method's parts by name."""
-    settings = dict(step.settings)
-    return settings | dict(settings.pop("parts", ()))
+def differences(one: Any, other: Any, key: str = "") -> list[str]:
+    """The dotted keys at which two trees of settings differ."""
+    if not (isinstance(one, dict) and isinstance(other, dict)):
+        return [] if one == other else [key]
+    return [
+        found
+        for name in one | other
+        for found in differences(one.get(name), other.get(name), f"{key}.{name}".lstrip("."))
+    ]
 
 
 def changed_modules(step: Step, earlier: Record) -> list[str]:
-    return differences(module_digests(step.modules), earlier.modules)
+    """The modules in which `step` reaches other code than `earlier` did; not those that moved."""
+    now, before = Code(step.modules).modules, earlier.modules
+    changed = [name for name, code in now.items() if code not in before.values()]
+    return changed or differences(now, before)
 
 
-def steps_before_the_change(plan: Plan) -> list[Step]:
-    """Those of the study's last start with other code. Older ones may predate a real fix."""
-    now = {tuple(step.modules): step.code for step in plan.steps.values()}
-    starts = plan.starts.read_text(errors="replace").split() if plan.starts.is_file() else []
-    for snapshot in map(Path, reversed(starts)):
-        if not snapshot.is_file():
-            raise Damaged(f"{plan.starts} is damaged: it names {snapshot}. Delete that line.")
-        steps = steps_in(snapshot)
-        if any(now.get(tuple(step.modules), step.code) != step.code for step in steps):
-            return steps
+def steps_before_the_change(starts: Path, steps: Collection[Step]) -> list[Step]:
+    """The steps of a study's last start with other code. Older ones may predate a real fix."""
+    for line in reversed(starts.read_text(errors="replace").split() if starts.is_file() else []):
+        if not Path(line).is_file():
+            raise Damaged(f"{starts} is damaged: it names {line}. Delete that line.")
+        before, codes = steps_in(Path(line)), {step.code for step in steps}
+        for old in (old for old in before if old.code not in codes):
+            if (old.kind, settings_today(old)) in ((s.kind, s.settings) for s in steps):
+                return before
     return []
+
+
+def _by_key(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings as a study file has them, with a method's parts by name."""
+    derived = ("parts", "objective", "before_crop", "offline")
+    return {k: v for k, v in settings.items() if k not in derived} | dict(settings.get("parts", ()))
 
 
 class History:
     @cached_property
     def _records(self) -> dict[str, Record]:
-        return {step: record for step in stored_steps() if (record := Record.latest(step))}
+        """Of all steps that have begun: the finished ones first, and then the newest."""
+        found = (record for step in stored_steps() if (record := Record.latest(step)))
+        ranked = sorted(found, key=lambda r: (has_record(r.step.id), r.started), reverse=True)
+        return {record.step.id: record for record in ranked}
 
-    def _alike(self, step: Step) -> list[Record]:
-        """Newest first."""
-        found = (r for r in self._records.values() if r.step.kind == step.kind)
-        alike = (r for r in found if r.step.label == step.label and r.step.id != step.id)
-        return sorted(alike, key=lambda record: record.started, reverse=True)
+    @cached_property
+    def _by_inputs(self) -> dict[Any, list[Record]]:
+        found = defaultdict(list)
+        for record in self._records.values():
+            found[record.step.kind, frozenset(record.step.inputs.items())].append(record)
+        return found
 
-    def why_due(self, plan: Plan, step: Step) -> str:
+    @cached_property
+    def _settings(self) -> dict[str, dict[str, Any]]:
+        return {step: settings_today(record.step) for step, record in self._records.items()}
+
+    def with_the_settings_of(self, step: Step) -> list[Record]:
+        """Other steps of its kind, inputs and settings. The checksum of their files may differ."""
+        return [
+            record
+            for record in self._by_inputs.get((step.kind, frozenset(step.inputs.items())), ())
+            if record.step.id != step.id
+            and differences(self._settings[record.step.id], step.settings) in ([], ["source"])
+        ]
+
+    def why_due(self, steps: Mapping[str, Step], step: Step) -> str:
+        """In a few words, for a `step` among a plan's `steps`."""
         if step.id in self._records and not is_finished(step):
             if failure_in(folder_of(step.id) / LOG):
                 return "failed or stopped"
             return "its run was deleted" if has_record(step.id) else "running or interrupted"
         # The plan's other steps are this one's siblings, and not its earlier selves.
-        earlier = [record for record in self._alike(step) if record.step.id not in plan.steps]
-        options = [self._changes(plan, step, record) for record in earlier]
-        nearest = min(options, key=len, default=None)
-        if not nearest:
-            return NEW
+        earlier = (r for name, r in self._records.items() if name not in steps)
+        alike = (r for r in earlier if (r.step.kind, r.step.label) == (step.kind, step.label))
+        nearest = min((self._changes(steps, step, record) for record in alike), key=len, default=[])
         code = [change for change in nearest if change.startswith(CODE)]
         if len(code) > MOST_MODULES_NAMED:
             nearest = [*(change for change in nearest if change not in code), f"{CODE}many modules"]
-        return f"changed: {', '.join(nearest)}"
+        return f"changed: {', '.join(nearest)}" if nearest else "never run"
 
-    def _changes(self, plan: Plan, step: Step, earlier: Record | None) -> list[str]:
+    def _changes(self, steps: Mapping[str, Step], step: Step, earlier: Record | None) -> list[str]:
         if earlier is None:
             return [step.kind]
-        keys = differences(_keyed(step), _keyed(earlier.step))
+        keys = differences(_by_key(step.settings), _by_key(self._settings[earlier.step.id]))
         changes = [f"the files of {step.label}" if key == "source" else key for key in keys]
-        if step.code != earlier.step.code:
+        if is_of_the_release(earlier, step, Aliases.load().targets):
+            changes = changes or ["the files of folder"] * (step.kind == "folder")
+            changes = [", ".join(filter(None, [c, CORRECTED_SETTINGS.get(c)])) for c in changes]
+            changes += filter(None, [correction_of(step)])
+        elif step.code != earlier.step.code:
             changes += [CODE + module for module in changed_modules(step, earlier)]
-        for name, source in step.inputs.items():
-            if source != (before := earlier.step.inputs.get(name, "")):
-                changes += self._changes(plan, plan.steps[source], self._records.get(before))
+        for name in step.inputs.keys() & earlier.step.inputs:
+            if (source := step.inputs[name]) != (before := earlier.step.inputs[name]):
+                changes += self._changes(steps, steps[source], self._records.get(before))
         return list(dict.fromkeys(changes))

@@ -12,6 +12,7 @@ RECORD = "step.json"
 BEGUN = "begun.json"
 # Snakemake's output. It deletes outputs as it sees fit, so this one holds no result.
 DONE = "done"
+# Every attempt. Snakemake's own `*.log` beside it holds only the last job.
 LOG = "log.txt"
 LOCK = "lock"
 CURVES = "curves.csv"

@@ -37,7 +37,9 @@ class Record(BaseModel, validate_by_name=True, serialize_by_alias=True):
     def note_files(self) -> None:
         for path in sorted(folder_of(self.step.id).iterdir()):
             is_result = path.name not in (RECORD, BEGUN, DONE, LOG, LOCK) and path.is_file()
-            if is_result and not (path.match(CHECKPOINTS) or path.name.startswith(".")):
+            if is_result and not (
+                any(map(path.match, [CHECKPOINTS, "*.log"])) or path.name.startswith(".")
+            ):
                 status = path.stat()
                 self.files[path.name] = (status.st_size, status.st_mtime_ns, file_digest(path))
 

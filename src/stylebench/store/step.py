@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
 from stylebench.spec.base import AnyPath
 from stylebench.spec.training import Compile
@@ -54,12 +54,6 @@ class Step(BaseModel, validate_by_name=True, serialize_by_alias=True):
         default={}, validation_alias="places", serialization_alias="places"
     )
     request: Request | None = None
-
-    @model_validator(mode="after")
-    def _is_named_by_no_fast_path(self) -> Self:
-        """A stored step may have `compile` among its settings, which would pass for a change."""
-        self.settings.get("training", {}).pop("compile", None)
-        return self
 
 
 class _Steps(BaseModel):

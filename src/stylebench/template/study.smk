@@ -9,6 +9,7 @@ include: WORKFLOW
 
 
 rule study:
+    """What runs by default. Add the outputs of your own rules here."""
     input:
         rules.all.input,
     message:

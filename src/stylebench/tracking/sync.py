@@ -127,7 +127,7 @@ def _tags(plan: Plan, one: Run, record: Record) -> dict[str, str]:
         **record.libraries,
     }
     own = {step.id for step in plan.lineage(one.steps.values())}
-    reasons = [d.reason for d in Aliases.load().declarations if own & set(d.steps.values())]
+    reasons = [d.reason for d in Aliases.load().by_users if own & set(d.steps.values())]
     return tags | ({"kept_after_code_change": "; ".join(reasons)} if reasons else {})
 
 

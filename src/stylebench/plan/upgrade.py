@@ -1,0 +1,77 @@
+"""Finds the stored step that can stand in for a planned one whose code, and so name, is new."""
+
+import filecmp
+import shutil
+from collections.abc import Callable
+from datetime import date
+
+from stylebench.plan.inputs import last_change
+from stylebench.sources.data_dir import PIXELS
+from stylebench.store.aliases import Aliases, Declaration
+from stylebench.store.failures import has_failed
+from stylebench.store.history import History
+from stylebench.store.layout import COPIES, folder_of, result_of
+from stylebench.store.record import Record, has_record
+from stylebench.store.releases import RELEASE, correction_of, is_of_the_release
+from stylebench.store.step import Step
+
+
+class Resolver:
+    """Gives each step of a plan the id under which its result is kept.
+
+    A stored step stands in if it has the same kind, settings and inputs, and its code is either
+    the last release's, or `is_harmless`, as a user has declared.
+    """
+
+    def __init__(self, is_harmless: Callable[[Record], bool] = lambda record: False) -> None:
+        self.is_harmless, self.aliases, self.history = is_harmless, Aliases.load(), History()
+        self.targets = self.aliases.targets
+        self.upgraded: dict[str, str] = {}
+        self.kept: dict[str, tuple[Step, Record]] = {}
+        # Users' folders that have to be read again, to see whether their data is still the same.
+        self.unread: set[str] = set()
+
+    def __call__(self, step: Step) -> str:
+        if step.id not in self.targets and (step.kind == "folder" or not has_record(step.id)):
+            self.targets[step.id] = self._stand_in(step)
+        return self.targets.get(step.id, step.id)
+
+    def _stand_in(self, step: Step) -> str:
+        for record in self.history.with_the_settings_of(step):
+            if Record.latest(step.id) and not has_record(record.step.id):
+                continue  # the step has a beginning of its own
+            is_released = is_of_the_release(record, step, self.aliases.targets)
+            if is_released and not correction_of(step) and self._has_the_files(record, step):
+                self.upgraded[step.id] = record.step.id
+                return record.step.id
+            is_alike = record.step.settings.get("source") == step.settings.get("source")
+            if is_alike and not has_record(step.id) and self.is_harmless(record):
+                self.kept[step.id] = step, record
+                return record.step.id
+        return step.id
+
+    def _has_the_files(self, record: Record, step: Step) -> bool:
+        """Whether the release made it from the files that are there now, and read them alike."""
+        if step.kind == "packed":  # the release's fingerprint of ImageNet missed its content
+            return last_change(step.source_paths["source"]) < record.started.timestamp()
+        if step.kind != "folder":
+            return record.step.settings.get("source") == step.settings.get("source")
+        old, new = folder_of(record.step.id), folder_of(step.id)
+        if not has_record(step.id):
+            self.unread |= set() if has_failed(step) else {step.id}
+            return False
+        names = [result_of(step.id).name, *[PIXELS] * (new / PIXELS).exists()]
+        if is_same := filecmp.cmpfiles(old, new, names, shallow=False)[0] == names:
+            shutil.copy(new / COPIES, old)
+        return is_same
+
+    def save(self, reason: str = "") -> None:
+        """Notes what was found, so that it outlasts edits of code that these steps don't use."""
+        kept = {step_id: record.step.id for step_id, (_, record) in self.kept.items()}
+        new = [
+            Declaration(day=date.today(), reason=RELEASE, steps=self.upgraded, is_upgrade=True),
+            Declaration(day=date.today(), reason=reason, steps=kept),
+        ]
+        if self.upgraded or kept:
+            self.aliases.declarations += [declaration for declaration in new if declaration.steps]
+            self.aliases.save()

@@ -1,0 +1,105 @@
+"""What the steps that commit 16a82af stored mean to today's code.
+
+`releases.json` has the digests of that commit's modules, and of today's. tests/test_upgrade.py
+shows that the two make the same results.
+"""
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from stylebench.spec.methods import Method
+from stylebench.spec.parts import BUILT_IN, Part
+from stylebench.spec.training import ModelSettings
+from stylebench.store.code import Code, module_of, text_digest, user_files
+from stylebench.store.fingerprints import digest
+from stylebench.store.record import Record
+from stylebench.store.step import Step
+
+RELEASE = "16a82af"
+TABLE = Path(__file__).with_name("releases.json")
+REDRAWN = "draws other random numbers, of the same distribution; `stylebench keep` keeps such runs"
+# Parts whose runs now come out differently.
+CORRECTED_PARTS = {
+    "randaugment": f"RandAugment now works on whole batches, and {REDRAWN}",
+    "augmix": f"AugMix now works on whole batches, and {REDRAWN}",
+}
+# Why a setting that a study did not change is now another.
+CORRECTED_SETTINGS = {
+    "model.init": "the authors' code has PyTorch's initialisation",
+    "streamed": "large stylised test sets are no longer stored",
+    "the files of folder": "or copies, masks and deep images are now read differently",
+}
+
+
+@cache
+def _table() -> dict[str, dict[str, str]]:
+    return dict(json.loads(TABLE.read_bytes()))
+
+
+def whole_digests(modules: Iterable[str]) -> dict[str, str]:
+    """A digest of all that each of the package's `modules` computes."""
+    parsed = ((name, module_of(name)) for name in sorted(modules))
+    return {name: digest(module.essence(module.tree, [])) for name, module in parsed if module}
+
+
+@cache
+def _is_as_shipped(entries: tuple[str, ...]) -> bool:
+    return whole_digests(Code(entries).modules).items() <= _table()["today"].items()
+
+
+def is_of_the_release(record: Record, step: Step, kept: dict[str, str]) -> bool:
+    """Whether the release's code made `record`, or a user `kept` it for that code.
+
+    The code of `step`, and the user's own files, must not have been edited since.
+    """
+    if not record.step.modules[0].startswith("stylebench.jobs."):
+        return False
+    own: dict[str, str] = {}
+    for file in user_files(step.modules):
+        own[file.name] = digest([text_digest(file), own.get(file.name)])
+    code = digest({name: (_table()[RELEASE] | own).get(name) for name in record.modules})
+    old = record.step
+    released_id = f"{old.kind}/{old.label}-{digest([old.settings, old.inputs, code])}"
+    is_released = code == old.code or kept.get(released_id) == old.id
+    return is_released and _is_as_shipped(tuple(step.modules))
+
+
+def correction_of(step: Step) -> str:
+    """Why the release's result for these very settings is not today's; empty if it is."""
+    parts = dict(step.settings.get("parts", ()))
+    if parts.get("puzzlemix", {}).get("clean_weight"):
+        return "Puzzle Mix now takes its clean loss's gradient once, which rounds differently"
+    return next((why for name, why in CORRECTED_PARTS.items() if name in parts), "")
+
+
+def settings_today(stored: Step) -> dict[str, Any]:
+    """A stored step's settings, in the form in which today's plan would give them."""
+    settings = json.loads(json.dumps(stored.settings))
+    if stored.kind == "folder":
+        added = {"splits": None, "fit": None, "range": None, "copies": "similar"}
+        settings["data"] = added | settings["data"]
+    if stored.kind == "train" and "network" in settings:
+        model, size = settings["model"], settings.pop("network")
+        # The size that the network had then; ResNet-50's stages have their own lengths.
+        usual = dict(zip(("width", "blocks"), size[1:], strict=True)) if size else {}
+        resolved = ModelSettings(**model).resolved
+        settings["model"] = resolved | {k: model[k] or usual[k] for k in usual if k in resolved}
+        settings["training"].pop("compile", None)
+        settings |= _method_today(stored)
+    return dict(json.loads(json.dumps(settings)))
+
+
+def _method_today(stored: Step) -> dict[str, Any]:
+    parts = {}
+    for name, arguments in stored.settings["parts"]:
+        file = stored.source_paths.get(name)
+        is_built_in = not file or file.match("stylebench/methods/*.py")
+        if is_built_in and (key := name.removesuffix(".py")) in BUILT_IN:
+            parts[key] = Part.read(key, arguments)
+        else:  # the file may be gone, and all that counts of it is here
+            entry = "objective" if name == stored.settings["objective"] else "transform"
+            parts[name] = Part(name=name, entry=entry, arguments=arguments)
+    return Method.of(parts.values()).resolved

@@ -1,0 +1,213 @@
+"""A study folder that the released commit really makes, opened by today's code."""
+
+import shutil
+import subprocess
+from contextlib import chdir
+
+import pytest
+import torch
+from support import (
+    ROOT,
+    assert_same_weights,
+    copy_project,
+    edit,
+    finished,
+    make_steps,
+    planned,
+    python,
+    snakemake,
+    stylebench,
+    write_classes,
+    write_imagenet,
+)
+
+from stylebench.core import storage
+from stylebench.spec.parts import BUILT_IN
+from stylebench.store.history import History
+from stylebench.store.layout import folder_of
+from stylebench.store.record import is_finished
+from stylebench.store.releases import RELEASE
+
+COMMON = """\
+seeds: [0]
+model: {width: 4}
+training: {epochs: 2, batch_size: 32}
+style:
+  encoder: {architecture: vgg16}
+  depth: relu1_1
+  decoder: {steps: 200, batch_size: 4, learning_rate: 1e-2}
+  bank: {size: 10}
+  student: {steps: 3, width: 4, least_db: 0}
+fgsm: {epsilons: [8/255]}
+pgd: {epsilons: [8/255], steps: 2}
+fusion: {rounds: [2], methods: [baseline]}
+unseen_styles: 0
+"""
+DIGITS = "data: {name: digits, train_per_class: 6, test_per_class: 2}\n"
+PARTS = [
+    *("stda", "cutout", "mixup", "cutmix", "stylemix", "stylecutmix", "stylecutmix_auto"),
+    *("manifold_mixup", "gridmix", "puzzlemix", "mixstyle", "dsu", "efdmix"),
+    *("randaugment", "augmix"),
+]
+CORRECTED = {"randaugment", "augmix"}
+METHODS = "methods:\n  baseline: {}\n" + "".join(f"  {p}: {{{p}: {{p: 0.9}}}}\n" for p in PARTS)
+METHODS += """\
+  offline: {stda: {offline: true, bank: {size: 10, choice: max_loss}}, mixup: {}}
+  several: {mixstyle: {}, cutmix: {}, mine.py: {}, stda: {styles: same_class}}
+  stopped: {cutout: {size: 4}}
+"""
+NETWORKS = """\
+experiments:
+  a: {model: {name: pyramidnet200, blocks: 1}}
+  b: {model: {name: wrn28-4, blocks: 1}}
+  c: {model: {name: resnet50, stem: stl}}
+  d: {model: {name: quicknet}, style: {stylizer: distilled}, methods: {s: {stda: {}}}}
+tables:
+  t: {title: T, method: baseline, columns: {c: {metric: tta_top1_m2}}, rows: {r: {experiment: a}}}
+"""
+BASELINE = "methods: {baseline: {}}\n"
+STUDIES = {
+    "methods": COMMON + DIGITS + METHODS,
+    "networks": COMMON.replace(", methods: [baseline]", "") + DIGITS + BASELINE + NETWORKS,
+    "clean": COMMON + BASELINE + "data: {folder: clean, size: 32}\n",
+    "leaky": COMMON + BASELINE + "data: {folder: leaky, size: 32}\n",
+    "imagenet": BASELINE
+    + "seeds: [0]\ndata: {name: imagenet}\nmodel: {width: 4}\nstyle: {bank: {size: 2}}\n"
+    + "training: {epochs: 1, phases: {a: {until: 1, crop: 32, batch_size: 3}}}\n",
+}
+MINE = "import torch\ndef transform(b, rng, by=0.1): return b[0] + by * torch.rand(()), b[1]\n"
+# Through the release's own planner and jobs, in one process.
+MAKE = """
+import sys
+from stylebench.errors import Interrupted
+from stylebench.jobs.execute import execute_step
+from stylebench.plan.graph import plan_study
+from stylebench.plan.record import is_finished
+from stylebench.spec.load import load_study
+for name in sys.argv[1:]:
+    plan = plan_study(load_study([f"{name}.yaml"]))
+    plan.save(plan.snapshot), plan.note_start()
+    stopped = [run.train for run in plan.runs if run.method == "stopped"]
+    kinds = ["train"] if name in ("clean", "leaky", "imagenet") else plan.runs[0].steps
+    wanted = [s for r in plan.runs for k, s in r.steps.items() if k in kinds]
+    for step in plan.lineage(wanted):
+        if not is_finished(step) and step.inputs.get("train") not in stopped:
+            try:
+                execute_step(plan, step, **({"deadline": 0} if step.id in stopped else {}))
+            except Interrupted:
+                pass
+"""
+
+
+def write_inputs(folder):
+    for name, text in STUDIES.items():
+        (folder / f"{name}.yaml").write_text(text)
+    (folder / "mine.py").write_text(MINE)
+    write_imagenet(folder / "data/imagenet")
+    torch.manual_seed(0)
+    write_classes(folder / "clean", {"a": 20, "b": 20})
+    shutil.copytree(folder / "clean", folder / "leaky")
+    shutil.copy(folder / "leaky/a/0.png", folder / "leaky/b/also an a.png")
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    code, folder = tmp_path_factory.mktemp("release"), tmp_path_factory.mktemp("released")
+    archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this checkout's history lacks {RELEASE}")
+    subprocess.run(["tar", "x"], input=archive.stdout, cwd=code, check=True)
+    write_inputs(folder)
+    python(folder, "-c", MAKE, *STUDIES, PYTHONPATH=str(code / "src"))
+    return folder
+
+
+@pytest.fixture
+def folder(released, here):
+    """A copy, beside the same ImageNet: a copy of its files would count as a change."""
+    shutil.copytree(
+        released, here, ignore=lambda at, _: ["data"] * (at == str(released)), dirs_exist_ok=True
+    )
+    (here / "data").symlink_to(released / "data")
+    return here
+
+
+def to_train(plan):
+    return {run.method for run in plan.runs if not is_finished(plan.steps[run.train])}
+
+
+def results_of(plan, run):
+    steps = plan.lineage(run.steps.values())
+    files = (f for step in steps for f in sorted(folder_of(step.id).glob("*.safetensors")))
+    return [storage.load(file).tensors for file in files]
+
+
+def test_every_part_of_the_release_is_tried(released):
+    assert len(finished(released, "train")) == len(PARTS) + 3 + 5 + 3
+    assert set(PARTS) <= set(BUILT_IN)
+
+
+@pytest.mark.parametrize("study", ["methods", "networks", "clean", "imagenet"])
+def test_what_is_carried_over_is_what_todays_code_makes(folder, tmp_path_factory, study):
+    before, plan = finished(folder, "train"), planned(f"{study}.yaml")
+    assert to_train(plan) == ({*CORRECTED, "stopped"} if study == "methods" else set())
+    wanted = {"train": None} if study in ("clean", "imagenet") else plan.runs[0].steps
+
+    def made(plan):
+        runs = [run for run in plan.runs if run.method not in CORRECTED]
+        for run in runs:
+            run.steps = {name: step for name, step in run.steps.items() if name in wanted}
+        make_steps(plan, [step for run in runs for step in run.steps.values()])
+        return [tensors for run in runs for tensors in results_of(plan, run)]
+
+    resumed = [run.train for run in plan.runs if run.method == "stopped"]
+    assert all(list(folder_of(step).glob("checkpoint-*")) for step in resumed)
+    carried = made(plan)
+    assert before.items() <= finished(folder, "train").items()
+    assert len(finished(folder, "train")) == len(before) + len(resumed)
+    write_inputs(fresh := tmp_path_factory.mktemp("fresh"))
+    with chdir(fresh):
+        for old, new in zip(carried, made(planned(f"{study}.yaml")), strict=True):
+            assert_same_weights(old, new)
+
+
+def test_the_plan_says_which_runs_are_made_again_and_why_and_they_can_be_kept(folder):
+    said = " ".join(stylebench(folder, "plan", "methods.yaml").split())
+    assert "train is due (changed: RandAugment now works on whole batches" in said
+    assert "train is due (running or interrupted): stopped" in said
+    assert "the code of" not in said
+    stylebench(folder, "keep", "methods.yaml", "--reason", "The same distribution")
+    assert to_train(planned("methods.yaml")) == {"stopped"}
+
+
+def test_the_workflow_trains_nothing_and_stamps_no_caption(folder):
+    before = finished(folder, "train")
+    snakemake(folder, study="clean.yaml")
+    stylebench(folder, "prune", "--delete", *(f"{name}.yaml" for name in STUDIES))
+    assert "harmless" not in (folder / "results/clean/report.html").read_text()
+    assert to_train(planned("clean.yaml")) == set()
+    assert finished(folder, "train").items() <= before.items()
+
+
+def test_images_that_are_now_read_differently_are_trained_on_again(folder):
+    plan = planned("leaky.yaml")
+    why = History().why_due(plan.steps, plan.steps[plan.runs[0].train])
+    assert why.startswith("changed: the files of folder, or copies, masks")
+
+
+def test_a_changed_imagenet_or_file_of_the_users_is_not_carried_over(folder):
+    edit(folder / "mine.py", "b[0] + by", "b[0] - by")
+    assert to_train(planned("methods.yaml")) == {*CORRECTED, "stopped", "several"}
+    (folder / "data").unlink()
+    write_imagenet(folder / "data/imagenet")
+    (image := folder / "data/imagenet/val/n00/0.JPEG").write_bytes(image.read_bytes()[::-1])
+    assert to_train(planned("imagenet.yaml")) == {"baseline"}
+
+
+def test_runs_are_not_carried_over_to_code_that_the_user_has_edited(folder):
+    edit(
+        copy_project(folder) / "src/stylebench/augment/methods/mixup.py", "weight, out", "0.5, out"
+    )
+    said = " ".join(stylebench(folder, "plan", "methods.yaml").split())
+    assert "15 of 19 runs done" not in said
+    assert "14 of 19 runs done" in said
