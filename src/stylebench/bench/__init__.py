@@ -1,1 +1,1 @@
-"""Times us beside a plain baseline, in one run."""
+"""Times our code and a plain PyTorch implementation in the same run."""

@@ -1,4 +1,4 @@
-"""The crops a second that ImageNet's loader delivers, from JPEGs of the packed size."""
+"""Measures the crops per second that ImageNet's loader delivers, from JPEGs of the packed size."""
 
 import time
 from itertools import islice
@@ -31,8 +31,8 @@ def crops_a_second(device: torch.device) -> float:
         images = PackedImages.write(paths, Path(folder), "train", [PHASE.stored])
         data = Split(images, torch.zeros(len(images)))
         settings = TrainingSettings(epochs=2 * batches, phases={"only": PHASE})
-        shares = shards_from(0, data, settings, 0, SINGLE_PROCESS, device)
-        for _ in islice(shares, batches):  # the workers start
+        shards = shards_from(0, data, settings, 0, SINGLE_PROCESS, device)
+        for _ in islice(shards, batches):  # the workers start
             pass
         began = time.perf_counter()
-        return sum(len(share.images) for share in shares) / (time.perf_counter() - began)
+        return sum(len(shard.images) for shard in shards) / (time.perf_counter() - began)

@@ -1,4 +1,4 @@
-"""The plain way: eager float32 in the default layout, whole images, and nothing shared.
+"""The reference implementation: eager float32 in the default layout, whole images, no caching.
 
 It borrows a stylizer's layers and none of its code, so the tests check our numbers against it too.
 """
@@ -39,7 +39,7 @@ class Reference:
     def stylecutmix(
         self, images: Tensor, partners: Tensor, box: Sequence[int], r_s: float, gamma: float
     ) -> Tensor:
-        """Enlarge, encode, decode twice, mix by Eq. 11, and reduce. The images are square."""
+        """Returns the mix of square `images`: enlarged, stylised, mixed by Eq. 11, and reduced."""
         side = images.shape[2]
         x2 = interpolate(images.contiguous(), self.size or side, mode="bilinear")
         x1, f2 = x2[partners], self.encoder(x2)
@@ -55,7 +55,7 @@ class Reference:
 
     @torch.no_grad()
     def fusion_logits(self, model: nn.Module, image: Tensor, styles: Tensor) -> Tensor:
-        """(1 + rounds, classes) for one image: itself, then a copy in each of `styles`."""
+        """Returns (1 + rounds, classes) logits: of `image`, then of a copy in each of `styles`."""
         image = image[None].contiguous()
         logits = [model(image)]
         for style in styles:

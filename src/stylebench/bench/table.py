@@ -1,4 +1,4 @@
-"""A training step of each of the papers' recipes, beside what an H100 should take.
+"""Times a training step of each of the papers' recipes, beside its target on an H100.
 
 `python -m stylebench.bench.table` only fills the compiler's cache, for all networks side by side.
 """
@@ -58,7 +58,7 @@ RESNET = ModelSettings(name="resnet50")
 PYRAMIDNET = Recipe(ModelSettings(name="pyramidnet200"), 64, 32, 100, stylised_at=224)
 STL10 = Recipe(ModelSettings(name="resnet50", stem="stl"), 256, 96, 10, optimiser="adam")
 CALTECH = Recipe(RESNET, 32, 256, 257, crop_flip=CropFlip(0, True, trim=32))
-# One GPU's share of the batch. It trains under DDP, which is not captured.
+# One GPU's shard of the batch. It trains under DDP, which is not captured.
 IMAGENET = Recipe(RESNET, 112, 224, 1000, crop_flip=CropFlip(0, True), captures=False)
 WRN = Recipe(ModelSettings(name="wrn28-10"), 100, 32, 100)
 QUICKNET = Recipe(ModelSettings(name="quicknet", width=64), 128, 32, 100)
@@ -96,7 +96,7 @@ def images_a_step(row: Row, device: torch.device) -> int:
 def timed(
     rows: Sequence[Row], device: torch.device, precision: Precision, repeats: int
 ) -> Iterator[tuple[Row, float]]:
-    """Each with its mean milliseconds a step, or NaN if it is too large for the card."""
+    """Yields each row with its mean milliseconds per step, or NaN if the GPU runs out of memory."""
     for row in rows:
         seconds = math.nan
         with (
@@ -113,17 +113,17 @@ def timed(
 
 def _work(row: Row, device: torch.device, precision: Precision, folder: Path) -> Work:
     recipe, files = row.recipe, {kind: folder / kind for kind in ("stylizer", "bank", "distances")}
-    share = random_shard(images_a_step(row, device), recipe.side, recipe.classes, device)
+    shard = random_shard(images_a_step(row, device), recipe.side, recipe.classes, device)
     random_stylizer(recipe.stylised_at, precision).save(files["stylizer"])
-    storage.save(files["bank"], "bank", {"images": share.images, "labels": share.labels})
+    storage.save(files["bank"], "bank", {"images": shard.images, "labels": shard.labels})
     storage.save(files["distances"], "distances", {"distances": 1 - torch.eye(recipe.classes)})
     resources = Resources(device, torch.zeros(3), files, recipe.classes, 0)
     if recipe.network:
         model = build_classifier(recipe.network, recipe.classes)
         settings = {"optimiser": recipe.optimiser, "precision": precision}
-        return training_step(model, row.method, share, resources, recipe.crop_flip, **settings)
+        return training_step(model, row.method, shard, resources, recipe.crop_flip, **settings)
     (transform,), rng = build_parts(row.method, resources).values(), stream(0, "bench")
-    batch = Batch(to_float(share.images), one_hot(share.labels, recipe.classes).float())
+    batch = Batch(to_float(shard.images), one_hot(shard.labels, recipe.classes).float())
     return Deferred().collecting()(lambda: transform(batch, rng))
 
 

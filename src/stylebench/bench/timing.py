@@ -19,9 +19,9 @@ def seconds_of(
     repeats: int,
     average: Callable[[list[float]], float] = statistics.median,
 ) -> dict[str, float]:
-    """For one call of each. They take turns, so that a change in the machine's load meets them all.
+    """Returns each work's seconds per call. They take turns, so a change in load affects them all.
 
-    A GPU's turn is ten calls with one wait at its end, since a training's host runs ahead too.
+    On a GPU a turn is ten calls and one synchronisation, since the CPU runs ahead in training too.
     Work whose cost depends on its draws needs the mean as its `average`.
     """
     on_gpu = torch.cuda.is_available()
@@ -47,7 +47,7 @@ def as_in_a_long_run(device: torch.device, captures: bool = True) -> AbstractCon
 
 @contextmanager
 def plainly() -> Iterator[None]:
-    """The baseline keeps PyTorch's TF32 convolutions, and has cuDNN's autotuning as we do."""
+    """Turns on TF32 convolutions for the reference implementation, as PyTorch does by default."""
     before, torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.allow_tf32, True
     try:
         yield

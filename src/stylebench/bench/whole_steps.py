@@ -1,4 +1,4 @@
-"""A whole training step of a paper's network with exact StyleCutMix, ours and the plain way."""
+"""Times a whole training step with exact StyleCutMix, in our code and in the reference."""
 
 import statistics
 from pathlib import Path
@@ -28,26 +28,26 @@ RECIPES = {
 def whole_step(
     recipe: str, precision: Precision, count: int, device: torch.device, folder: Path
 ) -> dict[str, float]:
-    """Seconds an image. Every batch is mixed, with a box of its own."""
+    """Returns the seconds per image of "reference" and "ours". Each batch gets a new box."""
     network, side, size = RECIPES[recipe]
     stylizer, model = random_stylizer(size, precision), build_classifier(network, CLASSES)
     stylizer.save(folder / recipe)
     reference, twin = Reference(stylizer.to(device)), plain(model).to(device).train()
-    share, rng = random_shard(count, side, CLASSES, device), stream(0, "bench")
+    shard, rng = random_shard(count, side, CLASSES, device), stream(0, "bench")
     optimiser = torch.optim.SGD(twin.parameters(), RATE, 0.9, weight_decay=5e-4, nesterov=True)
 
     @plainly()
     def plain_step() -> None:
-        batch = Batch(share.images / 255, share.labels)
+        batch = Batch(shard.images / 255, shard.labels)
         partners, box = draw_partners(batch, rng), Box.draw(batch, 1, rng)
         logits = twin(reference.stylecutmix(batch.images, partners, box, 0.5, 0.5))
         optimiser.zero_grad()
-        own, other = (cross_entropy(logits, y) for y in (share.labels, share.labels[partners]))
+        own, other = (cross_entropy(logits, y) for y in (shard.labels, shard.labels[partners]))
         torch.lerp(own, other, 0.3).backward()
         optimiser.step()
 
     resources = Resources(device, torch.zeros(3), {"stylizer": folder / recipe}, CLASSES, 0)
     method = {"stylecutmix": {"p": 1}}
-    ours = training_step(model, method, share, resources, CropFlip(4, True), precision=precision)
+    ours = training_step(model, method, shard, resources, CropFlip(4, True), precision=precision)
     times = seconds_of({"reference": plain_step, "ours": ours}, 4, statistics.mean)
     return {name: seconds / count for name, seconds in times.items()}

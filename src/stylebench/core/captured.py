@@ -1,4 +1,4 @@
-"""Work that is replayed as one CUDA graph, so that the host launches no kernel of it again."""
+"""Captures a training step as one CUDA graph, which replays without Python's launch overhead."""
 
 import warnings
 from collections.abc import Callable
@@ -17,7 +17,7 @@ PART = "the step"
 
 
 class Captured:
-    """Every call must bring the same work, on tensors of the same shapes.
+    """Runs a function as a CUDA graph. Every call must pass the same function and tensor shapes.
 
     The warm-up calls are real ones and capturing runs nothing, so no step is taken twice. The work
     is not kept: as a bound method it would make a cycle, and the graph would outlive its run.
@@ -29,7 +29,7 @@ class Captured:
         self.graph: torch.cuda.CUDAGraph | None = None
 
     def __call__(self, work: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
-        """The result is overwritten by the next call."""
+        """Returns `work(*tensors)`, in a tensor that the next call overwrites."""
         if self.obstacle or not fast_path.current().captures:
             return work(*tensors)
         self.calls += 1
@@ -62,7 +62,7 @@ class Captured:
 
 
 def _rehearse(work: Callable[..., Tensor], tensors: tuple[Tensor, ...]) -> tuple[Tensor, str]:
-    """The result, and what would make a capture fail: CUDA does not recover from that."""
+    """Returns the result, and why a capture would fail, or "". CUDA can't recover from one."""
     torch.cuda.reset_peak_memory_stats()
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")

@@ -27,7 +27,7 @@ class Checkpoints:
         deadline: float = math.inf,
         group: Distributed = SINGLE_PROCESS,
     ) -> None:
-        """`interval` is in seconds. At the Unix time `deadline`, it stops as if it were asked."""
+        """Saves every `interval` seconds. At the Unix time `deadline`, it saves and stops."""
         self.folder, self.interval, self.deadline, self.group = (
             folder,
             interval,
@@ -41,7 +41,7 @@ class Checkpoints:
 
     @property
     def seconds(self) -> float:
-        """Time spent on the work so far, over all its slices, and without compiling."""
+        """The time spent training so far, including earlier attempts and excluding compilation."""
         compiling = sum(fast_path.current().compile_seconds)
         return self.earlier_seconds + time.monotonic() - self._began - compiling
 
@@ -58,7 +58,7 @@ class Checkpoints:
         return None
 
     def after_step(self, step: int, state: Callable[[], Stored]) -> None:
-        """Every process of the team calls this; one that is told to stop stops them all."""
+        """Saves a checkpoint if one is due. All processes call this, and all stop if one must."""
         is_late = self.stop_asked or time.time() >= self.deadline
         flags = torch.tensor([is_late, time.monotonic() - self._saved >= self.interval])
         stop, due = self.group.total(flags.int()).tolist()

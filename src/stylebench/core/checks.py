@@ -1,4 +1,4 @@
-"""Checks of values that lie on a GPU. Looking at one waits for the GPU, so a loop puts that off."""
+"""Finiteness checks that a loop can defer, since reading a GPU tensor forces a synchronisation."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from stylebench.errors import StylebenchError
 
 
 class Deferred:
-    """Gathers the checks that are made while it is `collecting`, until it is told to `settle`."""
+    """Accumulates the checks made inside `collecting`. `settle` raises the first that failed."""
 
     def __init__(self) -> None:
         self.totals: dict[str, Tensor] = {}
@@ -33,10 +33,10 @@ _COLLECTOR: ContextVar[Deferred | None] = ContextVar("collector", default=None)
 
 
 def require_finite(values: Tensor, message: str) -> None:
-    """Raises `message` at once, unless a `Deferred` is collecting."""
+    """Raises `message` if a value is not finite: at once, or later if a `Deferred` collects."""
     collector = _COLLECTOR.get()
     checks = collector or Deferred()
-    # A sum stays non-finite, so a late look finds the fault of any earlier call.
+    # A sum stays non-finite, so a later check still catches a fault in any earlier call.
     checks.totals[message] = checks.totals.get(message, 0) + values.detach().sum()
     if collector is None:
         checks.settle()

@@ -1,4 +1,4 @@
-"""Passes images through a network a few at a time, and on the fast path at few distinct shapes.
+"""Runs a network on chunks of a batch, which the fast path pads to a few fixed sizes.
 
 Each new shape costs a compilation, and on a GPU a search for cuDNN's best algorithms.
 """
@@ -19,7 +19,7 @@ def has_fixed_shapes(device: torch.device) -> bool:
 
 
 def chunk_size(count: int, most: int, device: torch.device) -> int:
-    """At fixed shapes, that of equal chunks which hold `count` rows with little to spare."""
+    """Returns `most`, or at fixed shapes the size that splits `count` rows with little padding."""
     if not has_fixed_shapes(device):
         return most
     even = math.ceil(count / math.ceil(count / most)) if count else 1
@@ -29,7 +29,7 @@ def chunk_size(count: int, most: int, device: torch.device) -> int:
 
 
 def at_fixed_shape(function: Callable[..., Tensor], size: int, *chunks: Tensor) -> Tensor:
-    """`function` of chunks that are filled up to `size` rows. It must treat each row by itself."""
+    """Returns `function(*chunks)`, run padded to `size` rows. It must treat rows independently."""
     count, device = len(chunks[0]), chunks[0].device
     if not has_fixed_shapes(device):
         return function(*chunks)
@@ -42,7 +42,7 @@ def at_fixed_shape(function: Callable[..., Tensor], size: int, *chunks: Tensor) 
 def in_chunks(
     function: Callable[..., Tensor], tensors: Sequence[Tensor], most: int | None = None
 ) -> Tensor:
-    """`function` of the rows of `tensors`, at `most` so many at a time."""
+    """Returns `function(*tensors)`, computed on at most `most` rows at a time."""
     count = len(tensors[0])
     size = chunk_size(count, most or count + MULTIPLE, tensors[0].device)
     chunks = zip(*(tensor.split(size) for tensor in tensors), strict=True)

@@ -14,7 +14,7 @@ from stylebench.core.hardware import sent
 def crop_flip(
     images: Tensor, padding: int, corners: Tensor, flipped: Tensor, trim: int = 0
 ) -> Tensor:
-    """`corners` (N, 2) are each crop's top and left in the padded image; `flipped` is (N,)."""
+    """Returns the crops at `corners`, (N, 2) tops and lefts after padding; `flipped` is (N,)."""
     count, _, height, width = images.shape
     lengths = (count, height - trim, width - trim)
     image, down, across = (torch.arange(n, device=images.device) for n in lengths)

@@ -39,7 +39,7 @@ class Descent:
         self.scaler.update()
 
     def state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        """The optimiser's tensors, as `<the weight's index>/<name>`; and the loss scale."""
+        """Returns the optimiser's tensors, keyed `<weight index>/<name>`, and the loss scale."""
         by_weight = {
             str(index): {
                 name: cut(value, true_shape(weight)) if value.ndim else value

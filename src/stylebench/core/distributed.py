@@ -1,4 +1,4 @@
-"""The processes that share one run under torchrun; without torchrun, a team of one."""
+"""The process group of one run under torchrun; without torchrun, a single process."""
 
 import os
 from dataclasses import dataclass
@@ -30,21 +30,21 @@ class Distributed:
 
     @property
     def is_main(self) -> bool:
-        """Only the leader writes files."""
+        """Whether this is the main process, which alone writes files."""
         return self.rank == 0
 
     def shard(self, count: int) -> slice:
-        """This process's rows of `count`. The shares are disjoint and cover all; none is padded."""
+        """Returns this process's slice of `count` rows. Shards are disjoint and never padded."""
         start, stop = (-(-count * rank // self.size) for rank in (self.rank, self.rank + 1))
         return slice(start, stop)
 
     def gather(self, rows: Tensor) -> Tensor:
-        """The inverse of `share`, for host tensors."""
+        """Returns all processes' CPU tensors `rows`, joined in rank order: it undoes `shard`."""
         if self.size == 1:
             return rows
-        shares = [rows] * self.size
-        dist.all_gather_object(shares, rows)
-        return torch.cat(shares)
+        shards = [rows] * self.size
+        dist.all_gather_object(shards, rows)
+        return torch.cat(shards)
 
     def total(self, values: Tensor) -> Tensor:
         values = values.to("cpu", copy=True)
@@ -53,7 +53,7 @@ class Distributed:
         return values
 
     def broadcast_buffers(self, module: nn.Module) -> None:
-        """Each process keeps its own batch statistics; a test must use those that are saved."""
+        """Copies the main process's batch-norm statistics to all, so tests use the saved ones."""
         for buffer in module.buffers() if self.size > 1 else ():
             dist.broadcast(buffer, 0)
 

@@ -1,4 +1,4 @@
-"""Whether the work in hand is compiled and captured. Neither changes its mathematics."""
+"""Whether the work is compiled and captured as a CUDA graph. Its mathematics is the same."""
 
 import logging
 import time
@@ -30,7 +30,7 @@ class FastPath:
     # What became of each part, such as "the network": for the log, and for the step's record.
     notes: dict[str, str] = field(default_factory=dict)
     uncompilable: set[str] = field(default_factory=set)
-    # Of each call that compiled. It depends on the cache, so it is no part of a method's cost.
+    # The time of each call that compiled. It depends on the cache, so a method's cost excludes it.
     compile_seconds: list[float] = field(default_factory=list)
 
     def note(self, part: str, outcome: str) -> None:
@@ -57,12 +57,12 @@ def using(path: FastPath) -> Iterator[FastPath]:
 
 
 def eagerly() -> AbstractContextManager[FastPath]:
-    """For a shape that comes too seldom to repay compiling, such as an epoch's last batch."""
+    """Turns the fast path off, for a shape too rare to compile, such as an epoch's last batch."""
     return using(replace(current(), compiles=False, captures=False))
 
 
 def compiled(part: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """Where the fast path compiles, the function becomes one graph for each shape that it meets.
+    """Decorates a function to be compiled, once for each input shape, if the fast path compiles.
 
     If that fails, all functions of that `part` run eagerly from then on. Elsewhere the compiler,
     which takes seconds to import, is never touched.

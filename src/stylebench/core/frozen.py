@@ -1,4 +1,4 @@
-"""A module that a user's model may hold, and cast or initialise along with its own."""
+"""A module that is safe inside a user's model, even when that is cast or initialised."""
 
 from collections.abc import Callable
 from typing import Self
@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 
 class Frozen(nn.Module):
-    """It moves with a model that holds it, but keeps its own types and weights."""
+    """Follows its parent module to a device, but keeps its own dtypes and weights."""
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         def moved(tensor: Tensor) -> Tensor:
@@ -17,5 +17,5 @@ class Frozen(nn.Module):
         return super()._apply(moved, recurse)  # type: ignore[no-untyped-call, no-any-return]
 
     def apply(self, fn: Callable[[nn.Module], None]) -> Self:
-        """`model.apply(initialise)` would draw the stylizer's weights anew."""
+        """Does nothing, so that `model.apply(initialise)` keeps the stylizer's trained weights."""
         return self

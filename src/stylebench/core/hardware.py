@@ -9,7 +9,7 @@ from torch import Tensor
 
 from stylebench.spec.base import Precision
 
-# Pixels in one pass through a network. The CPU's are few enough for its cache.
+# Pixels in one pass through a network. The CPU's limit keeps the activations in its cache.
 CPU_PIXELS, GPU_PIXELS = 2**17, 2**23
 # The stylizer needs under an eighth of this, which leaves the rest to the classifier.
 GPU_BYTES_A_PIXEL = 2**13
@@ -22,7 +22,7 @@ def best_device() -> torch.device:
 
 
 def sent(values: ArrayLike | Tensor, device: torch.device) -> Tensor:
-    """Host values on `device`. A plain copy would wait for all the GPU's queued work."""
+    """Returns `values` on `device`, copied without waiting for the GPU's queued work."""
     tensor = torch.as_tensor(values)
     if device.type == "cuda" and tensor.is_cpu:
         tensor = tensor.pin_memory()
@@ -30,7 +30,7 @@ def sent(values: ArrayLike | Tensor, device: torch.device) -> Tensor:
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Emulated bfloat16 is slower than float32, so only native support counts."""
+    """Returns whether `device` has native bfloat16. Emulated bfloat16 is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     capabilities = torch.cpu.get_capabilities()
@@ -40,9 +40,9 @@ def has_bfloat16(device: torch.device) -> bool:
 def reduced_dtype(
     device: torch.device, precision: Precision, stylising: bool = False
 ) -> torch.dtype | None:
-    """What convolutions run in; None for float32.
+    """Returns the 16-bit dtype in which convolutions run, or None for float32.
 
-    Stylising needs no gradients and so no range, and float16 keeps 10 dB more of the picture.
+    Stylising has no gradients to need bfloat16's range, and float16 gives 10 dB more PSNR.
     """
     if precision == "float32":
         return None
@@ -64,13 +64,13 @@ def without_autocast(device: torch.device) -> torch.autocast:
 
 
 def tune_cudnn() -> None:
-    """Let it time its algorithms, and keep it from rounding float32 to TF32's ten bits."""
+    """Turns on cuDNN's autotuning, and turns off its rounding of float32 to TF32."""
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
 
 
 def gpu_bytes(device: torch.device) -> float:
-    """The card's memory, or this job's share of it."""
+    """Returns the GPU memory that this job may use: all of it, or its fraction of a shared GPU."""
     whole: int = torch.cuda.get_device_properties(device).total_memory
     return whole * torch.cuda.get_per_process_memory_fraction(device)
 

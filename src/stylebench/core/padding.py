@@ -1,4 +1,4 @@
-"""Weights that are padded with zeros for speed. Whatever is stored or counted is the true part."""
+"""Pads channels with zeros for speed. Saved weights and parameter counts stay unpadded."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ def true_shape(weight: Tensor) -> Sequence[int]:
 
 
 def pad_layer(layer: nn.Conv2d | nn.BatchNorm2d, multiple: int) -> None:
-    """Round its channels up with zeros. Its attributes and its `state_dict` keep the true sizes."""
+    """Pads the layer's channels to a `multiple`. Its attributes and `state_dict` stay unpadded."""
     tensors = {name: tensor for name, tensor in layer.state_dict().items() if tensor.ndim}
     layer.true_shapes = {name: tensor.shape for name, tensor in tensors.items()}  # type: ignore[assignment]
     for name, tensor in tensors.items():

@@ -18,7 +18,7 @@ def to_uint8(images: Tensor) -> Tensor:
 
 
 def resample(images: Tensor, shape: Sequence[int]) -> Tensor:
-    """Resize as an image viewer would: bilinear, with antialiasing."""
+    """Returns `images` resized to `shape`, bilinearly and with antialiasing."""
     if images.shape[2:] == tuple(shape):
         return images
     if not (images.is_cpu or images.is_floating_point()):  # only the CPU resizes 8-bit pixels

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def ahead(function: Callable[[A], T], items: Iterable[A], threads: int) -> Iterator[T]:
-    """In order. `Executor.map` would start on every item at once, and hold all their results."""
+    """Yields each `function(item)` in order. Unlike `Executor.map`, it runs only a few ahead."""
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[T]] = deque()
         for item in items:

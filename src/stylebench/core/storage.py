@@ -38,7 +38,7 @@ def save(path: Path, kind: str, tensors: Mapping[str, Tensor], **details: Any) -
 
 
 def within(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """One part of a file whose names are `<part>/<name>`."""
+    """Returns the tensors whose keys are `<prefix>/<name>`, keyed by `<name>`."""
     start = f"{prefix}/"
     return {key.removeprefix(start): t for key, t in tensors.items() if key.startswith(start)}
 

@@ -9,13 +9,13 @@ import torch
 
 
 def stream(seed: int, name: str, step: int = 0) -> np.random.Generator:
-    """Draws are made on the host, so they are the same for every device."""
+    """Returns the generator of component `name` at `step`. It draws the same for every device."""
     return np.random.default_rng([seed, zlib.crc32(name.encode()), step])
 
 
 @contextmanager
 def drawing_from(rng: np.random.Generator) -> Iterator[None]:
-    """For libraries that use torch's global generator: inside, it follows `rng` alone."""
+    """Seeds torch's global CPU generator from `rng` inside the block, and restores it after."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(rng.integers(2**63)))
         yield
@@ -27,7 +27,7 @@ def seeded_weights(seed: int) -> AbstractContextManager[None]:
 
 
 def seed_dropout(device: torch.device, rng: np.random.Generator) -> None:
-    """Layers such as dropout draw from the device's global generator."""
+    """Seeds the device's global generator, from which layers such as dropout draw."""
     on_cuda = device.type == "cuda"
     generator = torch.cuda.default_generators[device.index] if on_cuda else torch.default_generator
     generator.manual_seed(int(rng.integers(2**63)))

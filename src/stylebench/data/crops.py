@@ -19,7 +19,7 @@ CROP_ATTEMPTS = 10
 
 
 def draw_window(height: int, width: int, least_area: float, rng: Generator) -> Window:
-    """The random resized crop's window: a uniform area and a log-uniform aspect that fit."""
+    """Returns a random resized crop's window, of uniform area and log-uniform aspect ratio."""
     for _ in range(CROP_ATTEMPTS):
         area = height * width * rng.uniform(least_area, 1)
         aspect = MOST_ASPECT ** rng.uniform(-1, 1)
@@ -46,7 +46,7 @@ class Crops(NamedTuple):
     def draw(
         cls, images: Images, rows: Tensor, stored: int, least_area: float, rng: Generator
     ) -> Self:
-        """Packed images come from their copy of short side `stored`."""
+        """Draws a crop of each of `rows`. Packed images are read at the short side `stored`."""
         if isinstance(images, PackedImages):
             return cls.of(list(map(images.packs[stored].image, rows.tolist())), least_area, rng)
         if isinstance(images, Tensor):
@@ -58,7 +58,7 @@ class Crops(NamedTuple):
         return cls(images, [draw_window(*size, least_area, rng) for size in _sizes(images)])
 
     def resized(self, side: int, device: torch.device | None = None) -> Tensor:
-        """(N, 3, side, side) uint8, on `device` or else where the images are."""
+        """Returns the crops as (N, 3, side, side) uint8, on `device` or else the images' own."""
         device = device or self.images[0].device
         if device.type != "cpu":
             return self.resized_at_once(side, device)
@@ -66,7 +66,7 @@ class Crops(NamedTuple):
         return torch.cat([resample(image[None][at.region], (side, side)) for image, at in pairs])
 
     def resized_at_once(self, side: int, device: torch.device) -> Tensor:
-        """Each window goes into the corner of a common canvas, which two matrices then resize."""
+        """Returns the resized crops, padded to one size and resized by two matrix products."""
         images = self.images
         flat = [images] if isinstance(images, Tensor) else images
         pixels = sent(torch.cat([image.flatten() for image in flat]), device)
@@ -98,7 +98,7 @@ def _sizes(images: Tensor | Sequence[Tensor]) -> list[tuple[int, int]]:
 
 
 def _bilinear_weights(lengths: Tensor, positions: Tensor, side: int) -> Tensor:
-    """(N, side, positions): a triangle, widened by the factor of a reduction to antialias it."""
+    """Returns (N, side, positions) bilinear weights, widened to antialias where they downscale."""
     lengths = lengths[:, None, None]
     factor = lengths / side
     centres = (torch.arange(side, device=lengths.device)[:, None] + 0.5) * factor

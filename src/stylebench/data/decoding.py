@@ -19,7 +19,7 @@ FILES_AT_A_TIME = 1024
 
 
 def open_rgb(path: Path) -> Image.Image:
-    """By its content, whatever its suffix: ImageNet holds a PNG named `.JPEG`.
+    """Returns the image in RGB, whatever its suffix: ImageNet holds a PNG named `.JPEG`.
 
     As in other work on the public data sets, orientation and colour profiles play no part.
     """
@@ -43,7 +43,7 @@ def centre_square(image: Image.Image, side: int) -> Image.Image:
 
 
 def each_image(paths: Sequence[Path], convert: Callable[[Image.Image], T]) -> Iterator[T]:
-    """In order, on the job's threads."""
+    """Yields `convert(image)` for each of `paths` in order, decoding on the job's threads."""
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         for start in range(0, len(paths), FILES_AT_A_TIME):
             some = paths[start : start + FILES_AT_A_TIME]
@@ -53,6 +53,6 @@ def each_image(paths: Sequence[Path], convert: Callable[[Image.Image], T]) -> It
 def stacked(
     paths: Sequence[Path], side: int, fit: Callable[[Image.Image, int], Image.Image]
 ) -> np.ndarray:
-    """(N, side, side, 3), laid out by colour as it is stored, so that saving makes no copy."""
+    """Returns (N, side, side, 3) images, channels-first in memory so that saving makes no copy."""
     images = each_image(paths, lambda image: np.moveaxis(np.asarray(fit(image, side)), 2, 0))
     return np.moveaxis(np.fromiter(images, np.dtype((np.uint8, (3, side, side))), len(paths)), 1, 3)

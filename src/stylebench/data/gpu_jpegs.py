@@ -20,7 +20,7 @@ from stylebench.spec.training import Phase
 
 T = TypeVar("T")
 
-# Crops a second that keep an H100 busy with ResNet-50.
+# The crops per second that keep an H100 busy with ResNet-50.
 RATE_NEEDED = 5500
 TRIALS, TRIAL_PHASE = 3, Phase(until=1, crop=224, batch_size=112)
 # Two decoders round, and enlarge the colour planes, a little differently.
@@ -29,7 +29,7 @@ PART = "the JPEGs"
 
 
 class GpuJpegs:
-    """For a loader's threads. It works on a stream of its own, beside the training's."""
+    """Decodes and crops for a loader's threads, on a CUDA stream apart from the training's."""
 
     def __init__(self, images: PackedImages, device: torch.device) -> None:
         self.images, self.device, self.lock = images, device, Lock()
@@ -38,7 +38,7 @@ class GpuJpegs:
 
     @classmethod
     def if_it_pays(cls, images: PackedImages, device: torch.device, workers: int) -> Self | None:
-        """Only some cards have a JPEG engine, so one batch is tried against the CPU's `workers`."""
+        """Returns a decoder, or None if a trial batch is wrong or too slow to replace `workers`."""
         decoder = cls(images, device)
         try:
             obstacle = decoder._obstacle(workers)
@@ -60,7 +60,7 @@ class GpuJpegs:
 
     @contextmanager
     def _own_stream(self) -> Iterator[None]:
-        """It is idle afterwards, so the decoder never writes to memory that is still being read."""
+        """Runs the block on the decoder's stream and waits, so no memory in use is overwritten."""
         with self.lock, torch.cuda.stream(self.stream):
             yield
             self.stream.record_event().synchronize()

@@ -14,7 +14,7 @@ from stylebench.sources.selection import Selection
 
 
 def write_squares(reads: Iterable[Read], path: Path, side: int) -> list[Read]:
-    """Image i goes to place i of the file. Gives the reads without their pixels."""
+    """Writes the images to `path` in order, blank if damaged. Returns the reads without pixels."""
     kept = []
     with replacing(path) as partial, partial.open("wb") as file:
         for read in reads:
@@ -25,13 +25,13 @@ def write_squares(reads: Iterable[Read], path: Path, side: int) -> list[Read]:
 
 def rewrite_squares(squares: Iterable[tuple[int, bytes]], path: Path) -> None:
     with path.open("rb+") as file:
-        for place, square in squares:
-            file.seek(place * len(square))
+        for index, square in squares:
+            file.seek(index * len(square))
             file.write(square)
 
 
 def subset(survey: Survey, selection: Selection, most: Mapping[str, int | None]) -> Selection:
-    """In each split, at `most` so many of a class."""
+    """Returns `selection` with at most `most[split]` images per class in each split."""
     splits = {}
     for name, indices in selection.splits.items():
         kept = rank_in_class(_labels(survey, selection, name)) < (most[name] or len(indices))

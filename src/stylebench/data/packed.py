@@ -18,7 +18,7 @@ from stylebench.data.decoding import BILINEAR, each_image
 from stylebench.files import replacing
 
 JPEG_QUALITY = 95
-# The plain view of an image, which is the one that tests use.
+# The test-time view of an image: resized to this short side, then centre-cropped.
 VIEW_RESIZE, VIEW_CROP = 256, 224
 
 
@@ -41,7 +41,7 @@ class Pack(NamedTuple):
 
 @dataclass(frozen=True)
 class PackedImages:
-    """Indexed like a tensor, it decodes just those images, in their plain view."""
+    """Images that are indexed like a tensor. Indexing decodes them, in the test-time view."""
 
     packs: Mapping[int, Pack]  # by short side
 
@@ -61,21 +61,21 @@ class PackedImages:
 
     @classmethod
     def write(cls, paths: Sequence[Path], folder: Path, split: str, sides: Sequence[int]) -> Self:
-        """Each file is decoded once for all `sides`. The aspect is kept."""
-        places = [Pack.place(folder, split, side) for side in sides]
+        """Writes and returns a pack of `paths` for each short side, keeping the aspect ratio."""
+        outputs = [Pack.place(folder, split, side) for side in sides]
         starts = [[0] for _ in sides]
         with ExitStack() as stack:
-            partials = [stack.enter_context(replacing(place)) for place in places]
+            partials = [stack.enter_context(replacing(output)) for output in outputs]
             files = [stack.enter_context(partial.open("wb")) for partial in partials]
             for jpegs in each_image(paths, lambda image: [_jpeg(image, side) for side in sides]):
                 for file, own, jpeg in zip(files, starts, jpegs, strict=True):
                     own.append(own[-1] + file.write(jpeg))
-        packs = map(Pack, places, map(torch.tensor, starts))
+        packs = map(Pack, outputs, map(torch.tensor, starts))
         return cls(dict(zip(sides, packs, strict=True)))
 
 
 def _with_short_side(shape: Sequence[int], side: int) -> tuple[int, int]:
-    """As torchvision's `Resize`, whose import would double the start of every job."""
+    """Returns `shape` scaled as by torchvision's `Resize`, which is too slow to import."""
     return shape[0] * side // min(shape), shape[1] * side // min(shape)
 
 

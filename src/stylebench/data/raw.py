@@ -13,21 +13,21 @@ FILE_NAME = "images.pixels"
 
 @dataclass(frozen=True)
 class RawImages:
-    """Indexed like a tensor, it reads just those images."""
+    """Images that are indexed like a tensor. Indexing reads only those images from the file."""
 
     path: Path
-    places: Tensor  # (N,): which of the file's images each row is
+    places: Tensor  # (N,): each image's index in the file
     side: int
 
     def __len__(self) -> int:
         return len(self.places)
 
     def __getitem__(self, rows: Tensor | slice) -> Tensor:
-        places = self.places[rows].tolist()
-        images = torch.empty(len(places), 3, self.side, self.side, dtype=torch.uint8)
+        indices = self.places[rows].tolist()
+        images = torch.empty(len(indices), 3, self.side, self.side, dtype=torch.uint8)
         with self.path.open("rb", buffering=0) as file:
-            for image, place in zip(images.numpy(), places, strict=True):
-                file.seek(place * image.size)
+            for image, index in zip(images.numpy(), indices, strict=True):
+                file.seek(index * image.size)
                 if file.readinto(image) != image.size:
                     raise StylebenchError(f"{self.path} is cut short. Delete its folder.")
         return images

@@ -34,7 +34,7 @@ def pgd(model: nn.Module, epsilon: float, steps: int) -> Attack:
 def classes_under(
     attack: Attack, model: nn.Module, split: Split, first: int | None = None
 ) -> Tensor:
-    """The predicted classes of the `first` images, each attacked with its true label."""
+    """Returns the classes predicted for the `first` images, each attacked with its true label."""
     model.eval()
     device, rows = next(model.parameters()).device, slice(first)
     predicted, size = [], batch_size(model, split.images[:1], attacked=True)

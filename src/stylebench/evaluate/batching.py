@@ -8,16 +8,16 @@ from stylebench.core.hardware import gpu_bytes, images_at_a_time
 from stylebench.core.pixels import to_float
 
 ON_A_CPU, ATTACKED_ON_A_CPU = 128, 32
-# More gains no speed on any card.
+# Larger batches are no faster on any GPU.
 MOST_ON_A_GPU = 512
-# Of the card. The rest is for a training's graph and images, and for cuDNN's trials.
+# The fraction of GPU memory to use. The rest is for a training's graph and images, and for cuDNN.
 MEMORY_SHARE = 1 / 4
 # Without gradients a few layers' outputs are held at a time; with them, all, and their gradients.
 LARGEST_HELD, ALL_HELD = 8, 2
 
 
 def batch_size(model: nn.Module, image: Tensor, attacked: bool = False) -> int:
-    """For images like the uint8 `image`, (1, 3, H, W). The model is in eval mode."""
+    """Returns the batch size for images like the uint8 `image`, (1, 3, H, W). Needs eval mode."""
     device = next(model.parameters()).device
     if device.type == "cuda":
         return most_within(
@@ -29,7 +29,7 @@ def batch_size(model: nn.Module, image: Tensor, attacked: bool = False) -> int:
 
 
 def most_within(memory: float, model: nn.Module, image: Tensor, attacked: bool) -> int:
-    """A power of two, by the bytes that the layers put out for one image."""
+    """Returns the largest power-of-two batch size whose activations fit in `memory` bytes."""
     outputs: list[int] = []
 
     def note(layer: nn.Module, given: object, output: object) -> None:

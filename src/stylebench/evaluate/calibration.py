@@ -6,7 +6,7 @@ BINS = 15
 
 
 def calibration_gaps(logits: Tensor, labels: Tensor) -> Tensor:
-    """Each image's part in the expected calibration error, which is their mean; in percent.
+    """Returns one term for each image, whose mean is the expected calibration error in percent.
 
     The bins are of equal width, and include their upper edge.
     """

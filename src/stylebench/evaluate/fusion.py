@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-# Descending, so that a tie goes to the weight that is closest to the base test.
+# Descending, so that a tie goes to the beta that gives the original image the most weight.
 BETAS = [step / 100 for step in range(100, -1, -1)]
 
 
@@ -14,7 +14,7 @@ def fuse(base: Tensor, average: Tensor, beta: float) -> Tensor:
 
 
 def sweep(base: Tensor, stylised: Tensor, labels: Tensor) -> Tensor:
-    """(betas, N): whether each image is classified rightly. `stylised` is (m, N, classes)."""
+    """Returns whether each fused prediction is right, (betas, N). `stylised` is (m, N, classes)."""
     average = stylised.mean(0)
     return torch.stack([fuse(base, average, beta).argmax(1) == labels for beta in BETAS])
 
@@ -25,7 +25,7 @@ class Chosen(NamedTuple):
 
 
 def cross_fit(correct: Tensor) -> Chosen:
-    """Score the odd rows with the beta that is best on the even rows, and the other way round."""
+    """Scores the odd images with the beta that is best on the even ones, and vice versa."""
     even, odd = correct[:, 0::2], correct[:, 1::2]
     best_on_even, best_on_odd = int(even.sum(1).argmax()), int(odd.sum(1).argmax())
     scored = correct[best_on_odd].clone()
@@ -34,6 +34,6 @@ def cross_fit(correct: Tensor) -> Chosen:
 
 
 def tuned_on_the_test_set(correct: Tensor) -> Chosen:
-    """The authors' way, which flatters: the best beta, scored on the images that chose it."""
+    """Scores all images with the beta that is best on them: the authors' optimistic protocol."""
     best = int(correct.sum(1).argmax())
     return Chosen(correct[best].clone(), BETAS[best])

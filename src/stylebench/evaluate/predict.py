@@ -9,7 +9,7 @@ from stylebench.core.pixels import to_float
 from stylebench.data.images import Images, chunks
 from stylebench.evaluate.batching import batch_size
 
-# Images for each draw of a random view, on every device.
+# Random views are drawn for this many images at a time, so the draws are the same on every device.
 CHUNK = 128
 
 
@@ -20,9 +20,9 @@ def predict(
     group: Distributed = SINGLE_PROCESS,
     most: int | None = None,
 ) -> Tensor:
-    """(N, classes) float32 logits on the host, for uint8 `images`. A team shares the work.
+    """Returns (N, classes) float32 CPU logits for uint8 `images`, sharded over the process group.
 
-    A caller that comes often can give `most`, the `batch_size`, which a GPU takes a pass to find.
+    `most` is the batch size. Give it in repeated calls: finding it on a GPU takes a forward pass.
     """
     model.eval()
     device, rows = next(model.parameters()).device, group.shard(len(images))

@@ -27,7 +27,7 @@ CALLS_BEFORE_COMPILING = 500
 
 
 def file_of(source: Source, kind: str) -> Path:
-    """`source` is a study's results, or else the file itself."""
+    """Returns the file of `kind` in a study's results `source`, or `source` if that is a file."""
     path = Path(source).expanduser()
     if not (file := style_file(path, kind) if path.is_dir() else path).is_file():
         raise FileNotFoundError(
@@ -42,7 +42,7 @@ def stylizer_of(source: Source) -> Transfer:
 
 
 def beside(source: Source, kind: str, parameter: str) -> Source:
-    """Where a module looks for its bank or distances, unless it is told."""
+    """Returns `source` as the default for a bank or distances. It must be a study's results."""
     if not Path(source).expanduser().is_dir():
         raise ValueError(f"A stylizer's file holds no {kind}: give `{parameter}` too.")
     return source
@@ -63,7 +63,7 @@ def as_unit_floats(images: Tensor) -> Tensor:
 
 
 class Pace:
-    """Compiles a module's stylizer once it has been called so often on a GPU that this will pay."""
+    """Compiles a module's stylizer once it has been called often enough on a GPU to repay that."""
 
     def __init__(self) -> None:
         self.calls, self.compiling = 0, fast_path.FastPath(compiles=True)
@@ -80,12 +80,12 @@ def _reduced(styles: Tensor) -> Tensor:
 
 
 def torch_stream() -> np.random.Generator:
-    """It follows `torch.manual_seed`, and so differs among a DataLoader's workers."""
+    """Returns a NumPy generator seeded from torch's, so it differs among a DataLoader's workers."""
     return np.random.default_rng(int(torch.randint(2**62, (), device="cpu")))
 
 
 class Styles(Frozen):
-    """A bank that moves with its module."""
+    """A bank's styles, held as buffers so that they follow their module to its device."""
 
     mean: Tensor
     std: Tensor

@@ -17,7 +17,7 @@ from stylebench.nn.base import (
 
 
 class Fusion(nn.Module):
-    """beta x an image's logits + (1 - beta) x the mean logits of `rounds` stylised copies.
+    """Returns beta x an image's logits + (1 - beta) x the mean logits of `rounds` stylised copies.
 
     `model` takes images in [0, 1], so any normalising belongs inside it. It runs in eval mode.
     """

@@ -140,7 +140,7 @@ def _tops(folders: Iterable[Parts]) -> list[str]:
 
 
 def _unwrapped(folders: set[Parts], classes: Sequence[str] = ()) -> tuple[Parts, set[Parts]]:
-    """An unpacked archive often puts one more folder around everything, or around a split."""
+    """Returns the wrapper folders that an unpacked archive often adds, and the paths inside."""
     tops = _tops(folders)
     if len(tops) != 1 or tops[0] in classes or not any(parts[1:] for parts in folders):
         return (), folders
@@ -151,9 +151,9 @@ def _unwrapped(folders: set[Parts], classes: Sequence[str] = ()) -> tuple[Parts,
 def _refuse_unless_classes(
     root: Path, around: Parts, folders: set[Parts], split: str, settled: Patterns
 ) -> None:
-    """The top folders are the classes if nothing else varies, and their names could be classes'."""
+    """Raises unless the top folders have the same subfolders, and names that could be classes'."""
     tops, inner = _tops(folders), {parts[1:] for parts in folders if parts}
-    lower, place = _tops(inner), root.joinpath(*around)
+    lower, parent = _tops(inner), root.joinpath(*around)
     choices = {f"the classes are {_some(tops)}": {split: pattern_of(*around, CLASS)}}
 
     def offered() -> str:
@@ -177,7 +177,7 @@ def _refuse_unless_classes(
                     "test": rest[0],
                 }
         raise StylebenchError(
-            f"It is unclear which folders of {place} are the classes, since {_some(holders)} "
+            f"It is unclear which folders of {parent} are the classes, since {_some(holders)} "
             f"hold(s) further folders of images. {offered()}"
         )
     odd = [top for top in tops if top.casefold() in NO_CLASSES or _is_a_splits_name(top)]
@@ -186,13 +186,13 @@ def _refuse_unless_classes(
     rests = {tuple(word for word in words_of(top) if not split_named(word)) for top in named}
     if odd := odd or (named if len(rests) < len(named) else []):
         raise StylebenchError(
-            f"In {place}, {_some(odd)} may be no class. Move it out, or give each split a "
+            f"In {parent}, {_some(odd)} may be no class. Move it out, or give each split a "
             f"folder of images for each class. {offered()}"
         )
 
 
 def _is_a_splits_name(name: str) -> bool:
-    """And no more, as `test` or `TrainingData`. A plain `train` may be the vehicle."""
+    """Returns whether `name` can only be a split, as `test`. A plain `train` may be the vehicle."""
     bare = split_named(without_filler("".join(words_of(name))))
     return bool(bare) and split_named(name) != "train"
 

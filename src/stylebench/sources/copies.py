@@ -1,6 +1,6 @@
 """Finds resized, recompressed and lightly retouched copies among images.
 
-Perceptual hashes propose pairs, in time that grows as the images do. Pixels then decide.
+Perceptual hashes find candidate pairs, in near-linear time. Comparing pixels confirms them.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -17,18 +17,18 @@ from scipy.special import softmax
 from stylebench.sources.reading import Read
 
 MOST_BITS_APART = 12
-# Each hash meets this many to either side of it, in each of the orders that they are sorted in.
+# Each hash is compared with this many neighbours on either side, in each sorted order.
 NEIGHBOURS = 4
-# Of a set of look-alikes, each is compared with so many; chains of them join the rest.
+# Each image is compared with at most this many candidates; connected components join the rest.
 MOST_COMPARED = 8
 
 GREY_SIDE, COLOUR_SIDE, DETAILED_SIDE = 64, 16, 256
 PAIRS_AT_A_TIME = 1000
 COMPARED_SIDE, LEAST_SIDE, BLUR = 32, 8, 0.6
-# Of what is left once tones are matched: in grey levels, and as a share of the image's contrast.
+# Limits on the residual after matching tones: in grey levels, and as a fraction of the contrast.
 MOST_RMS, MOST_RMS_SHARE, ROUNDING = 3.0, 0.08, 0.6
 LEAST_PEAK, PEAK_OVER_THE_REST, MOST_PEAK = 2.5, 4, 16
-# At full resolution: where either image is flat, and more by the share of an edge that both have.
+# Limits at full resolution: the error in flat areas, plus this fraction of an edge that both have.
 FINE_PEAK, EDGE_SHARE = 12, 0.3
 # Retouching clips each colour by itself, which no curve of the grey levels explains. This many
 # grey levels of change, with this share newly clipped, double the errors that are allowed.
@@ -44,8 +44,8 @@ MOST_MARKED_VERSIONS = 3
 class Thumbnail(NamedTuple):
     grey: np.ndarray
     colour: np.ndarray  # the two chroma planes
-    side: int  # the image's short one
-    clipped: float  # the share of its values that are black or white
+    side: int  # the image's short side
+    clipped: float  # the fraction of its values that are black or white
 
     @classmethod
     def of(cls, image: Image.Image, side: int = GREY_SIDE) -> Self:
@@ -61,7 +61,7 @@ def copy_groups(
     labels: Sequence[str],
     thumbnails_of: Callable[[list[int], int], Iterable[Thumbnail]],
 ) -> np.ndarray:
-    """A number for each of `reads`, which copies share. They must all have different pixels."""
+    """Returns a group id for each of `reads`, equal among copies. No two may be pixel-identical."""
     pairs = similar_pairs(np.array([read.fingerprint for read in reads], np.uint64))
 
     def compared(pairs: np.ndarray, side: int) -> list[str]:
@@ -87,7 +87,7 @@ def copy_groups(
 
 
 def similar_pairs(hashes: np.ndarray) -> np.ndarray:
-    """(P, 2) indices of hashes that are few bits apart.
+    """Returns the (P, 2) index pairs of hashes that differ in few bits.
 
     Two such hashes start alike once they are rotated, perhaps but for one bit. So they are sorted
     at each rotation, and each is looked up with each of its first bits flipped.
@@ -99,12 +99,12 @@ def similar_pairs(hashes: np.ndarray) -> np.ndarray:
         order = np.argsort(rotated)
         keys, near = rotated[order], []
         for flip in (0, *(1 << bit for bit in range(48, 64))):
-            places = np.searchsorted(keys, keys ^ np.uint64(flip))[:, None] + offsets
-            places = places.clip(0, count - 1)
+            positions = np.searchsorted(keys, keys ^ np.uint64(flip))[:, None] + offsets
+            positions = positions.clip(0, count - 1)
             own, side = np.nonzero(
-                np.bitwise_count(keys[:, None] ^ keys[places]) <= MOST_BITS_APART
+                np.bitwise_count(keys[:, None] ^ keys[positions]) <= MOST_BITS_APART
             )
-            near.append(order[own] * count + order[places[own, side]])
+            near.append(order[own] * count + order[positions[own, side]])
         found.append(np.unique(np.concatenate(near)))
     one, other = np.divmod(np.unique(np.concatenate(found)), count)
     one, other = one[one != other], other[one != other]
@@ -116,7 +116,7 @@ def similar_pairs(hashes: np.ndarray) -> np.ndarray:
 
 
 def compare(one: Thumbnail, other: Thumbnail) -> str:
-    """Either "same", "marked" if only a small patch differs or one is grey, or "different"."""
+    """Returns "same", "different", or "marked" if only a small patch differs or one is grey."""
     shortest, pair = min(one.side, other.side), sorted((one, other), key=lambda x: x.grey.mean())
     # At a third of the smaller image's resolution, resizing and compression leave little trace.
     side = min(COMPARED_SIDE, max(LEAST_SIDE, shortest // 3))
@@ -152,7 +152,7 @@ def compare(one: Thumbnail, other: Thumbnail) -> str:
 
 
 def _unexplained(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """How far each of `b` is from the best cubic tone curve of `a`, which must rise with it."""
+    """Returns the errors of `b` against the best cubic tone curve of `a`; 255 if anticorrelated."""
     centred = (a - a.mean()) / (a.std() + 1)
     if centred @ b <= 0:
         return np.full_like(b, 255)
@@ -170,7 +170,7 @@ def _reduced(planes: np.ndarray, side: int) -> np.ndarray:
 
 @cache
 def _gaussians(length: int, side: int) -> np.ndarray:
-    """(side, length). Averages over blocks would show which filter had resized an image."""
+    """Returns (side, length) downscaling weights. Block averages would reveal the resize filter."""
     apart = (np.arange(length) + 0.5) * side / length - (np.arange(side)[:, None] + 0.5)
     weights: np.ndarray = softmax(-((apart / BLUR) ** 2) / 2, axis=1)
     return weights

@@ -1,4 +1,4 @@
-"""Images of more than 8 bits a value, whose files don't say which value is white."""
+"""Images of more than 8 bits per channel, whose files don't say which value is white."""
 
 from collections.abc import Sequence
 
@@ -11,11 +11,11 @@ from stylebench.errors import StylebenchError
 
 Range = tuple[float, float]  # the values that become black and white
 
-# The darkest and brightest percent that count, so that a few hot pixels set no range.
+# The percentage of values ignored at each end, so that a few hot pixels don't set the range.
 TAIL = 0.1
 USUAL_WHITES = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
 LEAST_LEVELS, MOST_CRUSHED = 8, 0.1
-# The range may be this many times as wide as that of all but the most extreme percent of images.
+# The range may be at most this many times as wide as it is without this percentage of outliers.
 MOST_WIDENING, OUTLYING = 4, 5
 
 
@@ -29,7 +29,7 @@ def extremes(values: np.ndarray) -> Range:
 
 
 def common_range(ranges: Sequence[Range]) -> Range:
-    """The usual one, such as 0 to 4,095, if the images fill half of it; else what they fill."""
+    """Returns a usual range, such as 0 to 4,095, if the images fill half of it; else their span."""
     low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
     white = next((white for white in USUAL_WHITES if white >= high), None)
     if white and low >= 0 and (2 * (high - low) >= white or low == high):
@@ -38,7 +38,7 @@ def common_range(ranges: Sequence[Range]) -> Range:
 
 
 def refuse_crushing(ranges: Sequence[Range], chosen: Range) -> None:
-    """A few images on another scale, or with a value for "no data", would leave the rest flat."""
+    """Raises if outliers, such as a value for "no data", would leave the other images flat."""
     levels = [255 * (high - low) / (chosen[1] - chosen[0]) for low, high in ranges if low < high]
     lows, highs = np.transpose(ranges)
     usual = np.percentile(highs, 100 - OUTLYING) - np.percentile(lows, OUTLYING)
@@ -53,7 +53,7 @@ def refuse_crushing(ranges: Sequence[Range], chosen: Range) -> None:
 
 
 def in_8_bits(values: np.ndarray, within: Range | None = None) -> np.ndarray:
-    """An image that belongs to no data set has its own range."""
+    """Returns `values` scaled to uint8 from the range `within`, or else from their own range."""
     black, white = within or common_range([extremes(values)])
     scaled = (np.nan_to_num(values, nan=black).clip(black, white) - black) * (255 / (white - black))
     levels: np.ndarray = np.rint(scaled).astype(np.uint8)
@@ -63,7 +63,7 @@ def in_8_bits(values: np.ndarray, within: Range | None = None) -> np.ndarray:
 def with_8_bits(
     file: ImageFile, within: Range | None = None
 ) -> tuple[Image.Image, np.ndarray | None]:
-    """The image, and its values if it has more than 8 bits."""
+    """Returns the image in 8 bits, and its original values if it has more."""
     if file.mode.startswith(("I", "F")):
         values = np.asarray(file, np.float32)
         return Image.fromarray(in_8_bits(values, within)), values
@@ -79,7 +79,7 @@ def with_8_bits(
 
 
 def _deep_colours(file: ImageFile) -> np.ndarray | None:
-    """(H, W, channels), if they have 16 bits. Pillow would keep only the upper byte."""
+    """Returns a 16-bit image as (H, W, channels), else None. Pillow keeps only the upper byte."""
     if not (file.tile and file.fp) or file.mode == "CMYK":
         return None
     tags, (codec, _, offset, arguments) = getattr(file, "tag_v2", {}), file.tile[0]

@@ -16,7 +16,7 @@ TOO_LARGE = f"it has more than {MOST_PIXELS:,} pixels"
 # Pillow knows more, among them EPS, which it hands to Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM", "TGA")
 READ = (*IMAGE_SUFFIXES, ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".pbm", ".pgm", ".ppm", ".tga")
-# Pictures all the same, so the user is told that they are left out.
+# Image formats that we can't read. The user is told that such files are left out.
 UNREAD = (
     *(".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"),
     *(".dcm", ".eps", ".exr", ".jxl", ".pcx", ".psd", ".svg"),
@@ -33,7 +33,7 @@ def _add_heif() -> None:
 
 
 def open_image(source: Path | IO[bytes]) -> ImageFile:
-    """Reads the header alone, and goes by the content."""
+    """Returns the image with only its header read. The format is detected from the content."""
     _add_heif()
     image = Image.open(source, formats=FORMATS)
     if image.width * image.height > MOST_PIXELS:
@@ -43,7 +43,7 @@ def open_image(source: Path | IO[bytes]) -> ImageFile:
 
 
 def is_picture(file: Path) -> bool:
-    """By its suffix, so that a damaged one is reported; or else by its content."""
+    """Returns whether `file` is an image: by suffix, so damaged ones count, or else by content."""
     if file.suffix.lower() in READ:
         return True
     try:

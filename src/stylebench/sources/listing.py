@@ -1,4 +1,4 @@
-"""What a survey of a folder is made of, and the walk through its files."""
+"""The records that list a folder's images, and the walk through its files."""
 
 import os
 import posixpath
@@ -52,20 +52,20 @@ def without_filler(word: str) -> str:
 
 
 def split_named(name: str, among_words: bool = False) -> str | None:
-    """`among_words` also finds `seg_train` and `TestSet`, where `train station` can't be meant."""
+    """Returns the split that `name` means, or None. `among_words` also accepts `seg_train`."""
     words = list(map(without_filler, words_of(name))) if among_words else [name.casefold()]
     found = [split for split, names in SPLITS.items() if names.intersection(words)]
     return found[0] if len(found) == 1 else None
 
 
 def printable(name: str) -> str:
-    """One spelling for macOS's and Linux's accents; escapes for stray bytes and control codes."""
+    """Returns `name` with accents normalised (NFC), and stray bytes and control codes escaped."""
     text = unicodedata.normalize("NFC", os.fsencode(name).decode("utf-8", "backslashreplace"))
     return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
 
 
 def place_of(root: Path, file: Path, row: int | None = None) -> str:
-    """As the user is told it."""
+    """Returns the name shown to the user: the path relative to `root`, and any Parquet row."""
     name = printable(file.name if file == root else file.relative_to(root).as_posix())
     return name if row is None else f"{name}, row {row}"
 
@@ -76,7 +76,7 @@ def without_training(root: Path, item: Item) -> Skipped:
 
 
 def summarised(skipped: Iterable[tuple[str, str]]) -> list[Skipped]:
-    """Many files that are left out for one kind of reason become one line, for their folder."""
+    """Returns `skipped`, with many files of one folder and kind of reason merged into one entry."""
     alike: dict[tuple[str, str], list[Skipped]] = defaultdict(list)
     for path, reason in skipped:
         kind = re.split(r" as | of | \(|, .*, ", reason)[0]
@@ -96,7 +96,7 @@ def summarised(skipped: Iterable[tuple[str, str]]) -> list[Skipped]:
 
 
 def files_below(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """In order, following links except those that lead back. What can't be entered is given too."""
+    """Yields the files and unreadable folders below `folder`, sorted. Skips links that loop."""
     if (real := folder.resolve()) in above:
         return
     above = above or frozenset(real.parents)

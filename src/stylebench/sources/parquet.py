@@ -49,14 +49,14 @@ def _image_columns(schema: pa.Schema) -> list[str]:
 
 
 def holds_images(file: Path) -> bool:
-    """And not just their paths."""
+    """Returns whether `file` embeds images' bytes, and not just their paths."""
     with _opened(file) as table:
         has_column = bool(_image_columns(table.schema_arrow))
     return has_column and any(image_bytes(file))
 
 
 def image_bytes(file: Path) -> Iterator[bytes]:
-    """Of each row, from the first column of images."""
+    """Yields each row's encoded image, from the first column of images."""
     with _opened(file) as table:
         column = _image_columns(table.schema_arrow)[:1]
         for batch in table.iter_batches(ROWS_AT_A_TIME, columns=column):
@@ -68,8 +68,8 @@ def survey_parquet(
     root: Path, files: Sequence[Path], column: str | None, patterns: Patterns | None
 ) -> Survey:
     if patterns:
-        places = {file: place_of(root, file) for file in files}
-        splits = {file: split_matching(patterns, at.split("/"), at) for file, at in places.items()}
+        paths = {file: place_of(root, file) for file in files}
+        splits = {file: split_matching(patterns, at.split("/"), at) for file, at in paths.items()}
     else:
         splits = {file: _split_of(file, root) for file in files}
         _refuse_two_tables(root, splits)
@@ -106,13 +106,13 @@ def survey_parquet(
 
 
 def _split_of(file: Path, root: Path) -> str | None:
-    """From `train-00000-of-00002`, `pets_train` or `train/0000`."""
+    """Returns the split in a name such as `train-00000-of-00002`, `pets_train` or `train/0000`."""
     names = [file.stem, *file.relative_to(root).parts[-2:-1]]
     return next(filter(None, (split_named(name, among_words=True) for name in names)), None)
 
 
 def _refuse_two_tables(root: Path, splits: dict[Path, str | None]) -> None:
-    """Such as `test.parquet` and `test_corrupted.parquet`, or one of each in two folders."""
+    """Raises if a split has two tables, such as `test.parquet` and `test_corrupted.parquet`."""
     tables: dict[str | None, dict[str, None]] = {}
     for file, split in splits.items():
         name = glob.escape(place_of(root, file).removesuffix(file.suffix))
@@ -150,7 +150,7 @@ def _check_whole(splits: dict[Path, str | None]) -> None:
 
 
 def _labels(file: Path, column: str | None) -> tuple[list[str], list[str], bool]:
-    """Its declared class names; each row's, empty for none; and whether those are numbers."""
+    """Returns the declared class names, each row's label or "", and whether labels are numbers."""
     with _opened(file) as table:
         schema = table.schema_arrow
         described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))

@@ -17,7 +17,7 @@ Patterns = Mapping[Any, str]
 
 
 def split_matching(patterns: Patterns, parts: Sequence[str], name: object) -> str | None:
-    """The one split whose pattern matches the file `name`, if any does."""
+    """Returns the split whose pattern matches the file `name`, or None. Raises if several do."""
     splits = [split for split, pattern in patterns.items() if _matches(pattern, parts)]
     if splits[1:]:
         raise StylebenchError(f"data.splits puts {name} in both {' and '.join(splits)}.")
@@ -25,7 +25,7 @@ def split_matching(patterns: Patterns, parts: Sequence[str], name: object) -> st
 
 
 def _matches(pattern: str, parts: Sequence[str]) -> bool:
-    """`parts` are a file's folders and its name. All that is below a matching folder matches."""
+    """Returns whether `pattern` matches the path `parts`, or a folder above it."""
     levels = pattern.strip("/").split("/")
     if len(parts) < len(levels) + (levels[-1] == CLASS):
         return False
@@ -43,7 +43,7 @@ def pattern_of(*levels: str) -> str:
 
 
 def offer(choices: Mapping[str, Patterns]) -> str:
-    """Each reading of a folder, with the setting and the options that choose it."""
+    """Returns a message that lists each way to read a folder, with its setting and options."""
     lines = [
         "Say which with data.splits in a study file, or with the options of `data` and `init`:"
     ]

@@ -42,12 +42,12 @@ class Read(NamedTuple):
 
 
 def as_seen(source: Source, within: Range | None = None) -> Image.Image:
-    """Upright, in 8-bit sRGB, and on white. Of an animation, the first frame."""
+    """Returns the image's first frame upright, in 8-bit sRGB, and composited on white."""
     return _decoded(source, within)[0]
 
 
 def _decoded(source: Source, within: Range | None) -> tuple[Image.Image, np.ndarray | None]:
-    """With its values, if they have more than 8 bits."""
+    """Returns the image as `as_seen` does, and its original values if they have over 8 bits."""
     with open_image(source) as file:
         image, values = with_8_bits(file, within)
         profile = file.info.get("icc_profile")
@@ -71,7 +71,7 @@ def _decoded(source: Source, within: Range | None) -> tuple[Image.Image, np.ndar
 
 
 def as_square(image: Image.Image, side: int, fit: Fit = "crop") -> np.ndarray:
-    """(3, side, side)."""
+    """Returns the image as a (3, side, side) array, made square as `fit` says."""
     if fit == "stretch":
         square = image.resize((side, side), BILINEAR)
     elif fit == "pad":
@@ -83,12 +83,12 @@ def as_square(image: Image.Image, side: int, fit: Fit = "crop") -> np.ndarray:
 
 
 def problem_in(error: Exception, name: object) -> str:
-    """What is wrong with the file `name`. It raises where the fault is the machine's."""
+    """Returns why the file `name` is unusable. Raises if the fault is the machine's instead."""
     if is_out_of_memory(error):
         raise StylebenchError(
             f"The memory ran out while {name} was read. Give the job more, or lower `threads`."
         ) from None
-    # A damaged header may send a decoder to a place that is not there.
+    # A damaged header may send a decoder to an offset that does not exist.
     if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
         raise StylebenchError(f"{name} could not be read ({error.strerror}).") from None
     if isinstance(error, Image.DecompressionBombError):
@@ -101,7 +101,7 @@ def problem_in(error: Exception, name: object) -> str:
 def read_all(
     items: Sequence[Item], threads: int, square: Callable[[Image.Image], np.ndarray] | None = None
 ) -> Iterator[Read]:
-    """An image of more than 8 bits is seen in its own range: the data set's is not known yet."""
+    """Yields a `Read` for each item. One of over 8 bits is scaled by its own range, for now."""
 
     def read(source: Source) -> Read:
         image, values = _decoded(source, None)
@@ -124,7 +124,7 @@ def each_source(
     work: Callable[[Source], T],
     if_damaged: Callable[[str], T] | None = None,
 ) -> Iterator[T]:
-    """In order. Only `threads` images are ever held at their full size."""
+    """Yields `work(source)` for each item in order, holding at most `threads` full-size images."""
 
     def guarded(item: Item, source: Source) -> T:
         try:

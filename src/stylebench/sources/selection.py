@@ -25,7 +25,7 @@ class Selection(NamedTuple):
     # Indices into the survey's items, shuffled by their pixels: no file's name or order counts.
     splits: dict[str, list[int]]
     skipped: list[Skipped]
-    groups: dict[int, int]  # a number for each index, which copies share
+    groups: dict[int, int]  # each index's group id, which is equal among copies
 
     def counts(self, survey: Survey) -> dict[str, dict[str, int]]:
         zeros = dict.fromkeys(self.classes, 0)
@@ -45,7 +45,7 @@ class Selection(NamedTuple):
             )
 
     def range_of(self, reads: Sequence[Read]) -> Range | None:
-        """For the images of more than 8 bits, from the training ones; None if there are none."""
+        """Returns the range of the training images of more than 8 bits, or None if none has."""
         ranges = [own for index in self.splits["train"] if (own := reads[index].extremes)]
         if ranges:
             refuse_crushing(ranges, chosen := common_range(ranges))
@@ -106,7 +106,7 @@ def select(
 
 
 def _masks(survey: Survey, reads: Sequence[Read]) -> dict[int, str]:
-    """Such as `7.png`, of few colours, beside the photograph `7.jpg`; or `7_mask` by `7_sat`."""
+    """Returns the reason for each mask's index, such as a `7.png` of few colours beside `7.jpg`."""
     by_stem: dict[Path, list[int]] = defaultdict(list)
     for index, item in enumerate(survey.items):
         if item.row is None and reads[index].digest:
@@ -127,18 +127,18 @@ def _masks(survey: Survey, reads: Sequence[Read]) -> dict[int, str]:
 def _copy_groups(
     survey: Survey, reads: Sequence[Read], order: list[int], threads: int, similar_too: bool
 ) -> dict[int, int]:
-    """A number for each of `order`, which copies share."""
+    """Returns a group id for each index in `order`, which is equal among copies."""
     firsts: dict[str, int] = {}
     for index in order:
         firsts.setdefault(reads[index].digest, index)
     groups = distinct = list(firsts.values())
 
     def thumbnails_of(wanted: list[int], side: int) -> Iterator[Thumbnail]:
-        indices = sorted(distinct[place] for place in wanted)  # a Parquet file is read in order
+        indices = sorted(distinct[n] for n in wanted)  # a Parquet file is read in order
         items = [survey.items[index] for index in indices]
         made = each_source(items, threads, lambda source: Thumbnail.of(as_seen(source), side))
         by_index = dict(zip(indices, made, strict=True))
-        return (by_index[distinct[place]] for place in wanted)
+        return (by_index[distinct[n]] for n in wanted)
 
     if similar_too and distinct:
         labels = [survey.items[index].label for index in distinct]
@@ -162,7 +162,7 @@ def _in_several_classes(survey: Survey, groups: dict[int, int]) -> dict[int, str
 def _refuse_classes_of_one_picture(
     survey: Survey, reads: Sequence[Read], groups: dict[int, int]
 ) -> None:
-    """Such as flawless parts before a fixed camera. Their class would have no test image."""
+    """Raises if a class is all copies of one picture, since it would then have no test image."""
     by_class: dict[str, dict[str, int]] = defaultdict(dict)
     for index, group in groups.items():
         by_class[survey.items[index].label][reads[index].digest] = group
@@ -175,7 +175,7 @@ def _refuse_classes_of_one_picture(
 
 
 def _held_out(images: Sequence[tuple[str, int]], share: float) -> set[int]:
-    """That share of each class. Copies of an image count once, and all go to the same side."""
+    """Returns the groups of copies to hold out for testing: the fraction `share` per class."""
     by_class: dict[str, list[int]] = defaultdict(list)
     for label, group in dict.fromkeys(images):
         by_class[label].append(group)

@@ -14,7 +14,7 @@ from stylebench.sources.patterns import CLASS, Patterns
 
 
 def survey(root: Path, label: str | None = None, patterns: Patterns | None = None) -> Survey:
-    """Without a test split, `val` is that. Without either, all is `train`, and is split later."""
+    """Returns the images below `root`. If there is no test split, any `val` split becomes it."""
     found = _listed(root, label, patterns)
     if unused := (patterns or {}).keys() - {item.split for item in found.items}:
         raise StylebenchError(f"data.splits.{min(unused)} matches no labelled image in {root}.")

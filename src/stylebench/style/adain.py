@@ -8,7 +8,7 @@ VARIANCE_FLOOR = 1e-5
 
 
 class Moments(NamedTuple):
-    """A style: each channel's mean and deviation over positions, both (N, C, 1, 1) in float32."""
+    """A style: each channel's spatial mean and standard deviation, both (N, C, 1, 1) in float32."""
 
     mean: Tensor
     std: Tensor

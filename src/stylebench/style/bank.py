@@ -1,4 +1,4 @@
-"""STDA-inf's style bank: a fixed set of images that lend their styles."""
+"""STDA-inf's style bank: a fixed set of images from which styles are drawn."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,7 +21,7 @@ from stylebench.style.transfer import Transfer
 def choose_rows(
     labels: Tensor, settings: BankSettings, rng: Generator, losses: Tensor | None = None
 ) -> Tensor:
-    """A smaller bank is the start of a larger one, so `after` gives styles that it lacks."""
+    """Returns the indices of the bank's images. A smaller bank is a prefix of a larger one."""
     rows = torch.as_tensor(rng.permutation(len(labels)))
     if losses is not None:
         rows = rows[losses[rows].argsort(stable=True, descending=settings.choice == "max_loss")]
@@ -31,7 +31,7 @@ def choose_rows(
 
 
 class Bank(NamedTuple):
-    """Encoded once; from then on a style costs a look-up."""
+    """The styles and labels of a bank's images, encoded once so that a draw is only a look-up."""
 
     styles: Moments
     labels: Tensor
@@ -45,12 +45,12 @@ class Bank(NamedTuple):
         return cls(Moments(*map(torch.cat, zip(*styles, strict=True))), labels)
 
     def draw(self, count: int, rng: Generator) -> Moments:
-        """Uniformly from the whole bank."""
+        """Returns `count` styles, drawn uniformly from the whole bank."""
         return self.styles.take(
             sent(rng.integers(len(self.labels), size=count), self.labels.device)
         )
 
     def draw_from(self, classes: Tensor, rng: Generator) -> Moments:
-        """For each of `classes`, uniformly from the bank's images of that class."""
+        """Returns a style for each of `classes`, drawn uniformly from that class's images."""
         scores = sent(rng.random((len(classes), len(self.labels))), classes.device)
         return self.styles.take(scores.where(classes[:, None] == self.labels, -1).argmax(1))

@@ -17,7 +17,7 @@ _KERNELS: WeakKeyDictionary["Conv", tuple[object, Tensor]] = WeakKeyDictionary()
 
 
 def padded(features: Tensor, edges: Sequence[int], mode: str = "reflect") -> Tensor:
-    """CUDA's padding leaves channels-last. Compiled, it is one kernel with the ReLU before it."""
+    """Returns `features` padded. Compiled, it restores channels-last, which CUDA's pad loses."""
     features = pad(features, list(edges), mode)
     if torch.compiler.is_compiling():
         return features.contiguous(memory_format=torch.channels_last)
@@ -25,7 +25,7 @@ def padded(features: Tensor, edges: Sequence[int], mode: str = "reflect") -> Ten
 
 
 class Conv(nn.Conv2d):
-    """3 x 3, with reflection at those of the left, right, top and bottom `edges` that are 1."""
+    """A 3 x 3 convolution. It reflection-pads the `edges` (left, right, top, bottom) that are 1."""
 
     fold: Tensor
 
@@ -46,14 +46,14 @@ class Conv(nn.Conv2d):
         return conv2d(features, self.kernel(features.dtype), self.bias, stride)
 
     def kernel(self, dtype: torch.dtype, folded: bool = False) -> Tensor:
-        """Aliases until the weights change.
+        """Returns the weights in `dtype`, cached until they change.
 
         The `folded` one is 4 x 4, for a transposed convolution that does an upsampling too.
         """
         if torch.compiler.is_compiling():  # a graph can't look at versions
             return self._cast(dtype, folded).contiguous(memory_format=torch.channels_last)
         weight = self.weight
-        # Weights made in inference mode count no changes, so theirs is never kept.
+        # Weights made in inference mode have no version counter, so their kernel is never reused.
         version = object() if weight.is_inference() else weight._version
         state = (weight.data_ptr(), version, dtype, folded)
         if self not in _KERNELS or _KERNELS[self][0] != state:

@@ -23,9 +23,9 @@ from stylebench.style.student import Student
 from stylebench.style.stylizer import Stylizer
 
 WARMUP, REPORT_EVERY = 100, 500
-# The teacher's pictures cost far more than the student's steps, so each is learnt from again.
+# The teacher's outputs cost far more than the student's steps, so a replay buffer reuses them.
 MEMORY_BYTES = 2**30
-# The rest are plain transfers.
+# The fraction of batches that are StyleMix blends. The rest are plain style transfers.
 BLENDED_SHARE = 0.25
 
 
@@ -38,7 +38,7 @@ class Lesson(NamedTuple):
 
 
 def moments_of_all(teacher: Stylizer, images: Images) -> Tensor:
-    """(N, 2, C)."""
+    """Returns (N, 2, C): the channel means and standard deviations of every image's features."""
     device = next(teacher.parameters()).device
     styles = (teacher.style_of(to_float(chunk, device)) for chunk in chunks(images, CHUNK))
     return torch.cat([torch.stack(style, 1).flatten(2) for style in styles])
@@ -51,7 +51,7 @@ def _cropped(images: Tensor, rng: Generator) -> Tensor:
 def _lessons(
     student: Student, images: Images, count: int, held_out: int, rng: Generator
 ) -> Iterator[Lesson]:
-    """Two from each encoding.
+    """Yields batches of inputs and the teacher's outputs, two for each batch that it encodes.
 
     Half are cropped. As in training, the student then has only the whole image's moments, and
     must come near to what the teacher makes with the crop's.
@@ -73,7 +73,7 @@ def _lessons(
 def distil(
     student: Student, images: Images, settings: StudentSettings, held_out: int
 ) -> Iterator[tuple[int, float]]:
-    """Train on all but the first `held_out` images. Now and then, yield the step and its dB."""
+    """Trains on all but the first `held_out` images, periodically yielding the step and PSNR."""
     own = [weight for weight in student.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(own, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
     descent, rng = Descent(optimiser, student.teacher.precision), stream(0, "student")
@@ -84,7 +84,7 @@ def distil(
     for step in range(settings.steps):
         if step % settings.reuse == 0:
             memory.append(next(lessons))
-        # Each lesson is taught once when it is new, and then whenever chance has it.
+        # A batch is used once when it is new, and afterwards sampled at random from the buffer.
         lesson = memory[int(rng.integers(len(memory))) if step % settings.reuse else -1]
         content = student.content_of(to_float(lesson.images), lesson.rows)
         features = student.blend(content, lesson.partners, lesson.weights)
@@ -102,12 +102,12 @@ def distil(
 class Likeness(NamedTuple):
     student_db: float  # PSNR against the teacher's transfers
     cropped_db: float  # the same for training's crops, of which the student lacks the moments
-    unstyled_db: float  # that of the content images themselves
+    unstyled_db: float  # the PSNR of the unstylised content images, for scale
 
 
 @torch.no_grad()
 def side_by_side(student: Student, images: Tensor, rows: Tensor | None = None) -> Tensor:
-    """(4, N, 3, H, W): content, style, the exact transfer and the distilled one."""
+    """Returns (4, N, 3, H, W): content, style, the exact transfer and the distilled one."""
     styles, before = images.roll(1, 0), torch.arange(len(images), device=images.device) - 1
     pictures = [images, styles]
     for stylizer in (student.teacher, student):
@@ -121,7 +121,7 @@ def side_by_side(student: Student, images: Tensor, rows: Tensor | None = None) -
 
 
 def compare(student: Student, images: Tensor) -> tuple[Likeness, Tensor]:
-    """On the first training `images`. Also gives their pictures side by side."""
+    """Returns the student's PSNRs on `images`, the first training images, and `side_by_side`."""
 
     def pictures_of(shown: Tensor) -> Tensor:
         rows = torch.arange(len(shown), device=student.known.device)

@@ -17,7 +17,7 @@ IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406])
 IMAGENET_STD = torch.tensor([0.229, 0.224, 0.225])
 CONVOLUTIONS = {"vgg16": 13, "vgg19": 16}
 
-# A channel counts as dead below this share of its layer's average activation.
+# A channel counts as dead below this fraction of its layer's average activation.
 DEAD_SHARE = 0.01
 
 
@@ -34,7 +34,7 @@ def hub_weights(architecture: Architecture) -> Path:
 
 
 def pretrained_encoder(architecture: Architecture, path: Path) -> Encoder:
-    """`path` holds timm's or torchvision's weights, which both call the layers `features.N`."""
+    """Returns an encoder with the timm or torchvision weights in `path`, named `features.N`."""
     weights = read_weights(path)
     matches = (re.fullmatch(r"features\.(\d+)\.weight", str(name)) for name in weights)
     layers = sorted(int(match[1]) for match in matches if match)

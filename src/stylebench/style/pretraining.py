@@ -39,7 +39,7 @@ def style_loss(taps: Sequence[Tensor], styles: Sequence[Moments]) -> Tensor:
 
 @fast_path.compiled("the decoder's loss")
 def decoder_loss(stylizer: Stylizer, images: Tensor, settings: DecoderSettings) -> Tensor:
-    """The first `self_paired` share of the images keep their style; the rest take a neighbour's.
+    """Returns a batch's loss. Its first `self_paired` fraction of images keep their own style.
 
     Only a self-paired image has a known right answer, so only those enter the pixel loss. It is
     what keeps a briefly trained decoder from drawing the style and dropping the content.
@@ -67,7 +67,7 @@ def pretrain(
     checkpoints: Checkpoints,
     held_out: int = 0,
 ) -> Iterator[tuple[int, float]]:
-    """Train on all but the first `held_out` images. Now and then, yield the step and its loss."""
+    """Trains on all but the first `held_out` images, periodically yielding the step and loss."""
     decoder = stylizer.decoder
     device = next(decoder.parameters()).device
     is_fused = device.type == "cuda" or fast_path.current().captures
@@ -112,7 +112,7 @@ def pretrain(
 def _batches(
     images: Images, held_out: int, settings: DecoderSettings, steps: range, device: torch.device
 ) -> Iterator[Tensor]:
-    """The host reads the images and draws their windows; the crops are made on `device`."""
+    """Yields a batch for each of `steps`. The CPU reads the images, and `device` crops them."""
 
     def draw(step: int) -> Tensor | Crops:
         rng = stream(0, "decoder", step)

@@ -13,7 +13,7 @@ from stylebench.style.pretrained import read_weights
 
 
 def load_published(network: nn.Module, path: Path, setting: str) -> None:
-    """The encoder's file goes on past relu4_1; what `network` lacks is left out."""
+    """Loads the weights in `path` into `network`, ignoring the encoder's layers past relu4_1."""
     weights = read_weights(path)
     matches = (re.fullmatch(r"(\d+)\.weight", str(name)) for name in weights)
     layers = sorted(int(match[1]) for match in matches if match)

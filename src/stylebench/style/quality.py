@@ -20,13 +20,13 @@ LEAST_CONTENT_KEPT = 0.5
 class Quality(NamedTuple):
     reconstruction_db: float  # PSNR of g(f(x)) against x
     constant_db: float  # the best PSNR that one picture for every input can score
-    content_kept: float  # the share of transfers that are nearest to their own content image
-    style_loss_ratio: float  # the style loss after the transfer, over that before it
+    content_kept: float  # the fraction of transfers that are nearest to their own content image
+    style_loss_ratio: float  # the style loss after the transfer, divided by that before it
 
 
 @torch.no_grad()
 def measure(stylizer: Stylizer, images: Tensor) -> Quality:
-    """Each of the [0, 1] `images` takes the style of the one before it."""
+    """Returns the decoder's quality on `images` in [0, 1], each in the previous image's style."""
     rows = torch.arange(len(images), device=images.device)
     taps = stylizer.taps(images)
     styles = [Moments.of(tap).take(rows - 1) for tap in taps]
@@ -42,7 +42,7 @@ def measure(stylizer: Stylizer, images: Tensor) -> Quality:
 
 
 def judged_count(images: int) -> int:
-    """How many of a set's first images judge a decoder, and so are kept from its training."""
+    """Returns how many of a data set's first images are held out to check the decoder."""
     return min(MOST_JUDGED, images // 2)
 
 
@@ -61,7 +61,7 @@ def refuse_collapsed(quality: Quality) -> None:
 
 
 def _layout(features: Tensor) -> Tensor:
-    """What AdaIN leaves alone: the features less their moments, as unit vectors."""
+    """Returns the instance-normalised features, which AdaIN preserves, as unit vectors."""
     mean, std = Moments.of(features)
     return normalize(((features - mean) / std).flatten(1))
 

@@ -17,14 +17,14 @@ CHUNK = 64
 
 
 def working_shape(shape: Sequence[int], size: int | None) -> tuple[int, int]:
-    """`shape` scaled to the short side `size`; None keeps it."""
+    """Returns `shape` scaled to the short side `size`, or unchanged if that is None."""
     height, width = shape
     scale = 1 if size is None else size / min(shape)
     return round(height * scale), round(width * scale)
 
 
 def resize(images: Tensor, shape: Sequence[int]) -> Tensor:
-    """Bilinear and without antialiasing, as in the StyleMix authors' code."""
+    """Returns `images` resized bilinearly without antialiasing, as the StyleMix authors do."""
     if images.shape[2:] == tuple(shape):
         return images
     resized: Tensor = interpolate(images, tuple(shape), mode="bilinear")
@@ -32,7 +32,7 @@ def resize(images: Tensor, shape: Sequence[int]) -> Tensor:
 
 
 def read_for(window: Window, shape: Sequence[int], source: Sequence[int]) -> Window:
-    """What `resize` reads of a `source` image to make `window` of one of `shape`."""
+    """Returns the region of a `source` image that resizing to `shape` reads for `window`."""
 
     def span(first: int, end: int, side: int, old: int) -> tuple[int, int]:
         low, high = (Fraction((2 * at + 1) * old - side, 2 * side) for at in (first, end - 1))
@@ -43,7 +43,7 @@ def read_for(window: Window, shape: Sequence[int], source: Sequence[int]) -> Win
 
 
 def read_stride(shape: Sequence[int], source: Sequence[int]) -> int:
-    """Reducing by an odd whole factor, as from 224 to 32, reads only each block's middle pixel."""
+    """Returns the stride at which `resize` reads `source`: 1, or an odd factor as in 224 to 32."""
     factor = source[0] // shape[0]
     return factor if factor % 2 and [factor * side for side in shape] == list(source) else 1
 
@@ -53,6 +53,6 @@ def at_size(images: Tensor, size: int | None) -> Tensor:
 
 
 def chunks_at_size(images: Images, size: int | None, device: torch.device) -> Iterator[Tensor]:
-    """Stored uint8 images as the encoder takes them, a few at a time."""
+    """Yields uint8 `images` in chunks, as floats on `device` with the short side `size`."""
     count = min(CHUNK, images_at_a_time(device, working_shape(images[:1].shape[2:], size)))
     return (at_size(to_float(chunk, device), size) for chunk in chunks(images, count))

@@ -38,7 +38,7 @@ class Residual(nn.Module):
 
 
 class Student(Transfer):
-    """It is told the exact stylizer's AdaIN moments, which `known` holds for each training image.
+    """Stylises from the teacher's AdaIN moments, which `known` caches for each training image.
 
     AdaIN scales each of the teacher's many channels. On the student's few that becomes a full
     matrix, which an MLP makes from the two images' moments.
@@ -66,7 +66,7 @@ class Student(Transfer):
         )
         self.affine = nn.Linear(HIDDEN, (width + 2) * width)
         self.decoder = nn.Sequential(Residual(width), Residual(width), _conv(width, 12))
-        for weight in self.affine.parameters():  # it starts by changing nothing
+        for weight in self.affine.parameters():  # so that it starts as the identity
             nn.init.zeros_(weight)
 
     def style_of(self, images: Tensor) -> Moments:
@@ -97,7 +97,7 @@ class Student(Transfer):
 
     @compiled(PART)
     def _restyled(self, features: Tensor, *moments: Tensor) -> Tensor:
-        """`moments` are the content's mean and deviation, and then the style's."""
+        """Returns restyled `features`. `moments` are the content's two, then the style's."""
         pair, width = [self._code(moments[:2]), self._code(moments[2:])], self.width
         with autocast(features.device, self.teacher.precision):
             given = self.affine(self.mlp(self.embed(torch.stack(pair, 1)).flatten(1)))

@@ -33,7 +33,7 @@ OVERFLOW = (
 
 
 class Stylizer(Transfer):
-    """f and g of the papers. Images are in [0, 1] and leave at the size at which they came."""
+    """The papers' encoder f and decoder g. Outputs are in [0, 1], at the size of the inputs."""
 
     def __init__(
         self, encoder: Encoder, depth: Depth, size: int | None, precision: Precision
@@ -46,7 +46,7 @@ class Stylizer(Transfer):
         self.precision: Precision = precision
 
     def taps(self, images: Tensor) -> list[Tensor]:
-        """The features of every tap as far as the depth."""
+        """Returns the encoder's features at relu1_1, relu2_1 and so on, up to `depth`."""
         with self._autocast(images):
             taps: list[Tensor] = self.encoder(at_size(images, self.size), self.depth)
         return taps
@@ -79,7 +79,7 @@ class Stylizer(Transfer):
         return min(tuple(shape), working_shape(shape, self.size))
 
     def decode_unclamped(self, features: Tensor, shape: Sequence[int]) -> Tensor:
-        """The decoder's output, at the stylising resolution, for images of `shape`."""
+        """Returns the decoder's output, at the stylising resolution, for images of `shape`."""
         with self._autocast(features):
             images: Tensor = self.decoder(features)
         # Pooling rounds odd sides up, so the decoder may return a few pixels too many.
@@ -89,7 +89,7 @@ class Stylizer(Transfer):
     def decode(
         self, features: Tensor, shape: Sequence[int], windows: Sequence[Window] | None = None
     ) -> Tensor:
-        # At fixed shapes the whole image is decoded: each box would bring new ones.
+        # At fixed shapes the whole image is decoded: each box would add new shapes to compile.
         parts = self._parts(
             features.shape[2:], shape, None if has_fixed_shapes(features.device) else windows
         )
@@ -116,7 +116,7 @@ class Stylizer(Transfer):
     def _parts(
         self, cells: Sequence[int], shape: Sequence[int], windows: Sequence[Window] | None
     ) -> list[list[Stage]]:
-        """How to decode each window; or the whole image, if their margins make that cheaper."""
+        """Returns the stages that decode each window, or the whole image if that is cheaper."""
         working = working_shape(shape, self.size)
 
         def stages(window: Window) -> list[Stage]:
@@ -171,7 +171,7 @@ def _restyled(features: Tensor, *moments: Tensor) -> Tensor:
 
 
 def load_stylizer(path: Path, device: torch.device) -> Transfer:
-    """The exact or the distilled one, whichever the file holds."""
+    """Returns the stylizer that `path` holds, exact or distilled."""
     weights, details = storage.load(path, "stylizer")
     width = details.pop("width", None)
     stylizer: Transfer = Stylizer(Encoder(details.pop("architecture")), **details)

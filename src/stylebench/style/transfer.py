@@ -1,4 +1,4 @@
-"""What the style methods and fusion inference ask of a stylizer, be it exact or distilled."""
+"""The interface of the exact and distilled stylizers, for the style methods and for fusion."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -16,35 +16,35 @@ PART = "the stylizer"
 
 
 class Transfer(Frozen, ABC):
-    """Images are in [0, 1]."""
+    """A stylizer. It takes and returns images in [0, 1]."""
 
     @abstractmethod
     def style_of(self, images: Tensor) -> Moments: ...
 
     @abstractmethod
     def content_of(self, images: Tensor, rows: Tensor | None = None) -> Content:
-        """`rows` says which training images these are, if that is known."""
+        """Returns the encoded `images`. `rows` are their indices in the training set, if known."""
 
     @abstractmethod
     def restyle(self, content: Content, style: Moments | None) -> Tensor:
-        """Features, which may be blended before decoding. None keeps the content's style."""
+        """Returns the content's features in `style`, or in its own style if that is None."""
 
     @abstractmethod
     def decode(
         self, features: Tensor, shape: Sequence[int], windows: Sequence[Window] | None = None
     ) -> Tensor:
-        """Images of `shape`. Given `windows`, the pixels outside them may be anything."""
+        """Returns images of `shape`. If `windows` are given, pixels outside them are undefined."""
 
     def kept_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        """The least that holds all the detail of its results for images of `shape`."""
+        """Returns the smallest shape that keeps all detail of its outputs for images of `shape`."""
         return shape
 
     def forward(self, images: Tensor, styles: Moments, rows: Tensor | None = None) -> Tensor:
-        """g(AdaIN(f(image), style)), each image with the style in its row."""
+        """Returns g(AdaIN(f(image), style)) for each image and the style at the same index."""
         return self.decode(self.restyle(self.content_of(images, rows), styles), images.shape[2:])
 
     def blend(self, content: Content, partners: Tensor, weights: Sequence[float]) -> Tensor:
-        """StyleMix Eq. 4: `weights` of f11, f22, f12 and f21; fij has content i and style j."""
+        """Returns the sum of f11, f22, f12 and f21 with these `weights`, as in StyleMix Eq. 4."""
         one, two = content.take(partners), content
         terms = zip(
             weights, (one, two, one, two), (None, None, two.moments, one.moments), strict=True
@@ -53,7 +53,7 @@ class Transfer(Frozen, ABC):
         return sum(rest, first)
 
     def copies(self, images: Tensor, rounds: Iterable[Moments]) -> Tensor:
-        """(rounds, N, 3, *kept_shape) as uint8 on the host. The images are encoded once."""
+        """Returns stylised uint8 copies on the CPU, (rounds, N, 3, *kept_shape). Encodes once."""
         content, shape = self.content_of(images), self.kept_shape(images.shape[2:])
         decoded = (self.decode(self.restyle(content, styles), shape) for styles in rounds)
         return torch.stack([to_uint8(copy) for copy in decoded]).cpu()

@@ -14,13 +14,13 @@ from stylebench.core.hardware import without_autocast
 from stylebench.spec.style import DEPTHS, Architecture, Depth
 from stylebench.style.conv import Conv
 
-# The channels along each stage. A stage ends at a tap, and a pooling comes before its last
+# The channels along each stage. A stage ends at a tap (relu<n>_1), and pools before its last
 # convolution. The two architectures differ only in the length of VGG's third block.
 STAGES: dict[Architecture, list[list[int]]] = {
     "vgg16": [[3, 64], [64, 64, 128], [128, 128, 256], [256, 256, 256, 512]],
     "vgg19": [[3, 64], [64, 64, 128], [128, 128, 256], [256, 256, 256, 256, 512]],
 }
-# Within both, an encoder that is bfloat16 throughout is faster and still about 50 dB from float32.
+# Within both limits, an all-bfloat16 encoder is faster and still about 50 dB from float32.
 SHALLOW, SMALL_SIDE = ("relu1_1", "relu2_1"), 32
 
 
@@ -65,11 +65,11 @@ class Encoder(nn.Module):
         return features
 
     def convolutions(self) -> list[nn.Conv2d]:
-        """VGG's own convolutions, in order."""
+        """Returns VGG's convolutions in order, without the 1 x 1 one that standardises."""
         return [layer for layer in self.stages.modules() if isinstance(layer, nn.Conv2d)]
 
     def fingerprint(self) -> str:
-        """Identifies these very weights; a decoder keeps it."""
+        """Returns a hash of the weights. A decoder's file records that of its encoder."""
         digest = hashlib.sha256()
         for weight in self.parameters():
             digest.update(weight.cpu().numpy().tobytes())

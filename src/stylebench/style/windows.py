@@ -26,7 +26,7 @@ class Stage(NamedTuple):
 
 
 def stages_for(decoder: nn.Module, cells: Sequence[int], window: Window) -> list[Stage]:
-    """From features of the shape `cells` to `window` of the decoder's output."""
+    """Returns the stages that decode `window` of the output from features of the shape `cells`."""
     layers = [x for x in decoder.modules() if isinstance(x, Conv | nn.Upsample)]
     height, width = (side << sum(isinstance(x, nn.Upsample) for x in layers) for side in cells)
     stages = []
@@ -42,7 +42,7 @@ def stages_for(decoder: nn.Module, cells: Sequence[int], window: Window) -> list
 
 
 def decode_window(stages: Sequence[Stage], features: Tensor, stride: int) -> Tensor:
-    """Every `stride`th row and column of the window, from its first."""
+    """Returns the decoded window's pixels at every `stride`th row and column, from the first."""
     *hidden, last = stages
     features = features[stages[0].reads.region]
     for stage in hidden:
@@ -54,7 +54,7 @@ def decode_window(stages: Sequence[Stage], features: Tensor, stride: int) -> Ten
 
 
 def _upsampled(stage: Stage, features: Tensor) -> Tensor:
-    """A 3 x 3 kernel on doubled pixels meets only 2 x 2 distinct ones, so 4/9 of the work does."""
+    """Returns the upsampled and convolved features, by a transposed convolution of 4/9 the cost."""
     conv, _, reads, writes, edges = stage
     with without_autocast(features.device):
         kernel = conv.kernel(features.dtype, folded=True)

@@ -1,1 +1,1 @@
-"""The classifier's training loop, which knows no method."""
+"""The classifier's training loop, which is independent of any particular method."""

@@ -1,4 +1,4 @@
-"""A run's batches. Each is a function of the seed and its place, so any can be the first."""
+"""A run's batches. Each depends only on the seed, epoch and index, so a run can resume at any."""
 
 import math
 import signal
@@ -21,7 +21,7 @@ from stylebench.data.packed import PackedImages
 from stylebench.spec.training import TrainingSettings
 from stylebench.train.schedule import phase_of
 
-# While one has the GPU's decoder, the others wait for the file system.
+# While one thread uses the GPU's JPEG decoder, the others read files.
 READING_THREADS = 4
 
 
@@ -31,7 +31,7 @@ class Shard(NamedTuple):
     images: Tensor  # uint8
     labels: Tensor
     rows: Tensor
-    weight: int  # how many of its images count: 0 for a stand-in
+    weight: int  # how many of its images count: 0 for a filler image in an empty shard
     batch_size: int  # of the whole batch
     is_remainder: bool = False  # an epoch's last batch, where that is smaller than the others
 
@@ -57,8 +57,8 @@ class _Shards(Dataset[Shard]):
     group: Distributed
     decoder: GpuJpegs | None = None
 
-    def __getitem__(self, place: tuple[int, int]) -> Shard:
-        (epoch, index), (images, labels) = place, self.data
+    def __getitem__(self, position: tuple[int, int]) -> Shard:
+        (epoch, index), (images, labels) = position, self.data
         size = min(batch_size_of(epoch, self.settings), len(labels))
         batch = _order(self.seed, epoch, len(labels), labels.device)[index * size :][:size]
         own = batch[self.group.shard(len(batch))]
@@ -84,25 +84,25 @@ def shards_from(
     group: Distributed,
     device: torch.device,
 ) -> Iterator[Shard]:
-    """Those of all epochs, from `step` on. Streamed images are read and decoded ahead."""
+    """Yields this process's shard of each batch from `step` on. Streamed images are prefetched."""
     size, streamed = len(data.labels), not isinstance(data.images, Tensor)
-    if streamed or settings.phases:  # then the host needs the rows
+    if streamed or settings.phases:  # then the image indices are needed on the CPU
         data = data._replace(labels=data.labels.cpu())
     every = ((e, n) for e in range(settings.epochs) for n in range(steps_in(e, size, settings)))
-    places = (place for number, place in enumerate(every) if number >= step)
+    positions = (position for number, position in enumerate(every) if number >= step)
     on_gpu, workers = device.type == "cuda", torch.get_num_threads()
     decoder = None
     if on_gpu and isinstance(data.images, PackedImages):
         decoder = GpuJpegs.if_it_pays(data.images, device, workers)
     shards = _Shards(data, settings, seed, group, decoder)
     if not streamed:
-        return map(shards.__getitem__, places)
+        return map(shards.__getitem__, positions)
     if decoder:
-        return ahead(shards.__getitem__, places, READING_THREADS)
+        return ahead(shards.__getitem__, positions, READING_THREADS)
     loader = DataLoader(
         shards,
         batch_size=None,
-        sampler=places,
+        sampler=positions,
         num_workers=workers,
         worker_init_fn=_leave_signals_to_the_trainer,
         pin_memory=on_gpu,
@@ -113,6 +113,6 @@ def shards_from(
 
 
 def _leave_signals_to_the_trainer(worker: int) -> None:
-    """Slurm signals every process of a job, and the trainer needs its batch to save and stop."""
+    """Ignores the signals that Slurm sends to every process, so the trainer can save and stop."""
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, signal.SIG_IGN)

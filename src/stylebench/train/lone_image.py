@@ -1,4 +1,4 @@
-"""A batch of one image, which batch norm can't take where a feature map has one position."""
+"""Handles a batch of one image, on which batch norm fails where a feature map is 1 x 1."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,7 +10,7 @@ from stylebench.core import fast_path
 
 @contextmanager
 def with_running_statistics(network: nn.Module) -> Iterator[None]:
-    """Inside, a batch norm that is given one value a channel uses its running statistics."""
+    """In this block, a batch norm that gets one value per channel uses its running statistics."""
 
     def stand_in(norm: nn.Module, given: tuple[Tensor, ...]) -> None:
         if norm.training and given[0][:, 0].numel() == 1:

@@ -1,4 +1,4 @@
-"""Trains a classifier, alone or as one of a team, from its start or from a checkpoint."""
+"""Trains a classifier, in one process or distributed, from scratch or from a checkpoint."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 class Point(NamedTuple):
-    """One of a learning curve."""
+    """One point of a learning curve."""
 
     epoch: int
     split: str
@@ -50,7 +50,7 @@ plain = Plain()
 
 
 class Task(nn.Module):
-    """All that is trained: the classifier, and any head of the objective's own."""
+    """Everything that is trained: the classifier, and any parameters of the objective."""
 
     def __init__(self, model: nn.Module, objective: Objective = plain) -> None:
         super().__init__()
@@ -111,7 +111,7 @@ class Training:
         test: Callable[[], dict[str, float]],
         after_epoch: Callable[[list[Point]], None] = lambda curves: None,
     ) -> None:
-        """`test` gives each test split's top-1. It draws the curves, and finds the best epoch."""
+        """Trains on `data`. `test` returns each split's top-1, for the curves and best epoch."""
         settings, size = self.settings, len(data.labels)
         ended = self.curves[-1].epoch if self.curves else 0
         shards = shards_from(self.step, data, settings, self.seed, self.group, self.device)
@@ -145,7 +145,7 @@ class Training:
         self.step += 1
 
     def _begin_phase(self) -> None:
-        """Its batches have a shape of their own, so the last phase's graph is let go."""
+        """Discards the previous phase's CUDA graph, since the new batches have another shape."""
         self.captured = Captured()
         self.shape = None
 
@@ -161,9 +161,9 @@ class Training:
         return batch
 
     def _learn(self, batch: Batch, shard: Shard) -> Tensor:
-        """One step of the optimiser. Gives the batch's loss and its share of hits."""
+        """Takes one optimiser step. Returns the batch's loss and its accuracy, from 0 to 1."""
         objective, rng, path = self.task.objective, self._rng("objective"), fast_path.current()
-        # The team's gradients are averaged; this weight makes that the mean over the whole batch.
+        # DDP averages the processes' gradients; this weight makes that the whole batch's mean.
         weight = shard.weight * self.group.size / shard.batch_size
         if path.compiles or path.captures:  # another layout would be compiled anew
             batch = batch._replace(
@@ -185,9 +185,9 @@ class Training:
 
         return self.captured(replayed, batch.images, batch.targets, *objective.draw(batch, rng))
 
-    def _team_sums(self) -> Tensor:
+    def _global_sums(self) -> Tensor:
         self.checks.settle()
-        # A sum stays non-finite, so a look now and then finds any step's without stalling a GPU.
+        # A sum stays non-finite, so an occasional check catches any step without stalling a GPU.
         sums = self.group.total(self.sums)
         if not sums.isfinite().all():
             epoch = self.curves[-1].epoch + 1 if self.curves else 1
@@ -197,7 +197,7 @@ class Training:
         return sums
 
     def _end_epoch(self, epoch: int, size: int, test: Callable[[], dict[str, float]]) -> None:
-        loss, hits = (total / size for total in self._team_sums().tolist())
+        loss, hits = (total / size for total in self._global_sums().tolist())
         self.sums.zero_()
         self.group.broadcast_buffers(self.task)
         scores = test()
@@ -216,7 +216,7 @@ class Training:
             "task": self.task.state_dict(),
             "optimiser": optimiser,
             "best": self.best,
-            "epoch": {"sums": self._team_sums()},
+            "epoch": {"sums": self._global_sums()},
         }
         return Stored(storage.joined(parts), {"curves": self.curves, "loss_scale": loss_scale})
 

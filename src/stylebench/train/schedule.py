@@ -1,4 +1,4 @@
-"""The learning rate and the phase, as functions of the share of the training that is done."""
+"""The learning rate and the phase, as functions of the fraction of the training that is done."""
 
 import math
 
@@ -13,7 +13,7 @@ def phase_of(epoch: int, settings: TrainingSettings) -> Phase | None:
 
 
 def learning_rate(progress: float, settings: TrainingSettings, phase: Phase | None = None) -> float:
-    """A phase's own knots; or a linear warm-up, and then steps or half a cosine down to 0."""
+    """Returns the rate at `progress`: the phase's own, or warm-up then step or cosine decay."""
     if phase and phase.rates:
         return float(np.interp(progress, *np.transpose(phase.rates)))
     if progress < settings.warmup:
