@@ -21,7 +21,7 @@ from torch import nn
 from torch._dynamo.utils import counters
 from torch.testing import assert_close
 
-from stylebench.augment.pipeline import with_crop_flip
+from stylebench.augment.pipeline import Pipeline
 from stylebench.core import fast_path, hardware, storage
 from stylebench.core.batch import Batch, Replayable
 from stylebench.core.captured import Captured
@@ -96,12 +96,11 @@ def train(path, resources, method=(), network=CONVNET, stop=None, **settings):
     given = {"epochs": 2, "batch_size": 8, "learning_rate": 0.003, "precision": "float32"}
     with fast_path.using(path), seeded_weights(0):
         model = build_classifier(ModelSettings(**network), 5)
-        parts = {name: built_part(name, {}, resources) for name in method}
-        objectives = Method.model_validate({name: {} for name in method}).objectives
-        task = Task(model, parts.pop(method[-1]) if objectives else plain)
+        parts = Method.model_validate(dict.fromkeys(method)).resolved
+        _, transforms, objective = Pipeline.build(parts, resources, CropFlip(2, flip=True))
+        task = Task(model, objective or plain)
         task.to(DEVICE, memory_format=torch.channels_last)
         model.take_fast_path()
-        transforms = with_crop_flip(parts, CropFlip(2, flip=True))
         training = Training(
             task, transforms, TrainingSettings(**given | settings), 5, 0, StopsAt(stop)
         )

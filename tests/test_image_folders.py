@@ -12,7 +12,8 @@ from stylebench.data import imagenet, pictures, tiles
 from stylebench.data.crops import Crops, draw_window
 from stylebench.data.dataset import Dataset
 from stylebench.errors import StylebenchError
-from stylebench.spec.data import PICTURE_COUNTS, DataSettings
+from stylebench.sources.catalogue import IMAGE_SETS
+from stylebench.spec.data import DataSettings
 
 
 @pytest.fixture
@@ -110,4 +111,4 @@ def test_paintings_are_read_as_a_person_sees_them(tmp_path):
 
 
 def test_the_built_in_tiles_are_as_many_as_the_plan_counts_on():
-    assert tiles.read(Path()).train.images.shape == (PICTURE_COUNTS["tiles"], 3, 32, 32)
+    assert tiles.read(Path()).train.images.shape == (IMAGE_SETS["tiles"].extent.train, 3, 32, 32)

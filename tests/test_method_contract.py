@@ -1,4 +1,4 @@
-"""What every method must do. A part added to `Method` or to `methods/` is tested here unasked."""
+"""What every method must do. A part added to `augment/methods/` is tested here unasked."""
 
 from collections import Counter
 from dataclasses import replace
@@ -10,7 +10,7 @@ import torch
 from support import Dispatched, built_part
 from torch.overrides import TorchFunctionMode
 
-from stylebench.augment.pipeline import build_parts, with_crop_flip
+from stylebench.augment.pipeline import Pipeline, build_parts
 from stylebench.core import hardware
 from stylebench.core.batch import Batch
 from stylebench.core.checkpoints import Checkpoints
@@ -18,12 +18,12 @@ from stylebench.core.crop_flip import CropFlip
 from stylebench.core.streams import seeded_weights
 from stylebench.models.classifier import build_classifier
 from stylebench.spec.methods import Method
-from stylebench.spec.parts import BUNDLED
+from stylebench.spec.parts import BUILT_IN
 from stylebench.spec.training import ModelSettings, TrainingSettings
 from stylebench.train.batches import Shard
 from stylebench.train.loop import Task, Training, plain
 
-PARTS = [name for name in [*Method.model_fields, *BUNDLED] if name != "plugins"]
+PARTS = list(BUILT_IN)
 OBJECTIVES = [name for name in PARTS if Method(**{name: {}}).objectives]
 SINGLE = [name for name in PARTS if name not in OBJECTIVES]
 COMPOSED = [f"stda+{name}" for name in SINGLE if name != "stda"] + ["+".join(SINGLE)]
@@ -91,8 +91,7 @@ def test_a_part_reads_only_the_steps_that_it_declares(name, resources):
 
 def test_stda_comes_before_the_crop_and_mixing_after_it(resources):
     method = Method.model_validate({"cutmix": {}, "cutout": {}, "stda": {}})
-    transforms = build_parts({name: {} for name in method.transforms}, resources)
-    order = list(with_crop_flip(transforms, CropFlip(2, flip=True)))
+    order = list(Pipeline.build(method.resolved, resources, CropFlip(2, flip=True)).transforms)
     assert order == ["stda", "crop_flip", "cutout", "cutmix"]
 
 
@@ -133,7 +132,7 @@ def test_an_objectives_randomness_comes_from_the_given_stream_alone(name, resour
 
 def operators_of_a_step(name, count, resources):
     part, model = built_part(name, {"p": 1}, resources), build_classifier(ModelSettings(width=4), 5)
-    transforms = with_crop_flip({name: part} if name in SINGLE else {}, CropFlip(2, flip=True))
+    transforms = {"crop_flip": CropFlip(2, flip=True)} | ({name: part} if name in SINGLE else {})
     task = Task(model, part if name in OBJECTIVES else plain)
     training = Training(task, transforms, TrainingSettings(epochs=1), 5, 0, Checkpoints(Path()))
     images, rows = torch.randint(256, (count, 3, 16, 16)).byte(), torch.arange(count)

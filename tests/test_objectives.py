@@ -24,7 +24,6 @@ from stylebench.augment.pipeline import build_parts
 from stylebench.augment.transport import greedy_matching, transport
 from stylebench.core.batch import Batch, cross_entropy
 from stylebench.models.classifier import Classifier, build_classifier
-from stylebench.spec.methods import PuzzleMixSettings
 from stylebench.spec.training import ModelSettings
 
 SWAP = torch.tensor([1, 0])
@@ -104,11 +103,11 @@ def test_one_graph_cut_finds_what_brute_force_does_for_each_grid():
         assert levels.tolist() == every[energy.argmin()].tolist()
 
 
-def puzzle_energy(shares, images, worth, ratio, settings):
+def puzzle_energy(shares, images, worth, ratio, beta, gamma, eta):
     """The paper's four terms for a 2 x 2 grid, written out. Index 0 is the image, 1 its partner."""
     energy = (shares * worth[0] + (1 - shares) * worth[1]).sum()
     chance = {0: (1 - ratio) ** 2, 0.5: 2 * ratio * (1 - ratio), 1: ratio**2}
-    energy -= settings.eta / 4 * sum(math.log(chance[z]) for z in shares.flatten().tolist())
+    energy -= eta / 4 * sum(math.log(chance[z]) for z in shares.flatten().tolist())
     for grid, pixels in ((shares, images), (shares.T, images.mT)):
         for column in (0, 1):
             z, below = grid[0, column], grid[1, column]
@@ -123,7 +122,7 @@ def puzzle_energy(shares, images, worth, ratio, settings):
             jumps = [(strip[i, :, 1] - strip[j, :, 2]).abs().mean() for i in (0, 1) for j in (0, 1)]
             bend = (jumps[1] + jumps[2] - jumps[0] - jumps[3]) / 2
             seam -= bend * (z * (1 - z) + below * (1 - below))
-            energy += settings.beta / 32 * ((z - below) ** 2 + settings.gamma * seam)
+            energy += beta / 32 * ((z - below) ** 2 + gamma * seam)
     return float(energy)
 
 
@@ -133,10 +132,10 @@ def test_puzzle_mixs_mask_has_the_least_energy(seed):
     pooled, worth = torch.rand(2, 3, 4, 4), torch.rand(2, 2, 2)
     images = pooled.repeat_interleave(4, 2).repeat_interleave(4, 3)
     saliency = worth[:, None].repeat_interleave(8, 2).repeat_interleave(8, 3)
-    settings, worth = PuzzleMixSettings(beta=4, gamma=1), worth / worth.sum((1, 2), keepdim=True)
+    settings, worth = (4, 1, 0.2), worth / worth.sum((1, 2), keepdim=True)
     options = [torch.tensor(z).view(2, 2) for z in product((0, 0.5, 1.0), repeat=4)]
-    best = min(options, key=lambda shares: puzzle_energy(shares, pooled, worth, 0.4, settings))
-    assert partner_shares(images, saliency, SWAP, 2, 0.4, settings)[0, 0].tolist() == best.tolist()
+    best = min(options, key=lambda shares: puzzle_energy(shares, pooled, worth, 0.4, *settings))
+    assert partner_shares(images, saliency, SWAP, 2, 0.4, *settings)[0, 0].tolist() == best.tolist()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -162,7 +161,7 @@ def test_a_hidden_salient_patch_moves_into_view_if_that_is_worth_the_way(distanc
 
 def test_puzzle_mixs_label_is_its_masks_mean():
     shares = torch.tensor([[[[1, 0.5], [0, 0]]], [[[1, 1], [1, 0.5]]]])
-    mixed = puzzlemix(black_and_white(8), torch.rand(2, 1, 8, 8), SWAP, shares, PuzzleMixSettings())
+    mixed = puzzlemix(black_and_white(8), torch.rand(2, 1, 8, 8), SWAP, shares, 4, 0.8)
     assert mixed.targets.tolist() == [[0.625, 0.375], [0.875, 0.125]]
     assert_close(mixed.images.mean((1, 2, 3)), mixed.targets[:, 1])
 

@@ -59,7 +59,7 @@ def test_the_docs_example_trains_and_an_edit_reruns_only_its_runs():
     changed = {name for name, step in trainings(second).items() if step != before[name]}
     assert changed == {"recolour", "recolour_cutmix"}
     due = second.steps[trainings(second)["recolour"]]
-    assert History().why_due(second, due) == "changed: the code of recolour.py"
+    assert History().why_due(second.steps, due) == "changed: the code of recolour.py"
 
 
 def test_a_run_depends_on_the_files_helpers_and_not_on_its_place(resources):
@@ -118,7 +118,7 @@ def test_settings_are_read_as_people_type_them():
 def test_a_faulty_file_or_setting_is_refused_before_any_job(text, given, message):
     if text:
         write("m.py", text)
-    with pytest.raises(StylebenchError, match=f"methods.mine: .*{message}"):
+    with pytest.raises(StylebenchError, match=f"methods.mine.*{message}"):
         planned(TINY, model={"name": "timm/x", "width": None}, methods={"mine": {"m.py": given}})
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from functools import partial
 
 import pytest
 import torch
@@ -14,9 +13,7 @@ from stylebench.core import storage
 from stylebench.errors import StylebenchError
 from stylebench.plan.plan import Plan
 from stylebench.runner.execute import execute_step
-from stylebench.store.fingerprints import SOURCE_ROOT, code_digest
 from stylebench.store.layout import result_of
-from stylebench.store.step import Step
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -69,28 +66,6 @@ def test_evaluation_settings_redo_only_that_evaluation(change, kinds):
     assert {step.kind for key, step in plan(**change).steps.items() if key not in known} == kinds
 
 
-@pytest.mark.parametrize(
-    ("file", "addition", "methods"),
-    [
-        ("train/loop.py", "# a comment\n", set()),
-        ("report/tables.py", "X = 1\n", set()),
-        ("data/cifar100.py", "X = 1\n", set()),
-        ("augment/methods/mixup.py", "X = 1\n", {"mixup"}),
-        ("augment/methods/stylecutmix.py", "X = 1\n", {"stylecutmix", "stylecutmix_auto"}),
-        ("style/adain.py", "X = 1\n", STYLE_METHODS | {"mixstyle", "dsu"}),
-        ("train/loop.py", "X = 1\n", ALL_METHODS),
-        ("data/digits.py", "X = 1\n", ALL_METHODS),
-    ],
-)
-def test_code_retrains_only_what_uses_it(tmp_path, monkeypatch, file, addition, methods):
-    before = plan()
-    edited = shutil.copytree(SOURCE_ROOT / "stylebench", tmp_path / "stylebench") / file
-    text = edited.read_text(encoding="utf-8").replace('"""', '"""Reworded. ', 1)
-    edited.write_text(text + addition, encoding="utf-8")
-    monkeypatch.setattr("stylebench.plan.builder.code_digest", partial(code_digest, root=tmp_path))
-    assert retrained(before, plan()) == methods
-
-
 def test_a_step_refuses_to_run_other_code_than_it_is_named_for():
     step, *_ = plan().steps.values()
     step.code = "of an earlier edit"
@@ -126,13 +101,6 @@ def test_a_stylizers_file_counts_by_its_content_and_any_other_file_is_refused(re
             with_file(name)
 
 
-def test_a_stored_step_that_names_compile_is_the_same_step():
-    step = plan().steps[plan().runs[0].train]
-    stored = step.model_dump()
-    stored["settings"]["training"]["compile"] = False
-    assert Step(**stored) == step
-
-
 def test_imagenet_counts_by_its_files_and_not_by_their_place_or_age(here):
     def packed(folder):
         steps = plan(CONFIG / "paper.yaml", seeds=[0], folders={"imagenet": folder}).steps
@@ -152,28 +120,6 @@ def test_imagenet_counts_by_its_files_and_not_by_their_place_or_age(here):
         change()
         names.append(packed(root))
     assert len(set(names)) == 4
-
-
-@pytest.mark.parametrize("overwritten", [False, True])
-def test_imagenet_under_an_older_fingerprint_is_kept_only_if_no_file_changed(here, overwritten):
-    root = write_imagenet(here / "data/imagenet")
-    (file := here / "mine.yaml").write_text(ON_IMAGENET)
-
-    def packed(made):
-        return next(step for step in made.steps if step.startswith("packed/"))
-
-    with pytest.MonkeyPatch.context() as older:
-        older.setattr("stylebench.plan.inputs._imagenet_fingerprint", lambda root: "by sizes")
-        before = plan(file)
-        make_steps(before, [packed(before)])
-    before.steps[packed(before)].code = "older"
-    before.save(before.snapshot)
-    before.note_start()
-    if overwritten:
-        (image := root / "val/n00/0.JPEG").write_bytes(image.read_bytes()[::-1])
-    assert packed(plan(file)) != packed(before)
-    main(["keep", str(file), "--reason", "Upgraded"])
-    assert (packed(plan(file)) == packed(before)) == (not overwritten)
 
 
 def test_large_copies_are_streamed_to_the_same_logits(monkeypatch):

@@ -86,8 +86,9 @@ def runs(*names):
 
 
 def change_code(project, module):
+    """A statement that runs as the module loads counts for all who use it."""
     with (project / "src/stylebench" / module).open("a") as file:
-        file.write("\nCHANGED = True\n")
+        file.write("\nglobals().update(CHANGED=True)\n")
 
 
 def test_nothing_in_a_moved_folder_without_snakemakes_notes(project):
@@ -98,7 +99,7 @@ def test_nothing_in_a_moved_folder_without_snakemakes_notes(project):
 def test_nothing_after_comments_docstrings_and_touched_files(project):
     edit(project / "src/stylebench/train/loop.py", '"""', '# A comment.\n"""Reworded. ')
     edit(project / "src/stylebench/report/tables.py", '"""', '"""Reworded. ')
-    edit(project / "workflow/rules/common.smk", " -m stylebench", " -u -m stylebench")
+    edit(project / "workflow/rules/common.smk", '"-m", "stylebench', '"-u", "-m", "stylebench')
     edit(project / FILE, "seeds", "# A comment.\nseeds")
     for folder in ("src", "data", "workflow"):
         for path in (project / folder).rglob("*"):
@@ -248,15 +249,57 @@ def test_a_change_declared_harmless_keeps_the_runs_and_is_shown_with_them(projec
     snakemake(project, "--", "results/mine/tables/main.md", study=FILE)
     assert finished(project) == before
     assert "Only a constant was added." in (project / "results/mine/tables/main.md").read_text()
-    edit(project / "src/stylebench/core/pixels.py", "CHANGED = True", "CHANGED = 2")
+    edit(project / "src/stylebench/core/pixels.py", "CHANGED=True", "CHANGED=2")
     assert due(project)[0]["train"] == METHODS
+
+
+def test_keeping_a_run_of_stylebench_train_after_a_module_moved_and_changed(project):
+    shutil.rmtree(project / "results")
+    stylebench(project, "train", FILE, "mixup")
+    before, package = finished(project), project / "src/stylebench"
+    (package / "train/schedule.py").rename(package / "train/rates.py")
+    for module in ("loop", "batches"):
+        edit(package / f"train/{module}.py", "train.schedule", "train.rates")
+    change_code(project, "train/rates.py")
+    said = stylebench(project, "keep", FILE, "--reason", "Moved")
+    assert said == "Kept 1 train step(s).\nTheir code differs in: stylebench.train.rates.\n"
+    stylebench(project, "train", FILE, "mixup")
+    assert finished(project) == before
+
+
+@pytest.mark.parametrize(
+    "forced", [["--forcerun", "train", "evaluate_fgsm", "page"], ["--forceall"]]
+)
+def test_forcing_redoes_reports_and_says_why_it_redoes_no_step(project, forced):
+    output = snakemake(project, "--dry-run", *forced, study=FILE)
+    assert re.search(r"\d+ finished step\(s\) are forced, and are not redone: .* delete", output)
+    assert re.search("^page +1$", output, re.MULTILINE)
+    assert not re.search("^(train|evaluate.*) +[0-9]+$", output, re.MULTILINE)
+
+
+def test_looking_at_the_workflow_writes_nothing_and_shows_all_of_it(project):
+    def files():
+        return {path: path.stat().st_mtime_ns for path in (project / "results").rglob("*")}
+
+    edit(project / FILE, "alpha: 1", "alpha: 2")
+    before = files()
+    rules = snakemake(project, "--list-rules", study=FILE).splitlines()[1:]
+    assert "train (Train one method with one seed." in " ".join(rules)
+    assert all(re.fullmatch(r"\w+ \(.+\.\)", line) for line in rules)
+    graph = snakemake(project, "--rulegraph", "mermaid-js", study=FILE)
+    names = dict(re.findall(r"(id\d+)\[(\w+)\]", graph))
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(id\d+) --> (id\d+)", graph)}
+    assert {("normalise_encoder", "pretrain_decoder"), ("choose_bank", "train")} <= edges
+    lints = re.findall(r"^ +\* (.*)", snakemake(project, "--lint", study=FILE, fails=True), re.M)
+    assert set(lints) == {"Specify a conda environment or container for each rule.:"}
+    assert files() == before
 
 
 def test_keeping_never_reaches_back_past_the_last_start(project):
     edit(
         project / "src/stylebench/augment/methods/mixup.py",
         "def mixup(",
-        "A_REAL_FIX = 1\n\n\ndef mixup(",
+        "abs(1)  # a real fix\ndef mixup(",
     )
     snakemake(
         project, "--", "results/mine/figures/data.png", study=FILE
@@ -268,7 +311,11 @@ def test_keeping_never_reaches_back_past_the_last_start(project):
 
 
 def test_a_networks_definition(project):
-    edit(project / "src/stylebench/spec/training.py", '"convnet", 16', '"convnet", 32')
+    edit(
+        project / "src/stylebench/spec/training.py",
+        "return self.width or",
+        "return 2 * self.width or",
+    )
     assert due(project)[0]["train"] == METHODS
 
 

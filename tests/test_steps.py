@@ -23,6 +23,7 @@ from stylebench.models.classifier import (
 from stylebench.report.figures.attention import heat_maps
 from stylebench.report.scores import Scores
 from stylebench.spec.declarations import Measure
+from stylebench.spec.methods import Method
 from stylebench.spec.training import ModelSettings
 from stylebench.steps.job import Job
 from stylebench.steps.train import prepare
@@ -104,7 +105,9 @@ def test_the_control_flips_each_image_anew_in_each_round(data, model):
 
 def training_job(resources, *parts):
     settings = {"model": {"width": 4}, "training": {"epochs": 1, "crop_padding": 0, "flip": False}}
-    return job("train", resources.files, parts=parts, objective=None, seed=0, **settings)
+    return job(
+        "train", resources.files, **Method.model_validate(dict(parts)).resolved, seed=0, **settings
+    )
 
 
 def test_offline_stda_stylises_a_share_once_and_then_no_more(data, resources, in_each_style):

@@ -4,8 +4,9 @@ import shutil
 import subprocess
 from contextlib import chdir
 
+import numpy as np
 import pytest
-import torch
+from PIL import Image
 from support import (
     ROOT,
     assert_same_weights,
@@ -17,7 +18,6 @@ from support import (
     python,
     snakemake,
     stylebench,
-    write_classes,
     write_imagenet,
 )
 
@@ -104,8 +104,11 @@ def write_inputs(folder):
         (folder / f"{name}.yaml").write_text(text)
     (folder / "mine.py").write_text(MINE)
     write_imagenet(folder / "data/imagenet")
-    torch.manual_seed(0)
-    write_classes(folder / "clean", {"a": 20, "b": 20})
+    for index, pixels in enumerate(np.random.default_rng(0).integers(256, size=(40, 5, 5, 3))):
+        (file := folder / "clean" / "ab"[index % 2] / f"{index}.png").parent.mkdir(
+            0o755, True, True
+        )
+        Image.fromarray(pixels.astype("uint8")).resize((32, 32)).save(file)
     shutil.copytree(folder / "clean", folder / "leaky")
     shutil.copy(folder / "leaky/a/0.png", folder / "leaky/b/also an a.png")
 
@@ -209,5 +212,4 @@ def test_runs_are_not_carried_over_to_code_that_the_user_has_edited(folder):
         copy_project(folder) / "src/stylebench/augment/methods/mixup.py", "weight, out", "0.5, out"
     )
     said = " ".join(stylebench(folder, "plan", "methods.yaml").split())
-    assert "15 of 19 runs done" not in said
-    assert "14 of 19 runs done" in said
+    assert "14 of 19 runs done" in said  # besides the three that are due anyway, two with Mixup

@@ -152,6 +152,7 @@ def asked_of_slurm(resource):
 
 # The resources of a job that goes to Slurm, or that takes its turn on this machine's GPUs.
 HEAVY = {"gpu_slots": gpu_slots, **{name: asked_of_slurm(name) for name in RESOURCES}}
+PLANNED = [] if READ_ONLY.get() else PLAN.reported
 LOGS = PLAN.reported.parent / "logs"
 RUNS = awaited({step for run in PLAN.runs for name in run.steps for step in PLAN.reads(run, name)})
 METRICS, README, PAGE = outputs.metrics(PLAN), outputs.readme(PLAN), outputs.page(PLAN)

@@ -20,7 +20,7 @@ for known in workflow.rules:
 def prepare_for_slurm():
     for partition in (SITE.gpu_partition, SITE.cpu_partition):
         partition_minutes(partition)  # refuses an unknown one
-    os.environ["PATH"] = f"{WORKFLOW.parent}/workflow/bin:{os.environ['PATH']}"
+    os.environ.update(PATH=f"{WORKFLOW.parent}/workflow/bin:{os.getenv('PATH')}")
 
 
 def wind_up():

@@ -4,7 +4,7 @@
 rule metrics:
     """Score every finished run into tidy CSV files."""
     input:
-        plan=PLAN.reported,
+        plan=PLANNED,
         runs=RUNS,
     output:
         METRICS,
@@ -18,7 +18,7 @@ rule metrics:
 rule table:
     """Write one declared table as CSV, Markdown and LaTeX."""
     input:
-        plan=PLAN.reported,
+        plan=PLANNED,
         runs=lambda wildcards: measured(STUDY.tables[wildcards.name].measures()),
     output:
         outputs.table(PLAN, "{name}"),
@@ -34,7 +34,7 @@ rule table:
 rule figure:
     """Draw one declared figure."""
     input:
-        plan=PLAN.reported,
+        plan=PLANNED,
         steps=lambda wildcards: markers(PLAN.figures[wildcards.name].steps),
     output:
         outputs.figure(PLAN, "{name}"),
@@ -50,7 +50,7 @@ rule figure:
 rule cells:
     """List every declared cell beside its published number, and judge the claims."""
     input:
-        plan=PLAN.reported,
+        plan=PLANNED,
         runs=measured(measure for _, measure in STUDY.measures()),
     output:
         outputs.cells(PLAN),
@@ -66,7 +66,7 @@ if STUDY.main:
     rule tables:
         """Write the standard tables."""
         input:
-            plan=PLAN.reported,
+            plan=PLANNED,
             metrics=METRICS,
         output:
             outputs.standard_tables(PLAN),
@@ -79,7 +79,7 @@ if STUDY.main:
     rule charts:
         """Draw the standard charts."""
         input:
-            plan=PLAN.reported,
+            plan=PLANNED,
             metrics=METRICS,
         output:
             outputs.charts(PLAN),
@@ -92,7 +92,7 @@ if STUDY.main:
     rule samples:
         """Draw the data, each method's augmentation, and the stylizer's work."""
         input:
-            plan=PLAN.reported,
+            plan=PLANNED,
             steps=markers(PLAN.samples.steps),
         output:
             outputs.samples(PLAN),
@@ -105,7 +105,7 @@ if STUDY.main:
     rule style_files:
         """Copy out the stylizer, a bank and the class distances, for stylebench.nn."""
         input:
-            plan=PLAN.reported,
+            plan=PLANNED,
             steps=markers(PLAN.samples.named[path.stem] for path in outputs.style_files(PLAN)),
         output:
             outputs.style_files(PLAN),
@@ -119,7 +119,7 @@ if STUDY.main:
 rule readme:
     """Write the index of the study's results."""
     input:
-        plan=PLAN.reported,
+        plan=PLANNED,
         metrics=METRICS,
         results=RESULTS,
     output:
@@ -134,7 +134,7 @@ rule readme:
 rule page:
     """Write report.html: the answer, claims, tables and figures in one file."""
     input:
-        plan=PLAN.reported,
+        plan=PLANNED,
         metrics=METRICS,
         results=RESULTS,
     output:

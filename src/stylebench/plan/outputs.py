@@ -27,6 +27,7 @@ REPORTS = {
     "track": "stylebench.tracking.sync:run",
 }
 SKIPPED_NAMED = 10
+SUFFIXES = (".csv", ".html", ".md", ".png", ".safetensors", ".tex")
 TABLE_FORMS = ("csv", "md", "tex")
 
 

@@ -100,7 +100,7 @@ class Devices(ExitStack):
             os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(self.gpus)
         if self.gpus and request.shares_gpu and (slots := slots_a_gpu()) > 1:
             self.memory_share = TENSORS_SHARE / slots
-        # With no GPU at all, a team is one of CPU processes.
+        # Without a GPU, a distributed training runs on CPU processes.
         self.processes = len(self.gpus) or max(request.gpus, 1)
         cpus = int(os.environ["SLURM_CPUS_PER_TASK"]) if self.slurm else resources.threads
         self.threads = max(1, cpus // self.processes)
@@ -139,7 +139,7 @@ def _run(plan: Plan, step: Step, devices: Devices, deadline: float) -> None:
         _torchrun(devices.processes, [*map(str, member), f"--worker-until={deadline}"])
         if not is_finished(step):
             raise StylebenchError(
-                failure_in(folder_of(step.id) / LOG) or "A process of the team was ended."
+                failure_in(folder_of(step.id) / LOG) or "A training process was ended."
             )
         return
     execute = import_module("stylebench.runner.execute").execute_step

@@ -14,8 +14,6 @@ from stylebench.store.layout import DONE, folder_of
 from stylebench.store.record import is_finished
 from stylebench.tracking import uri
 
-REPORT_SUFFIXES = (".csv", ".html", ".md", ".png", ".safetensors", ".tex")
-
 log = logging.getLogger(__name__)
 
 
@@ -85,6 +83,6 @@ def _reports(plan: Plan) -> set[str]:
     files = (
         path
         for path in plan.results.rglob("*")
-        if path.suffix in REPORT_SUFFIXES and path.is_file()
+        if path.suffix in outputs.SUFFIXES and path.is_file()
     )
     return set(map(_line_of, files))

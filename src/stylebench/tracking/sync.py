@@ -12,7 +12,6 @@ from stylebench.plan import outputs
 from stylebench.plan.plan import Plan, Run
 from stylebench.report.jobs.run_settings import settings_of
 from stylebench.report.scores import Scores, curves_of
-from stylebench.runner.markers import REPORT_SUFFIXES
 from stylebench.store.aliases import Aliases
 from stylebench.store.failures import failure_in
 from stylebench.store.fingerprints import digest, file_digest
@@ -139,7 +138,7 @@ def _sync_results(tracker: Tracker, plan: Plan) -> None:
     """The study's tables and figures are the artifacts of one more run."""
     # Older ones are another plan's, or came with the checkout.
     planned = plan.reported.stat().st_mtime if plan.reported.is_file() else math.inf
-    shown = (p for p in plan.results.rglob("*") if p.suffix in REPORT_SUFFIXES)
+    shown = (p for p in plan.results.rglob("*") if p.suffix in outputs.SUFFIXES)
     files = sorted(p for p in shown if p.stat().st_mtime >= planned)
     state = digest({path.as_posix(): file_digest(path) for path in files})
     if files and not tracker.has("results", state):
