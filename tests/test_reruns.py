@@ -4,12 +4,14 @@ import re
 import shutil
 import subprocess
 from contextlib import chdir
+from itertools import product
 
 import pytest
 from support import (
     NOTHING,
     copy_project,
     edit,
+    example_in,
     finished,
     make_steps,
     planned,
@@ -281,7 +283,7 @@ def test_looking_at_the_workflow_writes_nothing_and_shows_all_of_it(project):
     def files():
         return {path: path.stat().st_mtime_ns for path in (project / "results").rglob("*")}
 
-    edit(project / FILE, "alpha: 1", "alpha: 2")
+    edit(project / FILE, "{mixup: {alpha: 1}}", "{stylecutmix_auto: {}}")
     before = files()
     rules = snakemake(project, "--list-rules", study=FILE).splitlines()[1:]
     assert "train (Train one method with one seed." in " ".join(rules)
@@ -289,7 +291,13 @@ def test_looking_at_the_workflow_writes_nothing_and_shows_all_of_it(project):
     graph = snakemake(project, "--rulegraph", "mermaid-js", study=FILE)
     names = dict(re.findall(r"(id\d+)\[(\w+)\]", graph))
     edges = {(names[a], names[b]) for a, b in re.findall(r"(id\d+) --> (id\d+)", graph)}
-    assert {("normalise_encoder", "pretrain_decoder"), ("choose_bank", "train")} <= edges
+    documented = {
+        edge
+        for line in example_in("docs/workflow.md", "mermaid").splitlines()[1:]
+        for edge in product(*(side.strip().split(" & ") for side in line.split("-->")))
+        if "evaluate_pgd" not in edge
+    }
+    assert {edge for edge in edges if "all" not in edge} == documented
     lints = re.findall(r"^ +\* (.*)", snakemake(project, "--lint", study=FILE, fails=True), re.M)
     assert set(lints) == {"Specify a conda environment or container for each rule.:"}
     assert files() == before
