@@ -10,9 +10,11 @@ from support import planned
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset, Split
-from stylebench.report.jobs import cells, scores, table
-from stylebench.report.jobs.comparison import _other_decoder
+from stylebench.report import scores
+from stylebench.report.comparison import decoder_caveat
+from stylebench.report.exports import write_cells
 from stylebench.report.stats import Estimate, agreement, verdict
+from stylebench.report.tables.declared import write_declared_table
 from stylebench.store.layout import folder_of, result_of
 from stylebench.store.record import Record
 
@@ -81,8 +83,8 @@ def build(here):
             record(plan.steps[run.train])
             record(plan.steps[run.steps["clean"]], run=MOMENT.isoformat())
         (plan.results / "tables").mkdir(parents=True)
-        cells.run(plan)
-        table.run(plan, "errors")
+        write_cells(plan)
+        write_declared_table(plan, "errors")
         return (
             pd.read_csv(plan.results / "cells.csv", dtype={"published": str}).set_index("row"),
             pd.read_csv(plan.results / "claims.csv").set_index("claim"),
@@ -151,10 +153,10 @@ def test_a_decoder_that_never_saw_imagenet_is_named_with_the_verdict():
         "study.yaml", claims={"Fusion": {"measure": measure, "beats": [{"metric": "top1"}]}}
     )
     assert (
-        _other_decoder(plan, plan.study.claims["Fusion"].measures())
+        decoder_caveat(plan, plan.study.claims["Fusion"].measures())
         == "; decoder trained on digits"
     )
-    assert _other_decoder(plan, plan.study.claims["Mixup wins"].measures()) == ""
+    assert decoder_caveat(plan, plan.study.claims["Mixup wins"].measures()) == ""
 
 
 @pytest.mark.usefixtures("build")

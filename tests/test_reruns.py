@@ -98,7 +98,7 @@ def test_nothing_in_a_moved_folder_without_snakemakes_notes(project):
 
 def test_nothing_after_comments_docstrings_and_touched_files(project):
     edit(project / "src/stylebench/train/loop.py", '"""', '# A comment.\n"""Reworded. ')
-    edit(project / "src/stylebench/report/tables.py", '"""', '"""Reworded. ')
+    edit(project / "src/stylebench/report/tables/standard.py", '"""', '"""Reworded. ')
     edit(project / "workflow/rules/common.smk", '"-m", "stylebench', '"-u", "-m", "stylebench')
     edit(project / FILE, "seeds", "# A comment.\nseeds")
     for folder in ("src", "data", "workflow"):
@@ -131,7 +131,7 @@ def test_no_step_after_a_git_checkout_there_and_back(project):
     assert due(project)[0] == {}
 
 
-@pytest.mark.parametrize("module", ["report/tables.py", "report/charts.py"])
+@pytest.mark.parametrize("module", ["report/tables/standard.py", "report/figures/charts.py"])
 def test_table_or_plot_code(project, module):
     change_code(project, module)
     assert due(project) == ({}, REPORTS)

@@ -15,10 +15,10 @@ from support import NOTHING, TINY, environment, free_port, snakemake, stylebench
 
 from stylebench.errors import StylebenchError
 from stylebench.plan.plan import Plan
-from stylebench.report.jobs import track
 from stylebench.store.aliases import Aliases, Declaration
 from stylebench.store.layout import folder_of
 from stylebench.tracking.client import MlflowClient
+from stylebench.tracking.sync import sync, watch
 
 NAMES = ["NA-seed0", "NA-seed1", "baseline-seed0", "baseline-seed1", "results"]
 SECRET = "s3cr3t-w0rd"
@@ -61,8 +61,8 @@ def assert_whole(address=None):
 
 
 def test_every_run_is_there_once_however_often_it_is_synced_in_a_moved_folder(plan):
-    track.sync(plan)
-    track.sync(plan)
+    sync(plan)
+    sync(plan)
     assert_whole()
     assert str(Path.cwd()) in tracked()[1]["results"].info.artifact_uri
 
@@ -90,7 +90,7 @@ def test_a_watched_run_that_goes_back_and_resumes_is_one_run_with_each_step_once
             Path("step.json").rename(folder / "step.json")
         return len(seen) == 3
 
-    track.watch(lambda: [plan], wait)
+    watch(lambda: [plan], wait)
     assert seen == [("RUNNING", [1]), ("RUNNING", [1, 2]), ("RUNNING", [1, 2])]
     assert_whole()
 
@@ -138,7 +138,7 @@ def test_a_server_that_never_answers_is_asked_once(plan, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{silent.getsockname()[1]}")
         with pytest.raises(StylebenchError, match="not up to date"):
-            track.sync(plan)
+            sync(plan)
         silent.setblocking(False)
         silent.accept()[0].close()
         with pytest.raises(BlockingIOError):
@@ -148,14 +148,14 @@ def test_a_server_that_never_answers_is_asked_once(plan, monkeypatch):
 def test_a_long_password_is_kept_out_of_a_message_that_is_cut_short(plan, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:{SECRET * 40}@127.0.0.1:{free_port()}")
     with pytest.raises(StylebenchError) as refusal:
-        track.sync(plan)
+        sync(plan)
     assert SECRET not in str(refusal.value)
 
 
 def test_a_later_declaration_reaches_the_runs_that_were_made_from_its_steps(plan):
-    track.sync(plan)
+    sync(plan)
     steps = {"a new name": plan.samples.named["distances"]}
     Aliases(declarations=[Declaration(day="2021-01-01", reason="A rename", steps=steps)]).save()
-    track.sync(plan)
+    sync(plan)
     tags = {name: run.data.tags.get("kept_after_code_change") for name, run in tracked()[1].items()}
     assert (tags["NA-seed0"], tags["baseline-seed0"]) == ("A rename", None)

@@ -15,7 +15,7 @@ from stylebench.core import storage
 from stylebench.data.dataset import Dataset
 from stylebench.models.classifier import load_classifier
 from stylebench.plan.plan import Plan
-from stylebench.report.charts import panels, with_legend
+from stylebench.report.figures.charts import panels, with_legend
 from stylebench.store.layout import result_of
 
 

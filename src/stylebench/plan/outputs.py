@@ -14,17 +14,17 @@ from stylebench.store.step import Step
 
 # Each report's rule, and the function that it runs: `(plan)`, or `(plan, name)` for a declared one.
 REPORTS = {
-    "metrics": "stylebench.report.jobs.metrics:run",
-    "tables": "stylebench.report.jobs.tables:run",
-    "charts": "stylebench.report.jobs.charts:run",
-    "samples": "stylebench.report.jobs.samples:run",
-    "table": "stylebench.report.jobs.table:run",
-    "figure": "stylebench.report.jobs.figure:run",
-    "cells": "stylebench.report.jobs.cells:run",
-    "readme": "stylebench.report.jobs.readme:run",
-    "page": "stylebench.report.jobs.page:run",
-    "style_files": "stylebench.report.jobs.style_files:run",
-    "track": "stylebench.tracking.sync:run",
+    "metrics": "stylebench.report.exports:write_metrics",
+    "tables": "stylebench.report.tables.standard:write_tables",
+    "charts": "stylebench.report.figures.write:write_charts",
+    "samples": "stylebench.report.figures.samples:write_samples",
+    "table": "stylebench.report.tables.declared:write_declared_table",
+    "figure": "stylebench.report.figures.write:write_declared_figure",
+    "cells": "stylebench.report.exports:write_cells",
+    "readme": "stylebench.report.readme:write_readme",
+    "page": "stylebench.report.html.report:write_report",
+    "style_files": "stylebench.report.exports:write_style_files",
+    "track": "stylebench.tracking.sync:track",
 }
 SKIPPED_NAMED = 10
 SUFFIXES = (".csv", ".html", ".md", ".png", ".safetensors", ".tex")

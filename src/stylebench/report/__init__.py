@@ -1,1 +1,1 @@
-"""Tables, figures and MLflow records, made from tidy data frames."""
+"""From stored predictions to metrics, statistics and captions, and the files that show them."""

@@ -1,5 +1,6 @@
 """Words for captions: at what scale results were measured, and what they were made from."""
 
+import math
 from collections.abc import Iterable
 
 from stylebench.plan.plan import Plan
@@ -14,12 +15,26 @@ from stylebench.store.step import Step
 
 # The papers' shortest schedule.
 FULL_EPOCHS = 100
+INTERVALS = "Mean ± half its 95% interval, which covers both the seeds and the test images."
+
+
+def joined(*sentences: str) -> str:
+    """Return the sentences as one text, without those that are empty or repeated."""
+    return " ".join(dict.fromkeys(filter(None, sentences)))
+
+
+def estimate_text(mean: float, ci95: float = math.nan, style: str = "z.1f") -> str:
+    """Return "mean ± ci95", leaving out whichever is NaN."""
+    if math.isnan(mean):
+        return ""
+    return f"{mean:{style}}" + ("" if math.isnan(ci95) else f" ± {ci95:{style.lstrip('+')}}")
 
 
 def scale_of(plan: Plan, names: Iterable[str]) -> str:
-    """One sentence for each of the experiments `names`, less those that would repeat."""
-    sentences = (_scale(plan, name) for name in names if name not in plan.missing)
-    return " ".join(dict.fromkeys(sentences))
+    """Return a sentence on the data, network, schedule and hardware of each named experiment."""
+    return joined(
+        *(_scale(plan, name) for name in dict.fromkeys(names) if name not in plan.missing)
+    )
 
 
 def _scale(plan: Plan, name: str) -> str:
@@ -49,13 +64,13 @@ def _is_reduced(experiment: Experiment) -> bool:
 
 
 def outside_styles(plan: Plan, steps: Iterable[Step]) -> dict[str, list[int]]:
-    """The sets that lent out-of-data styles to `steps`, each with the sizes of its banks."""
+    """Return the sizes of the out-of-data style banks among `steps`, by their source data set."""
     sizes: dict[str, set[int]] = {}
     for step in steps:
         if step.kind == "bank" and step.settings["bank"]["source"] == "out_of_data":
             source = plan.steps[step.inputs["data"]].label
             sizes.setdefault(source, set()).add(step.settings["bank"]["size"])
-    return {source: sorted(own) for source, own in sizes.items()}
+    return {source: sorted(found) for source, found in sizes.items()}
 
 
 def stylizer_file(step: Step) -> str:
@@ -64,7 +79,7 @@ def stylizer_file(step: Step) -> str:
 
 
 def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
-    """The choices that were made for the user, and what the user declared."""
+    """Return sentences on where the steps' stylizer and styles came from, and on kept steps."""
     steps, sentences = plan.lineage(step_ids), []
     for step in steps:
         if step.kind == "adain":
@@ -89,11 +104,11 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
                 f"{count} step(s) predate a code change that was declared harmless on {kept.day}: "
                 f"{kept.reason.rstrip('.')}."
             )
-    return " ".join(dict.fromkeys(sentences))
+    return joined(*sentences)
 
 
 def why_unfinished(plan: Plan, step_ids: Iterable[str]) -> str:
-    """Empty when all are finished."""
+    """Return the first failure behind the steps, or "not finished"; "" if all are finished."""
     left = [step for step in step_ids if not is_finished(plan.steps[step])]
     for step in plan.lineage(left):
         if not is_finished(step) and (message := failure_in(log := folder_of(step.id) / LOG)):
@@ -102,6 +117,7 @@ def why_unfinished(plan: Plan, step_ids: Iterable[str]) -> str:
 
 
 def unfinished_runs(plan: Plan) -> str:
+    """Return a sentence that names the unfinished runs, or "" if there are none."""
     left = [
         f"{'' if plan.study.main else f'{r.experiment} '}{r.method} seed {r.seed}"
         for r in plan.runs
@@ -111,17 +127,14 @@ def unfinished_runs(plan: Plan) -> str:
 
 
 def standard_caption(plan: Plan) -> str:
-    """For the standard results of a study of one experiment."""
-    own = [step for run in plan.runs for step in run.steps.values()]
-    sentences = [
-        scale_of(plan, plan.study.experiments),
-        sources_of(plan, own),
-        unfinished_runs(plan),
-    ]
-    return " ".join(filter(None, sentences))
+    """Return what every standard table and chart says about its study."""
+    steps = [step for run in plan.runs for step in run.steps.values()]
+    scale = scale_of(plan, plan.study.experiments)
+    return joined(scale, sources_of(plan, steps), unfinished_runs(plan))
 
 
 def decoder_quality(records: Iterable[Record]) -> list[str]:
+    """Return the measured quality of each stylizer among `records`, in words."""
     text = (
         "On the first training images of {data}{unseen}, the decoder "
         "reconstructs at {reconstruction_db:.1f} dB, where the best constant picture scores "

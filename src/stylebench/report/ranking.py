@@ -3,24 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import pandas as pd
 
+from stylebench.report.captions import estimate_text
 from stylebench.report.stats import Estimate, Outcomes, comparisons_among, verdict
-from stylebench.report.tables import estimate_text
 from stylebench.spec.recipe import BASELINE
 
 
 class Lead(NamedTuple):
-    """Of one method over another, in points."""
+    """How far one method is ahead of another, in points of accuracy."""
 
     points: Estimate
     comparisons: int  # how many are made, this one among them
-
-    @classmethod
-    def of(cls, own: Outcomes, rival: Outcomes, comparisons: int = 1) -> Self:
-        return cls(Estimate.of_difference(own, rival), comparisons)
 
     @property
     def verdict(self) -> str:
@@ -29,7 +25,7 @@ class Lead(NamedTuple):
         return {1: "better", 0: "within noise", -1: "worse"}[self.points.sign(self.comparisons)]
 
 
-class Place(NamedTuple):
+class RankedMethod(NamedTuple):
     rank: int
     method: str
     top1: Estimate
@@ -43,8 +39,9 @@ class Ranking:
 
     @property
     def order(self) -> "pd.Series[float]":
-        means = pd.Series({method: own.to_numpy().mean() for method, own in self.outcomes.items()})
-        return means.round(9).sort_values(ascending=False, kind="stable")
+        """Each method's mean, highest first."""
+        means = {method: outcomes.to_numpy().mean() for method, outcomes in self.outcomes.items()}
+        return pd.Series(means).round(9).sort_values(ascending=False, kind="stable")
 
     @property
     def reference(self) -> str:
@@ -55,13 +52,15 @@ class Ranking:
         comparisons = max(self.comparisons, comparisons_among(methods, 1))
         if rival != BASELINE:  # the first was chosen for its score, so any pair could be this one
             comparisons = math.ceil(comparisons * methods / 2)
-        return Lead.of(self.outcomes[method], self.outcomes[rival], comparisons)
+        return Lead(
+            Estimate.of_difference(self.outcomes[method], self.outcomes[rival]), comparisons
+        )
 
     @property
-    def places(self) -> list[Place]:
+    def rows(self) -> list[RankedMethod]:
         reference, ranks = self.reference, self.order.rank(method="min", ascending=False)
         return [
-            Place(
+            RankedMethod(
                 int(rank),
                 method,
                 Estimate.of(self.outcomes[method]),
@@ -71,8 +70,8 @@ class Ranking:
         ]
 
     def in_words(self) -> list[str]:
-        """The headline, then the rest."""
-        (first, *others), reference = self.places, self.reference
+        """Return the ranking as sentences, of which the first is the headline."""
+        (first, *others), reference = self.rows, self.reference
         best = f"{estimate_text(first.top1.mean, first.top1.ci95)}%"
         if not others:
             return [f"{first.method} scores {best}."]

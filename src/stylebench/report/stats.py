@@ -32,7 +32,7 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, outcomes: "Outcomes | pd.Series[float]") -> Self:
-        """By the mean squares of a two-way layout with random images and seeds."""
+        """Return the estimate from the mean squares of a two-way layout: images by seeds."""
         values = np.atleast_2d(outcomes.to_numpy(float))
         (images, seeds), nan = values.shape, math.nan
         if seeds < 2:
@@ -48,20 +48,20 @@ class Estimate(NamedTuple):
         return cls(mean, sem, seeds, math.sqrt(variance / images), images)
 
     @classmethod
-    def of_difference(cls, own: Outcomes, rival: Outcomes) -> "Estimate":
-        """Paired by seed, and by image where both were tested on the same ones."""
-        seeds = own.columns.intersection(rival.columns)
-        own, rival = own[seeds].astype(float), rival[seeds].astype(float)
-        if own.index.name == rival.index.name and len(own) == len(rival):
-            return cls.of(own - rival)
-        one, other = cls.of(own), cls.of(rival)
-        return cls.of(own.mean() - rival.mean())._replace(
-            image_sem=math.hypot(one.image_sem, other.image_sem),
-            images=min(filter(None, (one.images, other.images)), default=0),
+    def of_difference(cls, first: Outcomes, second: Outcomes) -> "Estimate":
+        """Return `first` - `second`, paired by seed, and by image if both had the same ones."""
+        seeds = first.columns.intersection(second.columns)
+        first, second = first[seeds].astype(float), second[seeds].astype(float)
+        if first.index.name == second.index.name and len(first) == len(second):
+            return cls.of(first - second)
+        terms = cls.of(first), cls.of(second)
+        return cls.of(first.mean() - second.mean())._replace(
+            image_sem=math.hypot(*(term.image_sem for term in terms)),
+            images=min((term.images for term in terms if term.images), default=0),
         )
 
     def half_width(self, risk: float) -> float:
-        """Each part with its own t quantile, which errs on the wide side (Banerjee's interval)."""
+        """Return half of Banerjee's conservative interval: a t quantile for each variance."""
         parts = ((self.sem, self.seeds), (self.image_sem, max(self.images, 2)))
         return math.hypot(*(sem * stdtrit(count - 1, 1 - risk / 2) for sem, count in parts))
 
@@ -70,12 +70,12 @@ class Estimate(NamedTuple):
         return self.half_width(RISK)
 
     def sign(self, comparisons: int) -> int:
-        """1 or -1 if it is clearly above or below 0, as one of so many comparisons; else 0."""
+        """Return the mean's sign if it is significant among so many comparisons, else 0."""
         is_clear = abs(self.mean) > self.half_width(RISK / comparisons)
         return int(np.sign(self.mean)) if is_clear else 0
 
     def seeds_to_decide(self, comparisons: int) -> float:
-        """If its mean and its spread stay as they are. Infinite if `MOST_SEEDS` would not do."""
+        """Return how many seeds make this mean and spread significant; inf past `MOST_SEEDS`."""
         for seeds in range(self.seeds, MOST_SEEDS + 1):
             more = self._replace(sem=self.sem * math.sqrt(self.seeds / seeds), seeds=seeds)
             if more.sign(comparisons):
@@ -84,7 +84,7 @@ class Estimate(NamedTuple):
 
 
 def pooled(outcomes: Outcomes, groups: np.ndarray) -> Outcomes:
-    """One row for each group of copies, which are no independent evidence.
+    """Return one row for each group of duplicate images, which are no independent evidence.
 
     The seeds' means stay as they are, and the rows' spread is the cluster-robust one.
     """
@@ -98,12 +98,13 @@ def pooled(outcomes: Outcomes, groups: np.ndarray) -> Outcomes:
 
 
 def comparisons_among(methods: int, splits: int) -> int:
-    """Only half of a two-sided risk can make a false winner, so one risk serves two splits."""
+    """Return the Bonferroni divisor for comparing each method with the baseline on each split."""
+    # Only half of a two-sided risk can make a false winner, so one risk serves two splits.
     return max(methods - 1, 1) * math.ceil(splits / 2)
 
 
 def over_seeds(frame: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
-    """The mean of `value` for a chart's lines, whose points keep no outcomes by image."""
+    """Return the mean of `value` in each group, with an interval over the seeds alone."""
     groups = frame.groupby(list(by), sort=False)["value"]
     estimates = ((key, Estimate.of(values)) for key, values in groups)
     rows = [(*key, estimate.mean, estimate.ci95) for key, estimate in estimates]
@@ -111,9 +112,10 @@ def over_seeds(frame: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 
 
 def agreement(ours: Estimate, published: str) -> str:
-    """A published number is one run on the same images, so only the seeds' spread counts."""
+    """Return "agrees" if the published number is in our 95% prediction interval, or "differs"."""
     if ours.seeds < 2:
         return "not comparable: one seed has no spread"
+    # A published number is one run on the same images, so only the seeds' spread counts.
     prediction = ours._replace(image_sem=0).ci95 * math.sqrt(ours.seeds + 1)
     rounding = 0.5 * 10.0 ** -len(published.partition(".")[2])
     return "agrees" if abs(float(published) - ours.mean) <= prediction + rounding else "differs"
@@ -126,7 +128,7 @@ class Verdict(NamedTuple):
 
 
 def verdict(leads: Sequence[Estimate], comparisons: int = 1) -> Verdict:
-    """On the claim that every lead is above 0."""
+    """Return the verdict on the claim that every lead is above 0."""
     comparisons = max(comparisons, len(leads))
     signs = [lead.sign(comparisons) for lead in leads]
     lowest = min(signs)

@@ -31,7 +31,7 @@ from mlflow.store.db import utils as database_utils
 database_utils.MAX_RETRY_COUNT = 1
 
 IDENTITY_TAG = "stylebench.identity"
-# Of all that was synced. It is set last, so a sync that was cut short is done again.
+# A digest of all that was synced. It is set last, so a sync that was cut short is done again.
 STATE_TAG = "stylebench.state"
 
 logging.getLogger("mlflow").setLevel(logging.ERROR)
@@ -53,13 +53,13 @@ class TrackedRun:
 class Tracker:
     def __init__(self, server: str | None, database: Path, experiment: str) -> None:
         """Without a `server`, the runs go into the SQLite file `database`."""
-        place = database.resolve()
-        if not str(place).isprintable():  # MLflow would misread a name whose bytes are no text
-            place = Path("/proc", "self", "cwd", database)
-        artifacts = None if server else place.with_name("artifacts").as_uri()
+        location = database.resolve()
+        if not str(location).isprintable():  # MLflow would misread a name whose bytes are no text
+            location = Path("/proc", "self", "cwd", database)
+        artifacts = None if server else location.with_name("artifacts").as_uri()
         if artifacts:  # else MLflow writes the working folder into a new database's SQL, unescaped
             os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = artifacts
-        self.client = MlflowClient(server or str(URL.create("sqlite", database=str(place))))
+        self.client = MlflowClient(server or str(URL.create("sqlite", database=str(location))))
         self.experiment_id = self._experiment_id(experiment, artifacts)
         if artifacts:
             _follow_a_move(database, self.client.get_experiment(self.experiment_id), artifacts)
@@ -116,7 +116,7 @@ class Tracker:
         return str(experiment.experiment_id)
 
     def _new_values(self, run_id: str, latest: dict[str, float], run: TrackedRun) -> list[Metric]:
-        """MLflow would keep a step twice, such as one that a resumed run repeats."""
+        """Return the values not yet logged. MLflow would keep both copies of a repeated epoch."""
         keys = {_key(key) for key, _, _ in run.curves} & set(latest)
         logged = {(k, m.step) for k in keys for m in self.client.get_metric_history(run_id, k)}
         new = [point for point in run.curves if (_key(point[0]), point[1]) not in logged]
@@ -126,7 +126,7 @@ class Tracker:
 
 
 def _follow_a_move(database: Path, experiment: Experiment, artifacts: str) -> None:
-    """MLflow fixes an experiment's artifacts at an absolute path, and has no call to move them."""
+    """Rewrite the absolute artifact paths of a moved study, for which MLflow has no call."""
     if (old := experiment.artifact_location) == artifacts:
         return
     with closing(sqlite3.connect(database)) as connection, connection:

@@ -10,7 +10,7 @@ from filelock import FileLock
 from stylebench.errors import Interrupted, StylebenchError
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan, Run
-from stylebench.report.jobs.run_settings import settings_of
+from stylebench.report.provenance import settings_of
 from stylebench.report.scores import Scores, curves_of
 from stylebench.store.aliases import Aliases
 from stylebench.store.failures import failure_in
@@ -25,8 +25,8 @@ SECONDS_BETWEEN_SYNCS, SECONDS_AFTER_A_FAILURE = 15, 120
 log = logging.getLogger(__name__)
 
 
-def run(plan: Plan) -> None:
-    """A server that is down fails nothing. With an empty receipt, the next start retries."""
+def track(plan: Plan) -> None:
+    """Sync and write the receipt. A server that is down leaves it empty, for a later retry."""
     receipt = uri.receipt_of(plan.study.name)
     try:
         sync(plan)
@@ -70,8 +70,8 @@ def sync(plan: Plan) -> None:
                 leftover.unlink()  # its journal, and the receipts of every study
         try:
             tracker, scores = Tracker(server, database, plan.study.name), Scores(plan)
-            for one in plan.runs:
-                _sync_run(tracker, scores, one)
+            for run in plan.runs:
+                _sync_run(tracker, scores, run)
             _sync_results(tracker, plan)
         except Exception as error:  # those of MLflow, its HTTP client and its database drivers
             where, why = (uri.without_credentials(str(x)) for x in (server or database, error))
@@ -81,42 +81,42 @@ def sync(plan: Plan) -> None:
             ) from None
 
 
-def _sync_run(tracker: Tracker, scores: Scores, one: Run) -> None:
+def _sync_run(tracker: Tracker, scores: Scores, run: Run) -> None:
     plan = scores.plan
-    if (record := Record.latest(one.train)) is None:
+    if (record := Record.latest(run.train)) is None:
         return
-    failed = failure_in(folder_of(one.train) / LOG)
+    failed = failure_in(folder_of(run.train) / LOG)
     ended = "KILLED" if failed.startswith(Interrupted.WORDS) else "FAILED"
-    status = "FINISHED" if has_record(one.train) else ended if failed else "RUNNING"
-    curves = [(f"curve/{p['split']}/{p['metric']}", p["epoch"], p["value"]) for p in curves_of(one)]
-    finished = [step for step in one.steps.values() if is_finished(plan.steps[step])]
-    experiment = plan.study.experiments[one.experiment]
-    # A run that is deleted and made again is a new one; one that resumes keeps its start.
-    identity = digest([one.experiment, one.method, one.train, record.started.isoformat()])
-    tags = _tags(plan, one, record)
+    status = "FINISHED" if has_record(run.train) else ended if failed else "RUNNING"
+    curves = [(f"curve/{p['split']}/{p['metric']}", p["epoch"], p["value"]) for p in curves_of(run)]
+    finished = [step for step in run.steps.values() if is_finished(plan.steps[step])]
+    experiment = plan.study.experiments[run.experiment]
+    # A run that is deleted and made again is a new run; one that resumes keeps its start.
+    identity = digest([run.experiment, run.method, run.train, record.started.isoformat()])
+    tags = _tags(plan, run, record)
     state = digest(
         [status, len(curves), finished, tags, experiment.fusion.rounds, plan.report_code]
     )
     if tracker.has(identity, state):
         return
     epochs = experiment.training.epochs
-    name = f"{one.method}-seed{one.seed}"
+    name = f"{run.method}-seed{run.seed}"
     tracked = TrackedRun(
-        name=name if plan.study.main else f"{one.experiment}-{name}",
+        name=name if plan.study.main else f"{run.experiment}-{name}",
         status=status,
         started=record.started.timestamp(),
         seconds=record.seconds,
-        settings={"experiment": one.experiment, "method": one.method, **settings_of(plan, one)},
+        settings={"experiment": run.experiment, "method": run.method, **settings_of(plan, run)},
         tags=tags,
         curves=curves,
         finals=[
-            (f"{r['split']}/{r['metric']}", epochs, r["value"]) for r in scores.accuracies(one)
+            (f"{r['split']}/{r['metric']}", epochs, r["value"]) for r in scores.accuracies(run)
         ],
     )
     tracker.sync(identity, state, tracked)
 
 
-def _tags(plan: Plan, one: Run, record: Record) -> dict[str, str]:
+def _tags(plan: Plan, run: Run, record: Record) -> dict[str, str]:
     data = plan.steps[record.step.inputs["data"]]
     tags = {
         "stylebench.step": record.step.id,
@@ -125,8 +125,8 @@ def _tags(plan: Plan, one: Run, record: Record) -> dict[str, str]:
         "data_fingerprint": data.id.partition("/")[2],
         **record.libraries,
     }
-    own = {step.id for step in plan.lineage(one.steps.values())}
-    reasons = [d.reason for d in Aliases.load().by_users if own & set(d.steps.values())]
+    steps = {step.id for step in plan.lineage(run.steps.values())}
+    reasons = [d.reason for d in Aliases.load().by_users if steps & set(d.steps.values())]
     return tags | ({"kept_after_code_change": "; ".join(reasons)} if reasons else {})
 
 
@@ -135,7 +135,7 @@ def _artifact_name(path: Path) -> str:
 
 
 def _sync_results(tracker: Tracker, plan: Plan) -> None:
-    """The study's tables and figures are the artifacts of one more run."""
+    """Log the study's tables and figures as the artifacts of one more run, named "results"."""
     # Older ones are another plan's, or came with the checkout.
     planned = plan.reported.stat().st_mtime if plan.reported.is_file() else math.inf
     shown = (p for p in plan.results.rglob("*") if p.suffix in outputs.SUFFIXES)

@@ -19,7 +19,7 @@ def server() -> str | None:
 
 
 def without_credentials(text: str) -> str:
-    """`text` is the address, or a message that may quote it or a part of it."""
+    """Return `text`, an address or a message, without the server's user name and password."""
     if match := CREDENTIALS.search(server() or ""):
         password = match[1].partition(":")[2] or match[1]
         for secret in filter(None, (f"{match[1]}@", password, unquote(password))):
@@ -28,7 +28,7 @@ def without_credentials(text: str) -> str:
 
 
 def is_damaged() -> bool:
-    """The database, if it is there. One that another writer holds is not."""
+    """Return whether the local database is corrupt. A missing or locked one is not."""
     if not DATABASE.is_file():
         return False
     try:

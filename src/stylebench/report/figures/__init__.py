@@ -1,1 +1,1 @@
-"""The figures that a study can declare. Each is a function of its name: `(context) -> Figure`."""
+"""Charts and image grids. A study's `draw: NAME` is the function `NAME(context) -> Figure`."""

@@ -10,7 +10,7 @@ from stylebench.core.pixels import resample
 from stylebench.errors import StylebenchError
 from stylebench.models.classifier import Classifier, load_classifier
 from stylebench.report.figures.context import CELL_INCHES, FigureContext
-from stylebench.report.pictures import Row, image_grid
+from stylebench.report.figures.layout import Row, image_grid
 from stylebench.spec.training import TIMM
 from stylebench.store.layout import result_of
 
@@ -18,7 +18,7 @@ EXAMPLES = 6
 
 
 def heat_maps(model: Classifier, images: Tensor, labels: list[int]) -> Tensor:
-    """(N, H, W), each scaled to a peak of 1: where the last stage finds the true class."""
+    """Return (N, H, W) maps of where the last stage finds the true class, each with peak 1."""
     cam = LayerGradCam(model, model.stages)
     coarse = cam.attribute(images.clone().requires_grad_(), labels, relu_attributions=True)
     maps = resample(coarse.detach(), images.shape[2:])[:, 0]
@@ -26,7 +26,7 @@ def heat_maps(model: Classifier, images: Tensor, labels: list[int]) -> Tensor:
 
 
 def grad_cam(context: FigureContext) -> Figure:
-    """Of each run's first seed."""
+    """Return a row of heat maps for each of the figure's `runs`, from its first seed."""
     labels = context.spread_classes(EXAMPLES)
     images = context.examples(labels)
     rows: list[Row] = [("input", list(images))]

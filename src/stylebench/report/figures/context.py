@@ -22,11 +22,11 @@ CELL_INCHES = 1.1
 @dataclass(frozen=True)
 class FigureContext:
     plan: Plan
-    drawn: FigureInputs
+    inputs: FigureInputs
     runs: dict[str, Measure]
 
     def file(self, name: str) -> Path:
-        return result_of(self.drawn.named[name])
+        return result_of(self.inputs.named[name])
 
     @cached_property
     def data(self) -> Dataset:
@@ -41,21 +41,21 @@ class FigureContext:
         return load_distances(self.file("distances"))
 
     @cached_property
-    def tested(self) -> list[int]:
-        """The classes that have a test image."""
+    def tested_classes(self) -> list[int]:
         classes: list[int] = self.data.tests["test"].labels.unique().tolist()
         return classes
 
     def spread_classes(self, count: int) -> list[int]:
-        """Evenly spaced, so that no figure's examples are picked for how they come out."""
-        return [self.tested[index * len(self.tested) // count] for index in range(count)]
+        """Return evenly spaced classes, so that no example is picked for how it comes out."""
+        classes = self.tested_classes
+        return [classes[index * len(classes) // count] for index in range(count)]
 
     def examples(self, classes: list[int]) -> Tensor:
-        """The first test image of each."""
+        """Return the first test image of each class."""
         images, labels = self.data.tests["test"]
         return to_float(images[torch.stack([(labels == c).nonzero()[0, 0] for c in classes])])
 
     def by_distance(self, label: int) -> list[int]:
-        """The other classes, nearest first."""
+        """Return the other classes, nearest in style first; the class itself if it is alone."""
         nearest = self.distances[label].argsort().tolist()
-        return [other for other in nearest if other != label and other in self.tested] or [label]
+        return [c for c in nearest if c != label and c in self.tested_classes] or [label]

@@ -16,7 +16,7 @@ from stylebench.augment.methods.stylemix import stylemix
 from stylebench.augment.pairs import Box
 from stylebench.core.batch import Batch
 from stylebench.report.figures.context import CELL_INCHES, FigureContext
-from stylebench.report.pictures import Row, image_grid
+from stylebench.report.figures.layout import Row, image_grid
 from stylebench.spec.parts import Part
 
 RATIOS = (0.0, 0.25, 0.5, 0.75, 1.0)
@@ -53,7 +53,7 @@ def _pairs(context: FigureContext, count: int) -> list[Pair]:
 
 
 def _near_and_far(context: FigureContext, count: int) -> list[Pair]:
-    """Classes with their nearest in style, and with their furthest."""
+    """Return classes paired with their nearest in style, and with their furthest."""
     firsts = context.spread_classes(count)
     return [Pair(context, c, context.by_distance(c)[end]) for c in firsts for end in (0, -1)]
 
@@ -117,8 +117,8 @@ def gamma_style_grid(context: FigureContext) -> Figure:
 
 
 def auto_gamma(context: FigureContext) -> Figure:
-    """With the delta of the experiment's first auto-gamma method."""
-    declared = context.plan.study.experiments[context.drawn.experiment].methods.values()
+    """Return mixes at gamma 0 and at the gamma that the first auto-gamma method would choose."""
+    declared = context.plan.study.experiments[context.inputs.experiment].methods.values()
     parts = (method.parts.get("stylecutmix_auto") for method in declared)
     delta = next(filter(None, parts), Part.read("stylecutmix_auto", {})).arguments["delta"]
     rows: list[Row] = []

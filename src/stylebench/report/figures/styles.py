@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from stylebench.core import storage
 from stylebench.core.pixels import to_float
 from stylebench.report.figures.context import CELL_INCHES, FigureContext
-from stylebench.report.pictures import Row, image_grid
+from stylebench.report.figures.layout import Row, image_grid
 
 QUERIES = NEIGHBOURS = 5
 LONGEST_NAME = 12

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from stylebench.report import charts
+from stylebench.report.figures import charts
 from stylebench.report.figures.context import FigureContext
 from stylebench.report.scores import Row, Scores, curves_of
 from stylebench.spec.evaluations import fused
@@ -18,11 +18,17 @@ def accuracy_curves(context: FigureContext) -> Figure:
         for run in context.plan.runs_of(measure)
         for point in curves_of(run)
     ]
-    return charts.accuracy_curves(pd.DataFrame(points))
+    top1 = pd.DataFrame(points).query("metric == 'top1'")
+    figure, axes = charts.panels(1, 2, "")
+    for ax, split in zip(axes, ("train", "test"), strict=True):
+        charts.plot_methods(ax, top1[top1["split"] == split], "epoch", charts.method_colours(top1))
+        title = "train, on augmented batches" if split == "train" else split
+        ax.set(title=title, ylabel=charts.TOP1)
+    return charts.with_legend(figure, "")
 
 
 def fusion_search(context: FigureContext) -> Figure:
-    """Of the figure's first run, over its seeds."""
+    """Return accuracy against rounds and against β, for the first of the figure's `runs`."""
     scores, measure = Scores(context.plan), next(iter(context.runs.values()))
     by_rounds: list[Row] = []
     sweep: list[Row] = []
@@ -36,4 +42,19 @@ def fusion_search(context: FigureContext) -> Figure:
         sweep += scores.rows(run, "fusion").sweep
     by_rounds += [row | {"method": "copies alone (β = 0)"} for row in sweep if row["beta"] == 0]
     frames = (pd.DataFrame(rows) for rows in (by_rounds, sweep))
-    return charts.fusion_search(*(frame[frame["split"] == measure.split] for frame in frames))
+    return _search_chart(*(frame[frame["split"] == measure.split] for frame in frames))
+
+
+def _search_chart(by_rounds: pd.DataFrame, sweep: pd.DataFrame) -> Figure:
+    figure, (left, right) = charts.panels(1, 2, "", size=(4.0, 4.2))
+    colours = charts.method_colours(by_rounds)
+    charts.plot_methods(left, by_rounds, "rounds", colours, marker="o", markersize=4)
+    left.set(xlabel="rounds m", ylabel=charts.TOP1, title="β cross-fitted")
+    left.legend(fontsize=8)
+    charts.plot_sweep(right, sweep)
+    right.set(xlabel="β", ylabel="", title="every β, on the whole test set")
+    right.legend(title="rounds m", fontsize=8, ncols=2)
+    for ax in (left, right):
+        charts.plot_base_test(ax, sweep)
+        ax.autoscale()
+    return figure

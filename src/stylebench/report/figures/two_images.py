@@ -10,8 +10,7 @@ from stylebench.augment.methods.stylemix import feature_weights
 from stylebench.core.hardware import best_device
 from stylebench.core.pixels import to_float
 from stylebench.errors import StylebenchError
-from stylebench.report.pictures import Row, image_grid
-from stylebench.report.typesetting import DPI, shortened
+from stylebench.report.figures.layout import DPI, Row, image_grid, shortened
 from stylebench.sources.listing import printable
 from stylebench.sources.reading import as_seen, as_square, problem_in
 from stylebench.style.stylizer import load_stylizer
@@ -20,7 +19,7 @@ RATIOS = (1.0, 0.75, 0.5, 0.25, 0.0)
 
 
 def mixing_grid(first: Path, second: Path, stylizer_file: Path, side: int) -> Figure:
-    """r_c and r_s are the first image's shares of the content and of the style."""
+    """Return mixes by r_c and r_s, the first image's shares of the content and of the style."""
     device = best_device()
     images = to_float(
         torch.from_numpy(np.stack([_square(second, side), _square(first, side)])), device

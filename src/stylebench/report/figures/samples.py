@@ -15,9 +15,8 @@ from stylebench.core.streams import stream
 from stylebench.data.dataset import Dataset, Split, rank_in_class
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
-from stylebench.report.charts import distance_matrix
-from stylebench.report.pictures import Row, image_grid
-from stylebench.report.typesetting import DPI, shortened
+from stylebench.report.figures.charts import distance_matrix
+from stylebench.report.figures.layout import DPI, Row, image_grid, shortened
 from stylebench.spec.declarations import MAIN
 from stylebench.spec.style import StyleSettings
 from stylebench.store.layout import result_of
@@ -34,7 +33,7 @@ STYLE_ROWS = 4
 MOST_CLASSES = 100
 
 
-def run(plan: Plan) -> None:
+def write_samples(plan: Plan) -> None:
     assert plan.samples
     files = {kind: result_of(step) for kind, step in plan.samples.named.items()}
     data, device = Dataset.load(files["data"]), best_device()
@@ -56,7 +55,7 @@ def run(plan: Plan) -> None:
 
 
 def _across_classes(split: Split) -> Split:
-    """The first image of each of the first classes; with few classes, their second too."""
+    """Return the first image of each of the first classes; with few classes, their second too."""
     order = (rank_in_class(split.labels) * (split.labels.max() + 1) + split.labels).argsort()
     return split.take(order[:COLUMNS])
 

@@ -1,4 +1,4 @@
-"""The parts of the one-file report, and how they become HTML. The template escapes all text."""
+"""Fills the report's template, and makes what only HTML needs: anchors, bars and inline images."""
 
 import base64
 import io
@@ -10,29 +10,15 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from stylebench.report.ranking import Place
-from stylebench.report.tables import estimate_text
+from stylebench.report.captions import estimate_text
+from stylebench.report.ranking import RankedMethod
+from stylebench.store.fingerprints import digest
 
 WEBP_QUALITY = 80
 
 
-class Entry(NamedTuple):
-    text: str
-    anchor: str = ""  # of the runs behind it
-    note: str = ""  # such as the published number
-    less: str = ""  # the anchor of the runs that are subtracted
-
-
-class Grid(NamedTuple):
-    title: str
-    caption: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[Entry]]
-    labels: int = 1  # how many columns name the row
-
-
 class Bar(NamedTuple):
-    """Places along the bar's width, in percent."""
+    """Positions along the bar, in percent of its width."""
 
     zero: float
     low: float
@@ -40,9 +26,16 @@ class Bar(NamedTuple):
     high: float
 
 
-def bars(places: Sequence[Place]) -> list[Bar | None]:
-    """Each lead and its interval, all on one scale."""
-    leads = [place.lead and place.lead.points for place in places]
+class Picture(NamedTuple):
+    title: str
+    source: str
+    width: int
+    height: int
+
+
+def interval_bars(rows: Sequence[RankedMethod]) -> list[Bar | None]:
+    """Return each method's lead and its interval, all on one scale; None where it has no lead."""
+    leads = [row.lead and row.lead.points for row in rows]
     spans = [
         (x.mean - (half := 0 if math.isnan(x.ci95) else x.ci95), x.mean, x.mean + half)
         if x and x.seeds
@@ -54,26 +47,25 @@ def bars(places: Sequence[Place]) -> list[Bar | None]:
     return [span and Bar(*(100 * (x - least) / width for x in (0, *span))) for span in spans]
 
 
-class Picture(NamedTuple):
-    title: str
-    source: str
-    width: int
-    height: int
-
-
 def embedded(title: str, path: Path) -> Picture:
+    """Return the image file as a data URL, so that the report needs no other file."""
     with Image.open(path) as image:
         image.convert("RGB").save(content := io.BytesIO(), "WEBP", quality=WEBP_QUALITY)
     encoded = base64.b64encode(content.getvalue()).decode()
     return Picture(title, f"data:image/webp;base64,{encoded}", *image.size)
 
 
-def render(**parts: Any) -> str:
+def render(**sections: Any) -> str:
     environment = Environment(
-        loader=PackageLoader("stylebench.report"),
+        loader=PackageLoader("stylebench.report", "html"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("page.html").render(parts, estimate=estimate_text, bars=bars)
+    return environment.get_template("page.html").render(
+        sections,
+        estimate=estimate_text,
+        interval_bars=interval_bars,
+        anchor=lambda measure: f"r{digest(measure)}",
+    )

@@ -1,4 +1,4 @@
-"""Line charts of a study's results. Their bands are 95% intervals over the seeds alone."""
+"""The standard charts, from tidy data frames. Bands are 95% intervals over the seeds alone."""
 
 import math
 from collections.abc import Sequence
@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from stylebench.report.figures.layout import shortened
 from stylebench.report.stats import over_seeds
-from stylebench.report.typesetting import shortened
 from stylebench.spec.recipe import BASELINE
 
 TOP1 = "top-1 accuracy (%)"
 BANDS = "Bands show how seeds vary on these test images."
+MOST_CLASSES = 100
 
 
 def learning_curves(curves: pd.DataFrame, scale: str) -> Figure:
@@ -23,14 +24,13 @@ def learning_curves(curves: pd.DataFrame, scale: str) -> Figure:
     groups = list(shown.groupby("split", sort=False))
     figure, axes = panels(1, len(groups), f"Learning curves. {BANDS} {scale}")
     for ax, (split, rows) in zip(axes, groups, strict=True):
-        _lines(ax, rows, "epoch", "method", method_colours(curves))
+        plot_methods(ax, rows, "epoch", method_colours(curves))
         ax.set(title=split, ylabel="loss on augmented batches" if split == "train" else TOP1)
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return with_legend(figure, "method")
 
 
 def fgsm_curves(metrics: pd.DataFrame, scale: str) -> Figure:
-    """Each curve starts from the clean accuracy."""
+    """Return accuracy against the attack's ε, starting from the clean accuracy at ε = 0."""
     is_pgd = metrics["metric"].str.startswith("pgd")
     pgd, metrics = metrics[is_pgd].assign(levels=metrics["epsilon"] * 255), metrics[~is_pgd]
     clean = metrics[metrics["metric"] == "top1"].assign(epsilon=0.0)
@@ -41,7 +41,7 @@ def fgsm_curves(metrics: pd.DataFrame, scale: str) -> Figure:
         1, len(groups), f"White-box FGSM{'; crosses are PGD' * bool(len(pgd))}. {BANDS} {scale}"
     )
     for ax, (split, rows) in zip(axes, groups, strict=True):
-        _lines(ax, rows, "levels", "method", method_colours(metrics), marker="o", markersize=3)
+        plot_methods(ax, rows, "levels", method_colours(metrics), marker="o", markersize=3)
         for row in over_seeds(pgd[pgd["split"] == split], ["method", "levels"]).to_dict("records"):
             ax.plot(row["levels"], row["mean"], "x", color=method_colours(metrics)[row["method"]])
             ax.set_ylim(bottom=min(ax.get_ylim()[0], row["mean"] - 1))
@@ -50,7 +50,7 @@ def fgsm_curves(metrics: pd.DataFrame, scale: str) -> Figure:
 
 
 def fusion_sweep(sweep: pd.DataFrame, scale: str) -> Figure:
-    """Whole-split accuracy for every β: the sweep's shape, not a way to choose β."""
+    """Return whole-split accuracy against β: the sweep's shape, not a way to choose β."""
     groups = [
         (f"{method}, {split}", rows)
         for split, of_split in sweep.groupby("split", sort=False)
@@ -62,45 +62,52 @@ def fusion_sweep(sweep: pd.DataFrame, scale: str) -> Figure:
     title = f"Fusion inference, mean over seeds; β = 1 is the base test (dotted). {scale}"
     figure, axes = panels(math.ceil(len(groups) / columns), columns, title, size=(3.0, 2.3))
     for index, (ax, (name, rows)) in enumerate(zip(axes, groups, strict=False)):
-        points = rows.astype({"rounds": str})
-        sns.lineplot(
-            points, x="beta", y="value", hue="rounds", palette="crest", errorbar=None, ax=ax
-        )
+        plot_sweep(ax, rows)
         ax.legend().remove()
-        ax.axhline(rows.loc[rows["beta"] == 1, "value"].mean(), color="0.4", linestyle=":")
+        plot_base_test(ax, rows)
         ax.set(title=name, xlabel="β", ylabel="" if index % columns else TOP1)
     for ax in axes[len(groups) :]:
         ax.remove()
     return with_legend(figure, "rounds m")
 
 
-def accuracy_curves(curves: pd.DataFrame) -> Figure:
-    top1 = curves[curves["metric"] == "top1"]
-    figure, axes = panels(1, 2, "")
-    for ax, split in zip(axes, ("train", "test"), strict=True):
-        _lines(ax, top1[top1["split"] == split], "epoch", "method", method_colours(top1))
-        ax.set(title="train, on augmented batches" if split == "train" else split, ylabel=TOP1)
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return with_legend(figure, "")
-
-
-def fusion_search(by_rounds: pd.DataFrame, sweep: pd.DataFrame) -> Figure:
-    """`by_rounds` has a `method` for each line. The dotted line is the base test."""
-    figure, (left, right) = panels(1, 2, "", size=(4.0, 4.2))
-    _lines(left, by_rounds, "rounds", "method", method_colours(by_rounds), marker="o", markersize=4)
-    left.set(xlabel="rounds m", ylabel=TOP1, title="β cross-fitted")
-    left.xaxis.set_major_locator(MaxNLocator(integer=True))
-    points = sweep.astype({"rounds": str})
-    sns.lineplot(
-        points, x="beta", y="value", hue="rounds", palette="crest", errorbar=None, ax=right
-    )
-    right.set(xlabel="β", ylabel="", title="every β, on the whole test set")
-    right.legend(title="rounds m", fontsize=8, ncols=2)
-    left.legend(fontsize=8)
-    for ax in (left, right):
-        ax.axhline(sweep.loc[sweep["beta"] == 1, "value"].mean(), color="0.4", linestyle=":")
-        ax.autoscale()
+def classes_chart(gains: pd.DataFrame, scale: str) -> Figure:
+    title = f"Points of top-1 accuracy above {BASELINE} in each class, mean over seeds. {scale}"
+    if gains.empty:
+        return panels(1, 1, title)[0]
+    moved = gains["mean"].abs().groupby(gains["class"], sort=False).mean()
+    names = moved.index[moved.index.isin(moved.nlargest(MOST_CLASSES).index)]
+    if len(names) < len(moved):
+        title = f"The {len(names)} classes that change most. {title}"
+    splits, methods = list(gains.groupby("split", sort=False)), gains["method"].unique()
+    size = (min(14, max(6, 0.5 * len(names))), 1.7 + 0.24 * len(methods))
+    figure, axes = panels(len(splits), 1, title, size)
+    for ax, (split, rows) in zip(axes, splits, strict=True):
+        grid = rows.pivot(index="method", columns="class", values="mean")
+        grid = grid.reindex(index=methods, columns=names).rename(columns=shortened)
+        reach, is_small = max(rows["mean"].abs().max(), 1), len(names) <= 20
+        ticks = {"xticklabels": True, "yticklabels": True}
+        numbers = {"annot": is_small, "fmt": "+z.0f", "annot_kws": {"size": 8}}
+        sns.heatmap(grid, vmin=-reach, vmax=reach, cmap="RdBu", ax=ax, **ticks, **numbers)
+        ax.set(title=split, xlabel="", ylabel="")
+        ax.grid(False)
+        ax.tick_params("x", labelsize=9 if is_small else 7)
+        ax.tick_params("y", rotation=0)
     return figure
+
+
+def cost_chart(costs: pd.DataFrame, scale: str) -> Figure:
+    splits, colours = list(costs.groupby("split", sort=False)), method_colours(costs)
+    title = f"Accuracy, with its 95% interval, against a run's training time. {scale}"
+    figure, axes = panels(1, len(splits), title)
+    for ax, (split, rows) in zip(axes, splits, strict=True):
+        for row in rows.to_dict("records"):
+            point, method = (row["train_seconds"], row["mean"]), row["method"]
+            ax.errorbar(*point, row["ci95"], fmt="o", color=colours[method], label=method, lw=1)
+        ax.set(title=split, xlabel="seconds, without shared steps", ylabel=TOP1)
+        ax.set_xlim(0, 1.05 * rows["train_seconds"].max())
+        ax.set_ylim(max(ax.get_ylim()[0], -2), min(ax.get_ylim()[1], 102))
+    return with_legend(figure, "method")
 
 
 def distance_matrix(distances: pd.DataFrame) -> Figure:
@@ -123,26 +130,40 @@ def panels(
         return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
 
+def with_legend(figure: Figure, title: str) -> Figure:
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles, labels, title=title, loc="outside right center", frameon=False)
+    return figure
+
+
 def method_colours(frame: pd.DataFrame) -> dict[str, Any]:
     others = [method for method in frame["method"].unique() if method != BASELINE]
     palette = sns.color_palette("tab10" if len(others) <= 10 else "husl", len(others))
     return {BASELINE: "black", **dict(zip(others, palette, strict=True))}
 
 
-def _lines(
-    ax: Axes, rows: pd.DataFrame, x: str, hue: str, colours: dict[str, Any], **style: Any
+def plot_methods(
+    ax: Axes, rows: pd.DataFrame, x: str, colours: dict[str, Any], **style: Any
 ) -> None:
-    means = over_seeds(rows, [hue, x])
-    sns.lineplot(means, x=x, y="mean", hue=hue, palette=colours, ax=ax, **style)
+    """Draw each method's mean `value` against `x`, with a band for its seeds."""
+    means = over_seeds(rows, ["method", x])
+    sns.lineplot(means, x=x, y="mean", hue="method", palette=colours, ax=ax, **style)
     ax.legend().remove()
     # With few seeds a band can be far wider than the data, so the means set the limits.
     ax.set_ylim(ax.get_ylim())
-    for name, line in means.groupby(hue):
+    for name, line in means.groupby("method"):
         low, high = line["mean"] - line["ci95"], line["mean"] + line["ci95"]
         ax.fill_between(line[x], low, high, color=colours[str(name)], alpha=0.06, linewidth=0)
+    if x in ("epoch", "rounds"):
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-def with_legend(figure: Figure, title: str) -> Figure:
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, title=title, loc="outside right center", frameon=False)
-    return figure
+def plot_sweep(ax: Axes, sweep: pd.DataFrame) -> None:
+    """Draw accuracy against β, with a line for each number of fusion rounds."""
+    points = sweep.astype({"rounds": str})
+    sns.lineplot(points, x="beta", y="value", hue="rounds", palette="crest", errorbar=None, ax=ax)
+
+
+def plot_base_test(ax: Axes, sweep: pd.DataFrame) -> None:
+    """Draw the accuracy without fusion, which is that at β = 1, as a dotted line."""
+    ax.axhline(sweep.loc[sweep["beta"] == 1, "value"].mean(), color="0.4", linestyle=":")

@@ -1,13 +1,14 @@
-"""Grids of images with a label for each row."""
+"""What all figures share: fonts, image grids and captions."""
 
 import textwrap
 from collections.abc import Sequence
 
+import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 from torch import Tensor
 
-from stylebench.report.typesetting import shortened
-
+DPI = 110
 CELL_INCHES = 0.62
 LABEL_INCHES = 1.6
 HEADING_INCHES = 0.22
@@ -16,6 +17,24 @@ TITLE_LETTERS_AN_INCH, CAPTION_LETTERS_AN_INCH = 12, 18
 # A row's label and its (3, H, W) images in [0, 1]; None leaves a cell empty.
 Row = tuple[str, Sequence[Tensor | None]]
 
+# Whichever of these are installed supply the scripts that DejaVu lacks.
+FALLBACKS = (
+    "Noto Sans CJK",
+    "Noto Sans Devanagari",
+    "Noto Sans Thai",
+    "WenQuanYi",
+    "Arial Unicode",
+)
+installed = sorted(get_font_names())
+fonts = [next((name for name in installed if name.startswith(font)), "") for font in FALLBACKS]
+matplotlib.rcParams["font.family"] = ["DejaVu Sans", *filter(None, fonts)]
+# A `$` in a user's text is a dollar sign.
+matplotlib.rcParams["text.parse_math"] = False
+
+
+def shortened(name: str, letters: int = 24) -> str:
+    return name if len(name) <= letters else f"{name[: letters - 1]}…"
+
 
 def image_grid(
     rows: Sequence[Row],
@@ -23,7 +42,7 @@ def image_grid(
     headings: Sequence[Sequence[str]] = (),
     cell_inches: float = CELL_INCHES,
 ) -> Figure:
-    """`headings` go above the cells of the first rows, a list for each."""
+    """Return a grid of labelled rows. Each list in `headings` goes above the cells of one row."""
     columns = max(len(images) for _, images in rows)
     height = len(rows) * cell_inches + 0.4 + HEADING_INCHES * len(headings)
     size = (max(columns * cell_inches + LABEL_INCHES, len(title) / TITLE_LETTERS_AN_INCH), height)

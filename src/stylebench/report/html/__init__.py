@@ -1,0 +1,1 @@
+"""The one-file HTML report. Its template escapes all text."""

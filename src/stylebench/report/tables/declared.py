@@ -1,0 +1,107 @@
+"""The tables and claims that a study declares, with the papers' numbers beside ours."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from stylebench.plan import outputs
+from stylebench.plan.plan import Plan
+from stylebench.report import comparison
+from stylebench.report.captions import INTERVALS, estimate_text, joined, scale_of, sources_of
+from stylebench.report.comparison import NOT_PUBLISHED, CellResult, score_cell
+from stylebench.report.scores import Scores
+from stylebench.report.tables.formats import write_table
+from stylebench.report.tables.model import Cell, Table
+from stylebench.spec.declarations import Measure
+from stylebench.spec.evaluations import TIMES
+
+OURS = f"Our numbers are from the last epoch. {INTERVALS}"
+THEIRS = (
+    '"Authors\' protocol" is the same runs measured as the paper did. "Published" is the paper\'s '
+    "number, not ours."
+)
+VERDICTS = ("agrees", "differs")
+
+
+def write_declared_table(plan: Plan, name: str) -> None:
+    write_table(declared_table(Scores(plan), name), outputs.table(plan, name))
+
+
+def declared_table(scores: Scores, name: str) -> Table:
+    plan, settings = scores.plan, scores.plan.study.tables[name]
+    measures = settings.measures()
+    # Times may be seconds or hours, so they take significant digits.
+    style = ".3g" if all(measure.metric in TIMES for measure in measures) else "z.2f"
+    results = [score_cell(scores, name, cell) for cell in settings.cells()]
+    marks, footnotes = _footnotes(results)
+    cells = {
+        (cell.row, cell.column): _cell(result, cell.measures, style, marks)
+        for cell, result in zip(settings.cells(), results, strict=True)
+    }
+    rows = [
+        [Cell(row), *(cells.get((row, column), Cell()) for column in settings.columns)]
+        for row in settings.rows
+    ]
+    has_theirs = any(r.published or not math.isnan(r.authors_protocol) for r in results)
+    notes = joined(
+        *(_in_words(score_cell(scores, name, cell), style) for cell in settings.caption_cells()),
+        OURS,
+        THEIRS if has_theirs else "",
+        footnotes,
+        scale_of(plan, (measure.experiment for measure in measures)),
+        sources_of(plan, plan.steps_for(measures)),
+    )
+    headings = ["", *settings.columns]
+    return Table(headings, rows, title=settings.title, notes=notes, data=pd.DataFrame(results))
+
+
+def _footnotes(results: Sequence[CellResult]) -> tuple[dict[str, str], str]:
+    """Return each status's mark, and the footnotes. What holds for every cell needs no mark."""
+    statuses = list(dict.fromkeys(result.status for result in results))
+    notes = [status for status in statuses if not status.startswith((*VERDICTS, NOT_PUBLISHED))]
+    marks = {} if len(statuses) == 1 else {note: f"({n})" for n, note in enumerate(notes, 1)}
+    seeds = [result.seeds for result in results]
+    words = [f"Seeds: {' to '.join(map(str, sorted({min(seeds), max(seeds)})))}."]
+    words += [f"{marks.get(note, 'Every cell:')} {note.rstrip('.')}." for note in notes]
+    return marks, " ".join(words)
+
+
+def _cell(
+    result: CellResult, measures: Sequence[Measure], style: str, marks: Mapping[str, str]
+) -> Cell:
+    ours = estimate_text(result.mean, result.ci95, style) or "no result"
+    verdict = "".join(f" ({word})" for word in VERDICTS if result.status.startswith(word))
+    references = {
+        "authors' protocol": estimate_text(result.authors_protocol, style=style),
+        "published": result.published + verdict,
+    }
+    text = joined(ours, marks.get(result.status, ""))
+    return Cell(text, measures if result.seeds else (), references)
+
+
+def _in_words(result: CellResult, style: str) -> str:
+    """Return the sentence for a number that the paper gives in its caption."""
+    cell = _cell(result, (), style, {})
+    published = cell.references["published"]
+    return f"{result.row}: ours {cell.text}" + (f", published {published}." if published else ".")
+
+
+def claims_table(scores: Scores) -> Table:
+    def measured(text: str, measure: Measure) -> Cell:
+        return Cell(text, [measure] if len(scores.outcomes(measure)) else [])
+
+    rows = [
+        [
+            Cell(result.claim, note=result.source),
+            Cell(result.verdict, note="; ".join(filter(None, [result.to_decide, result.scope]))),
+            measured(comparison.measure_name(result.against), result.against),
+            measured(estimate_text(result.difference, result.ci95, "+z.2f"), result.measure),
+        ]
+        for result in (comparison.judge_claim(scores, text) for text in scores.plan.study.claims)
+    ]
+    notes = (
+        "A claim is supported if it is clearly ahead of every rival, and contradicted if it is "
+        "clearly behind one, by the ranking's own test."
+    )
+    return Table(["claim", "verdict", "deciding rival", "lead"], rows, label_columns=3, notes=notes)
