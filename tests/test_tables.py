@@ -3,13 +3,13 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from stylebench.spec.evaluations import StandardTable
 from support import TINY, planned
 
 from stylebench.report.metrics import class_gains, summarise
 from stylebench.report.tables.formats import csv_text, to_latex, to_markdown, write_table
 from stylebench.report.tables.model import Cell, Table, text_cells
 from stylebench.report.tables.standard import classes_table, metrics_table
+from stylebench.spec.evaluations import StandardTable
 
 TOP1 = StandardTable("Top-1 (%).", {"top1": "top-1"}, across="split", note="At relu2_1.")
 T_2 = 4.3027  # Student's t at 97.5% with 2 degrees of freedom, from a printed table

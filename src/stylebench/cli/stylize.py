@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
         raise StylebenchError(f"{output} is one of the two images. Choose another --output.")
     stylizer = _stylizer(arguments.stylizer)
     # Torch takes seconds to import, which the other commands should not pay.
-    drawing = import_module("stylebench.report.figures.two_images")
+    drawing = import_module("stylebench.report.figures.mixing")
     figure = drawing.mixing_grid(*arguments.images, stylizer, arguments.size)
     with replacing(output) as partial:
         figure.savefig(partial, format=output.suffix[1:].lower(), dpi=drawing.DPI)

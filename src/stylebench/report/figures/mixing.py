@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
+import numpy as np
 import torch
 from matplotlib.figure import Figure
 from torch import Tensor
@@ -12,12 +14,18 @@ from stylebench.augment.methods.cutmix import cutmix
 from stylebench.augment.methods.mixup import mixup
 from stylebench.augment.methods.stylecutmix import stylecutmix
 from stylebench.augment.methods.stylecutmix_auto import auto_gamma as gamma_by_distance
-from stylebench.augment.methods.stylemix import stylemix
+from stylebench.augment.methods.stylemix import feature_weights, stylemix
 from stylebench.augment.pairs import Box
 from stylebench.core.batch import Batch
+from stylebench.core.hardware import best_device
+from stylebench.core.pixels import to_float
+from stylebench.errors import StylebenchError
 from stylebench.report.figures.context import CELL_INCHES, FigureContext
-from stylebench.report.figures.layout import Row, image_grid
+from stylebench.report.figures.layout import DPI, Row, image_grid, shortened
+from stylebench.sources.listing import printable
+from stylebench.sources.reading import as_seen, as_square, problem_in
 from stylebench.spec.parts import Part
+from stylebench.style.stylizer import load_stylizer
 
 RATIOS = (0.0, 0.25, 0.5, 0.75, 1.0)
 GAMMA = "\N{GREEK SMALL LETTER GAMMA}"
@@ -128,3 +136,33 @@ def auto_gamma(context: FigureContext) -> Figure:
         rows.append((pair.name, [*pair.inputs, pair.stylecutmix(0), pair.stylecutmix(gamma)]))
         headings.append(["x1", "x2", f"{GAMMA} = 0", f"auto: {GAMMA} = {gamma:.2f}"])
     return grid(rows, headings=headings)
+
+
+def mixing_grid(first: Path, second: Path, stylizer_file: Path, side: int) -> Figure:
+    """Return mixes of two image files, by the first one's shares of the content and the style."""
+    device = best_device()
+    squares = np.stack([_square(second, side), _square(first, side)])
+    images = to_float(torch.from_numpy(squares), device)
+    stylizer, swap = load_stylizer(stylizer_file, device), SWAP.to(device)
+    content = stylizer.content_of(images)
+
+    def mixed(r_c: float, r_s: float) -> Tensor:
+        features = stylizer.blend(content, swap, feature_weights(r_c, r_s, r_c * r_s))
+        return stylizer.decode(features[:1], (side, side))[0]
+
+    ratios = RATIOS[::-1]
+    names = [shortened(printable(file.name)) for file in (first, second)]
+    rows: list[Row] = [("inputs", [images[1], None, None, None, images[0]])]
+    rows += [(f"content {c:.0%}", [mixed(c, s) for s in ratios]) for c in ratios]
+    headings = [[names[0], "", "", "", names[1]], [f"style {s:.0%}" for s in ratios]]
+    title = f"StyleMix, by the shares of {names[0]}"
+    return image_grid(rows, title, headings, cell_inches=max(side / DPI, 1))
+
+
+def _square(file: Path, side: int) -> np.ndarray:
+    if not file.is_file():
+        raise StylebenchError(f"There is no file {file}.")
+    try:
+        return as_square(as_seen(file), side)
+    except Exception as error:  # each decoder has errors of its own
+        raise StylebenchError(f"{file} can't be used: {problem_in(error, file)}.") from None

@@ -13,8 +13,6 @@ from stylebench.spec.declarations import Measure
 from stylebench.store.layout import STORE
 from stylebench.store.record import Record, has_record
 
-EVALUATIONS = ("fgsm", "pgd", "fusion")
-
 
 class RunDetails(NamedTuple):
     title: str
@@ -66,7 +64,8 @@ def _settings_yaml(plan: Plan, run: Run) -> str:
         return {k: pruned(value) for k, value in tree.items() if value is not None and k != "seed"}
 
     experiment = plan.study.experiments[run.experiment]
-    evaluations = experiment.model_dump(mode="json", include=set(EVALUATIONS) & set(run.steps))
+    # An evaluation's settings are under its own name.
+    evaluations = experiment.model_dump(mode="json", include=set(run.steps))
     settings = {"parts": None, **settings_of(plan, run), "network": None, **evaluations}
     yaml = YAML(typ="safe", pure=True)
     yaml.default_flow_style, yaml.sort_base_mapping_type_on_output = None, False  # type: ignore[assignment]
