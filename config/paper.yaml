@@ -7,6 +7,9 @@ extends:
 
 seeds: [0, 1, 2]
 
+# For `only`, which picks a part to run now: `--config only=stda-inf`.
+papers: {StyleMix: stylemix, STDA-inf: stda}
+
 # CIFAR, STL-10, Caltech-256 and DTD are read from here, or downloaded to here.
 data_dir: data
 

@@ -10,12 +10,14 @@ from stylebench.errors import StylebenchError
 from stylebench.files import READ_ONLY
 from stylebench.plan import outputs
 from stylebench.plan.graph import plan_study
+from stylebench.plan.imports import listing_of
 from stylebench.plan.plan import Plan
+from stylebench.plan.prices import Prices
 from stylebench.runner import KEEP_MEMORY
 from stylebench.runner.evaluation_jobs import evaluation_jobs, evaluations_by_run, members_of
 from stylebench.runner.gpus import slots_a_gpu, visible_gpus
 from stylebench.runner.markers import is_due, marker_of, settle_markers
-from stylebench.runner.slurm import RESOURCES, resources_for
+from stylebench.runner.slurm import RESOURCES, minutes_for, resources_for
 from stylebench.runner.workflow import hold_workflow_lock, only_looks, why_not_forced
 from stylebench.spec.evaluations import KINDS
 from stylebench.spec.load import load_study
@@ -30,7 +32,7 @@ try:
         # A study folder's Snakefile names its own.
         DEFAULT = Path(workflow.basedir, globals().get("DEFAULT_STUDY", "config/demo.yaml"))
         FILES = workflow.overwrite_configfiles or [DEFAULT]
-        PLAN = plan_study(load_study(FILES, workflow.config_settings.config))
+        PLAN = plan_study(load_study(FILES, workflow.config_settings.config, listing_of))
         os.environ.update(STYLEBENCH_PLAN=str(PLAN.save(PLAN.snapshot)))
         PLAN.save(PLAN.reported)
         if not READ_ONLY.get():
@@ -44,7 +46,8 @@ except StylebenchError as error:
 
 STUDY, PLAN_FILE = PLAN.study, os.getenv("STYLEBENCH_PLAN")
 STEPS = {step_id.partition("/")[2]: step for step_id, step in PLAN.steps.items()}
-EVALUATIONS = evaluations_by_run(PLAN)
+EVALUATIONS, PRICES = evaluations_by_run(PLAN), Prices(PLAN)
+WANTED = set(PLAN.steps if PLAN.wanted is None else PLAN.wanted)
 LOCAL_GPUS, SLOTS = len(visible_gpus()), slots_a_gpu()
 workflow.register_resource("gpu_slots", LOCAL_GPUS * SLOTS)
 
@@ -82,8 +85,8 @@ def markers(step_ids):
 
 
 def awaited(step_ids):
-    """The markers that a report waits for. With `partial`, it makes do with what is finished."""
-    return markers(step for step in step_ids if not (STUDY.partial and is_due(step)))
+    """The markers that a report waits for. Under `only` or `partial` it does without the rest."""
+    return markers(step for step in step_ids if step in WANTED or not is_due(step))
 
 
 def measured(measures):
@@ -135,6 +138,17 @@ def cpus(wildcards):
     return Request.of_all(steps_of(wildcards)).cpus
 
 
+def seeds_before(wildcards):
+    """How many of the study's seeds come before a job's; none for a step that all seeds share."""
+    seed = re.search(r"-seed(\d+)-", wildcards.name)
+    return STUDY.seeds.index(int(seed[1])) if seed else 0
+
+
+def first_seeds_first(wildcards):
+    """A priority that gives every cell one seed before any has a second."""
+    return len(STUDY.seeds) - seeds_before(wildcards)
+
+
 def gpu_slots(wildcards):
     request = Request.of_all(steps_of(wildcards))
     gpus = 0 if on_slurm() else min(request.gpus, LOCAL_GPUS)
@@ -145,7 +159,9 @@ def asked_of_slurm(resource):
     def value(wildcards, attempt):
         if not on_slurm():
             return 0 if resource == "mem_mb" else None  # that one must be a number
-        return resources_for(Request.of_all(steps_of(wildcards)), SITE, attempt)[resource] or None
+        steps = steps_of(wildcards)
+        asked = resources_for(Request.of_all(steps), minutes_for(steps, PRICES), SITE, attempt)
+        return asked[resource] or None
 
     return value
 
@@ -153,6 +169,7 @@ def asked_of_slurm(resource):
 # The resources of a job that goes to Slurm, or that takes its turn on this machine's GPUs.
 HEAVY = {"gpu_slots": gpu_slots, **{name: asked_of_slurm(name) for name in RESOURCES}}
 PLANNED = [] if READ_ONLY.get() else PLAN.reported
+FIRST = len(STUDY.seeds) + 1
 LOGS = PLAN.reported.parent / "logs"
 RUNS = awaited({step for run in PLAN.runs for name in run.steps for step in PLAN.reads(run, name)})
 METRICS, README, PAGE = outputs.metrics(PLAN), outputs.readme(PLAN), outputs.page(PLAN)

@@ -8,6 +8,7 @@ rule stylise_test_images:
         "results/_store/stylised/{name}/done",
     log:
         "results/_store/stylised/{name}/job.log",
+    priority: first_seeds_first
     threads: cpus
     resources:
         **HEAVY,
@@ -27,6 +28,7 @@ rule evaluate:
         temp(touch("results/_store/evaluations/{name}/{members}")),
     log:
         "results/_store/train/{name}/evaluate-{members}.log",
+    priority: first_seeds_first
     threads: cpus
     resources:
         **HEAVY,

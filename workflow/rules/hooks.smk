@@ -39,7 +39,7 @@ onstart:
     remove_stale_reports(PLAN)
     PLAN.save(PLAN.last_started)
     PLAN.note_start()
-    due = (step for step in PLAN.steps.values() if is_due(step.id))
+    due = (step for step in PLAN.steps.values() if step.id in WANTED and is_due(step.id))
     if space := outputs.space_needed(due):
         print(space, file=sys.stderr)
     command = [sys.executable, "-m", "stylebench.tracking", PLAN_FILE]

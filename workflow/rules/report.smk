@@ -89,6 +89,9 @@ if STUDY.main:
         shell:
             run_job("charts")
 
+
+if PLAN.samples:
+
     rule samples:
         """Draw the data, each method's augmentation, and the stylizer's work."""
         input:

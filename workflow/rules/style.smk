@@ -9,7 +9,7 @@ rule normalise_encoder:
         "results/_store/encoder/{name}/done",
     log:
         "results/_store/encoder/{name}/job.log",
-    priority: 1
+    priority: FIRST
     localrule: True
     threads: STUDY.threads
     shell:
@@ -25,7 +25,7 @@ rule pretrain_decoder:
         "results/_store/decoder/{name}/done",
     log:
         "results/_store/decoder/{name}/job.log",
-    priority: 1
+    priority: FIRST
     threads: cpus
     resources:
         **HEAVY,
@@ -41,7 +41,7 @@ rule convert_adain:
         "results/_store/adain/{name}/done",
     log:
         "results/_store/adain/{name}/job.log",
-    priority: 1
+    priority: FIRST
     localrule: True
     threads: STUDY.threads
     shell:
@@ -54,7 +54,7 @@ rule import_stylizer:
         "results/_store/imported/{name}/done",
     log:
         "results/_store/imported/{name}/job.log",
-    priority: 1
+    priority: FIRST
     localrule: True
     threads: STUDY.threads
     shell:
@@ -71,7 +71,7 @@ rule assemble_stylizer:
         "results/_store/stylizer/{name}/done",
     log:
         "results/_store/stylizer/{name}/job.log",
-    priority: 1
+    priority: FIRST
     threads: cpus
     resources:
         **HEAVY,
@@ -88,7 +88,7 @@ rule distil_stylizer:
         "results/_store/student/{name}/done",
     log:
         "results/_store/student/{name}/job.log",
-    priority: 1
+    priority: FIRST
     threads: cpus
     resources:
         **HEAVY,
@@ -105,6 +105,7 @@ rule class_distances:
         "results/_store/distances/{name}/done",
     log:
         "results/_store/distances/{name}/job.log",
+    priority: first_seeds_first
     threads: cpus
     resources:
         **HEAVY,
@@ -121,6 +122,7 @@ rule training_losses:
         "results/_store/losses/{name}/done",
     log:
         "results/_store/losses/{name}/job.log",
+    priority: first_seeds_first
     threads: cpus
     resources:
         **HEAVY,
@@ -137,6 +139,7 @@ rule choose_bank:
         "results/_store/bank/{name}/done",
     log:
         "results/_store/bank/{name}/job.log",
+    priority: first_seeds_first
     localrule: True
     threads: STUDY.threads
     shell:

@@ -9,6 +9,7 @@ rule train:
         "results/_store/train/{name}/done",
     log:
         "results/_store/train/{name}/job.log",
+    priority: first_seeds_first
     threads: cpus
     resources:
         **HEAVY,

@@ -24,8 +24,10 @@ def run(arguments: Namespace) -> None:
     resolver = Resolver(lambda record: record.step.id in names or record.step.code in names)
     plan_study(plan.study, resolver)
     resolver.save(reason)
+    if resolver.kept_files:
+        print(f"Counted {len(resolver.kept_files)} run file(s) that other code made.")
     if not resolver.kept:
-        print("Nothing to keep: no step is due for a change of code alone.")
+        print("No step of this store is due for a change of code alone.")
         return
     kinds = Counter(step.kind for step, _ in resolver.kept.values())
     examples = {(step.code, old.step.code): (step, old) for step, old in resolver.kept.values()}

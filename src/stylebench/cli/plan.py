@@ -1,22 +1,28 @@
-"""Say which runs are done and left and why, what is missing, and the compute needed."""
+"""Say which runs are done and left and why, what is missing, and what each part will cost."""
 
+import json
+import shlex
 import textwrap
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from typing import Any
 
 from huggingface_hub import try_to_load_from_cache
 
 from stylebench.cli.study_arguments import add_study, study_from
+from stylebench.errors import StylebenchError
 from stylebench.plan.graph import plan_study
 from stylebench.plan.inputs import OFFICIAL
 from stylebench.plan.outputs import space_needed
 from stylebench.plan.plan import Plan, Run
+from stylebench.plan.prices import Price, Prices, hours_text
+from stylebench.plan.selection import Selection, select, selections_of
 from stylebench.sources.catalogue import ARCHIVES
 from stylebench.sources.data_dir import find_archive
-from stylebench.spec.site import SITE_FILE, Site
 from stylebench.store.history import History
-from stylebench.store.record import Record, is_finished
+from stylebench.store.record import is_finished
 from stylebench.store.step import Step
 
 WIDTH = 100
@@ -24,10 +30,88 @@ WIDTH = 100
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_study(parser)
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="tables, figures, claims, experiments, methods or papers",
+    )
+    parser.add_argument(
+        "--budget", type=float, metavar="HOURS", help="propose the most claims for these GPU-hours"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(arguments: Namespace) -> None:
-    print("\n".join(map(_wrapped, _report(plan_study(study_from(arguments))))))
+    study = study_from(arguments, {"only": arguments.only} if arguments.only else {})
+    view = View(plan_study(study))
+    proposal = {} if arguments.budget is None else _proposal(view, arguments)
+    if arguments.json:
+        print(json.dumps(_as_json(view) | proposal, indent=2))
+    elif proposal:
+        print("\n".join(_proposal_lines(view, proposal)))
+    else:
+        print("\n".join(map(_wrapped, _lines(view))))
+
+
+class View:
+    """The part of a plan that `only` selects, with its prices."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.prices, study = plan, Prices(plan), plan.study
+        self.selection = select(
+            study, study.only or [f"experiments/{n}" for n in study.experiments]
+        )
+        if not study.only:
+            self.selection = self.selection._replace(figures=frozenset(study.figures))
+        self.runs, self.steps = plan.selected(self.selection)
+        self.steps += plan.samples.steps if plan.samples and plan.wanted is None else []
+        self.steps = [] if plan.wanted == [] and not study.partial else self.steps
+
+    def price(self, selection: Selection) -> Price:
+        return self.prices.of(*self.plan.selected(selection))
+
+    def within(self, group: str, names: Iterable[object]) -> dict[str, Selection]:
+        """Those of the group's `names` for which nothing outside this part is needed."""
+        known = selections_of(self.plan.study)
+        named = ((f"{group}/{name}", known[f"{group}/{name}"]) for name in names)
+        return {key: one for key, one in named if one.methods <= self.selection.methods}
+
+    @property
+    def tables(self) -> dict[str, Selection]:
+        return self.within("tables", self.plan.study.tables)
+
+    @property
+    def claims(self) -> dict[str, Selection]:
+        return self.within("claims", range(1, len(self.plan.study.claims) + 1))
+
+    def title(self, key: str) -> str:
+        group, _, name = key.partition("/")
+        return list(self.plan.study.claims)[int(name) - 1] if group == "claims" else name
+
+    def done(self, runs: list[Run]) -> int:
+        return sum(not self.prices.left(run.steps.values()) for run in runs)
+
+
+def _as_json(view: View) -> dict[str, Any]:
+    plan = view.plan
+    parts = {"tables": view.tables, "claims": view.claims}
+    return {
+        **view.prices.of(view.runs, view.steps)._asdict(),
+        "runs_done": view.done(view.runs),
+        "basis": view.prices.basis,
+        **{
+            group: {view.title(key): view.price(one)._asdict() for key, one in named.items()}
+            for group, named in parts.items()
+        },
+        "missing": {run.experiment: plan.missing[run.experiment] for run in _blocked(view)},
+        "files_not_counted": plan.refused,
+    }
+
+
+def _blocked(view: View) -> list[Run]:
+    return [run for run in view.runs if run in view.plan.blocked]
 
 
 def _wrapped(line: str) -> str:
@@ -35,56 +119,100 @@ def _wrapped(line: str) -> str:
     return textwrap.fill(line, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
-def _report(plan: Plan) -> Iterator[str]:
-    history, (rate, basis) = History(), _rate(plan)
-    for name in plan.study.experiments:
-        if name in plan.missing:
-            yield f"{name}: can't run, since {plan.missing[name]}"
-            continue
-        runs = [run for run in plan.runs if run.experiment == name]
-        done = sum(not _left(plan, [run]) for run in runs)
-        yield f"{name}: {done} of {len(runs)} runs done; {_compute(_left(plan, runs), rate)} left"
+def _left_text(price: Price) -> str:
+    if not any(price):
+        return "nothing left"
+    return f"{price.runs} run(s) and {hours_text(price.gpu_hours)} GPU-hours left"
+
+
+def _lines(view: View) -> Iterator[str]:
+    plan, prices, history = view.plan, view.prices, History()
+    for name in dict.fromkeys(run.experiment for run in view.runs):
+        runs = [run for run in view.runs if run.experiment == name]
+        hours = hours_text(prices.of(runs).gpu_hours)
+        yield f"{name}: {view.done(runs)} of {len(runs)} runs done; {hours} GPU-hours left"
         yield from _by_state(plan, history, runs)
-    left = _left(plan, plan.runs)
-    done = sum(not _left(plan, [run]) for run in plan.runs)
+    for heading, named in (("Tables", view.tables), ("Claims", view.claims)):
+        yield from ["", f"{heading}, each by itself:"] if named else ()
+        for key, selection in named.items():
+            text = f" ({view.title(key)})" * (heading == "Claims")
+            yield f"  {key.removeprefix('tables/')}{text}: {_left_text(view.price(selection))}"
     yield ""
+    yield from (f"Not counted: {path}, since {why}." for path, why in plan.refused.items())
+    runnable = (s for run in view.runs if run not in plan.blocked for s in run.steps.values())
+    left, total = prices.left([*runnable, *view.steps]), prices.of(view.runs, view.steps)
     yield from _downloads(plan, left)
     yield from filter(None, [space_needed(left)])
-    yield f"In all: {done} of {len(plan.runs)} runs done; {_compute(left, rate)} left."
+    waiting = prices.of(_blocked(view))
     yield (
-        "Steps that experiments share, such as a decoder, count in each of their lines and once in "
-        "all. The operations are counted from the networks' layers, the images and the epochs. "
-        + basis
+        f"In all: {view.done(view.runs)} of {len(view.runs)} runs done; "
+        f"{hours_text(total.gpu_hours)} GPU-hours and {total.disk_gb:,.1f} GB of disk left"
+        + f", of which {hours_text(waiting.gpu_hours)} hours wait for inputs" * any(waiting)
+        + "."
     )
-
-
-def _left(plan: Plan, runs: list[Run]) -> list[Step]:
-    """The unfinished steps that `runs` wait for."""
-    left: dict[str, Step] = {}
-    waiting = [step for run in runs for step in run.steps.values()]
-    while waiting:
-        if (step := plan.steps[waiting.pop()]).id not in left and not is_finished(step):
-            left[step.id] = step
-            waiting += step.inputs.values()
-    return list(left.values())
+    yield f"Shared steps, such as a decoder, count in each line and once in all. {prices.basis}"
 
 
 def _by_state(plan: Plan, history: History, runs: list[Run]) -> Iterator[str]:
     states: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for one in runs:
-        due = [
-            (name, plan.steps[s]) for name, s in one.steps.items() if not is_finished(plan.steps[s])
-        ]
-        state = f"{due[0][0]} is due ({history.why_due(plan.steps, due[0][1])})" if due else "done"
-        states[state][one.method].append(one.seed)
+    for run in runs:
+        due = [name for name, step in run.steps.items() if not is_finished(plan.step(step))]
+        if run in plan.blocked:
+            state = f"can't run, since {plan.missing[run.experiment].rstrip('.')}"
+        elif due:
+            state = f"{due[0]} is due ({history.why_due(plan.steps, plan.step(run.steps[due[0]]))})"
+        else:
+            state = "done, in a run file" if run.file else "done"
+        states[state][run.method].append(run.seed)
     for state, methods in states.items():
         names = [
-            name
-            if len(own) == len(plan.study.seeds)
-            else f"{name} (seed {', '.join(map(str, own))})"
-            for name, own in methods.items()
+            name + f" (seed {', '.join(map(str, seeds))})" * (len(seeds) < len(plan.study.seeds))
+            for name, seeds in methods.items()
         ]
         yield f"  {state}: {', '.join(names)}"
+
+
+def _proposal(view: View, arguments: Namespace) -> dict[str, Any]:
+    """The claims to go for, or the methods of a study without claims; their price, and how."""
+    plan, prices = view.plan, view.prices
+    if not 0 <= arguments.budget < float("inf"):
+        raise StylebenchError("--budget takes a number of GPU-hours, such as 200.")
+    methods = sorted("/".join(pair) for pair in view.selection.methods)
+    needs = {}
+    for key, selection in (view.claims or view.within("methods", methods)).items():
+        runs, _ = plan.selected(selection)
+        left = prices.left(step for run in runs for step in run.steps.values())
+        if left and not any(run in plan.blocked for run in runs):
+            needs[key] = [step.id for step in left]
+    hours = {s: prices.seconds(plan.step(s)) / 3600 for steps in needs.values() for s in steps}
+    # SciPy takes a second to import.
+    chosen = import_module("stylebench.plan.budget").most_within(arguments.budget, needs, hours)
+    settings = [pair for pair in arguments.config if not pair.startswith("only=")]
+    command = ["snakemake", "--cores", "all", "--configfile", str(arguments.study), "--config"]
+    return {
+        **view.price(select(plan.study, chosen))._asdict(),
+        "only": chosen,
+        "open": len(needs),
+        "cheapest_hours": min((sum(map(hours.__getitem__, s)) for s in needs.values()), default=0),
+        "command": shlex.join([*command, *settings, f"only={','.join(chosen)}"]) if chosen else "",
+    }
+
+
+def _proposal_lines(view: View, proposal: dict[str, Any]) -> Iterator[str]:
+    things = "claims" if view.claims else "methods"
+    if not proposal["open"]:
+        yield f"No runs are left to make for the {things} whose inputs are here."
+    elif not proposal["only"]:
+        yield f"Nothing fits: the cheapest is {hours_text(proposal['cheapest_hours'])} GPU-hours."
+    else:
+        yield (
+            f"{proposal['runs']} runs, {hours_text(proposal['gpu_hours'])} GPU-hours and "
+            f"{proposal['disk_gb']:,.1f} GB complete every seed of {len(proposal['only'])} of the "
+            f"{proposal['open']} open {things}:"
+        )
+        yield from (f"  {view.title(key)}" for key in proposal["only"])
+        yield f"\n    {proposal['command']}\n\nOn a cluster, add `--profile slurm`."
+    yield _wrapped(view.prices.basis)
 
 
 def _downloads(plan: Plan, left: list[Step]) -> Iterator[str]:
@@ -99,36 +227,3 @@ def _downloads(plan: Plan, left: list[Step]) -> Iterator[str]:
                 absent.add(f"{repository} from the Hugging Face hub")
     if absent:
         yield f"Not on this machine, and to be downloaded: {'; '.join(sorted(absent))}."
-
-
-def _rate(plan: Plan) -> tuple[float, str]:
-    """GFLOP a second on one device, and where that figure is from."""
-    trained = [s for s in plan.steps.values() if s.kind == "train" and is_finished(s)]
-    if not trained:
-        tflops = Site.load().tflops
-        return 1000 * tflops, (
-            f"The hours assume {tflops:g} TFLOP/s a GPU (`tflops` in {SITE_FILE}); that is not "
-            "measured, and a CPU is hundreds of times slower. Finished runs will replace it."
-        )
-    records = [Record.load(step.id) for step in trained]
-    rate = _gflop(trained) / sum(record.seconds * record.processes for record in records)
-    hardware = " and ".join(sorted({record.hardware for record in records}))
-    return rate, (
-        f"The hours use {rate / 1000:.3g} TFLOP/s, measured on this study's {len(trained)} "
-        f"finished trainings on {hardware}."
-    )
-
-
-def _gflop(steps: list[Step]) -> float:
-    return sum(step.request.gflop for step in steps if step.request)
-
-
-def _compute(steps: list[Step], rate: float) -> str:
-    if not steps:
-        return "nothing"
-    gflop = _gflop(steps)
-    return f"{_rounded(gflop / 1e6)} PFLOP, about {_rounded(gflop / rate / 3600)} device-hours"
-
-
-def _rounded(value: float) -> str:
-    return f"{float(f'{value:.2g}'):,g}"

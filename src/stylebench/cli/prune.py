@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from stylebench.plan.graph import plan_study
+from stylebench.plan.imports import listing_of
 from stylebench.plan.inputs import BUILT_IN, OFFICIAL, Missing
 from stylebench.sources.data_dir import parquet_shards
 from stylebench.spec.load import load_study
@@ -29,7 +30,7 @@ def _referred_to(files: list[Path]) -> set[str]:
     steps = {step.id for path in STORE.glob("studies/*/*.json") for step in steps_in(path)}
     for file in [*files, *sorted(Path("config").glob("*.y*ml"))]:
         with suppress(Missing):
-            steps.update(plan_study(load_study([file])).steps)
+            steps.update(plan_study(load_study([file], {}, listing_of)).steps)
     return steps
 
 

@@ -1,14 +1,20 @@
 """A study on the command line, named as it is to Snakemake."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from stylebench.errors import StylebenchError
+from stylebench.plan.graph import plan_study
+from stylebench.plan.imports import listing_of
+from stylebench.plan.plan import Plan
 from stylebench.spec.load import load_study
 from stylebench.spec.study import Study
+from stylebench.store.layout import STORE
 
 
 def add_study(parser: ArgumentParser) -> None:
@@ -18,7 +24,7 @@ def add_study(parser: ArgumentParser) -> None:
     )
 
 
-def study_from(arguments: Namespace) -> Study:
+def study_from(arguments: Namespace, more: Mapping[str, Any] | None = None) -> Study:
     overrides = {}
     for pair in arguments.config:
         key, equals, value = pair.partition("=")
@@ -28,4 +34,19 @@ def study_from(arguments: Namespace) -> Study:
             equals = ""
         if not equals:
             raise StylebenchError(f"--config takes KEY=VALUE, with VALUE in YAML (got {pair!r}).")
-    return load_study([arguments.study], overrides)
+    return load_study([arguments.study], overrides | dict(more or {}), listing_of)
+
+
+def started_plans(files: Sequence[Path], may_be_none: bool = False) -> list[Plan]:
+    """The plans of those study files, or of all studies here, as each was last started."""
+    named = (plan_study(load_study([file], {}, listing_of)) for file in files)
+    plans = [Plan.load(p.last_started) if p.last_started.is_file() else p for p in named]
+    if not files:
+        for study in sorted(STORE.glob("studies/*")):
+            # `stylebench train` starts no workflow, and leaves only the second.
+            saved = [study / name for name in ("started.json", "plan.json")]
+            is_started = (study / "starts.txt").is_file() or saved[0].is_file()
+            plans += [Plan.load(next(filter(Path.is_file, saved)))] if is_started else []
+    if not (plans or may_be_none):
+        raise StylebenchError(f"No study has been started here: {STORE} holds none.")
+    return plans

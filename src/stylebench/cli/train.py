@@ -1,4 +1,4 @@
-"""Train and test one run, with all that it needs. This takes neither Snakemake nor MLflow."""
+"""Train and evaluate one run, and write its run file. This takes neither Snakemake nor MLflow."""
 
 import os
 import subprocess
@@ -26,14 +26,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--evaluate",
         nargs="+",
-        default=[],
+        default=["all"],
         metavar="NAME",
-        help="further evaluations that the study has for this run, such as fusion; or all",
+        help="only these of the run's evaluations, such as clean or fusion; it then has no file",
     )
 
 
 def run(arguments: Namespace) -> None:
-    plan = plan_study(study_from(arguments))
+    plan = plan_study(study_from(arguments), imports=False)
     one = _chosen(plan, arguments.experiment, arguments.method, arguments.seed)
     names = _evaluations(one, arguments.evaluate)
     job = [sys.executable, "-m", "stylebench.runner", str(plan.save(plan.snapshot))]
@@ -51,6 +51,8 @@ def run(arguments: Namespace) -> None:
     if failure := next(filter(None, failures), ""):
         raise StylebenchError(failure)
     print(f"Weights: {result_of(one.train)}")
+    if file := import_module("stylebench.report.run_files").export_run(scores, one):
+        print(f"Run file: {file}")
 
 
 def _make(job: list[str], plan: Plan, steps: list[Step]) -> str:

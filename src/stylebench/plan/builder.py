@@ -1,14 +1,17 @@
 """Collects the steps of a plan, and names each by what makes it."""
 
-from collections.abc import Callable, Iterable
+import copy
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from stylebench.plan.cost import BASE_MEMORY_GB
+from stylebench.plan.cost import BASE_MEMORY_GB, data_gb
 from stylebench.plan.inputs import Missing, Source, find_source, survey_fingerprint
 from stylebench.sources.catalogue import EXTENTS, IMAGE_SETS
+from stylebench.sources.listing import printable
 from stylebench.sources.survey import survey
 from stylebench.spec.data import OWN, OWN_KEYS, DataSettings
 from stylebench.spec.study import Study
@@ -26,6 +29,13 @@ class Builder:
         self.steps: dict[str, Step] = {}
         self._sources: dict[str, Source] = {}
         self._code: dict[tuple[str, ...], str] = {}
+        self._assumed: Mapping[str, str] = {}
+
+    def assuming(self, sources: Mapping[str, str]) -> "Builder":
+        """A builder for a machine that also has these image sets, given by their fingerprints."""
+        other = copy.copy(self)
+        other.steps, other._assumed, other.resolve_alias = {}, sources, lambda step: step.id
+        return other
 
     def add(
         self,
@@ -36,6 +46,7 @@ class Builder:
         code: Iterable[str] = (),
         source_paths: dict[str, Path] | None = None,
         request: Request | None = None,
+        disk_gb: float = 0,
         **settings: Any,
     ) -> str:
         """`code` is the modules that the job imports by name, and the files that it runs."""
@@ -53,14 +64,20 @@ class Builder:
             code=hashed,
             source_paths=source_paths or {},
             request=request,
+            disk_gb=disk_gb,
         )
         step.id = self.resolve_alias(step)
         self.steps[step.id] = step
         return step.id
 
     def source(self, name: str) -> Source:
-        if name not in self._sources:
-            self._sources[name] = find_source(name, self.study)
+        try:
+            if name not in self._sources:
+                self._sources[name] = find_source(name, self.study)
+        except Missing:
+            if name not in self._assumed:
+                raise
+            return Source(self.study.data_dir / name, self._assumed[name], sys.maxsize)
         return self._sources[name]
 
     def first_at_hand(self, names: Iterable[str], images: int, setting: str) -> str:
@@ -82,13 +99,17 @@ class Builder:
         name, source = settings.name, self.source(settings.name)
         public = settings.model_dump(exclude={*OWN_KEYS, "listed"})
         given: dict[str, Any] = {"source": source.fingerprint, "data": public}
-        given["source_paths"] = {"source": source.place}
+        given |= {"source_paths": {"source": source.place}, "disk_gb": data_gb(settings)}
         if not settings.streamed:
             return self.add("data", name, {}, code=[f"stylebench.data.{name}:read"], **given)
         readers = ["stylebench.data.packed", "stylebench.data.gpu_jpegs"]
         return self.add("packed", name, {}, code=readers, request=request, **given)
 
     def _own(self, settings: DataSettings, folder: Path, request: Request) -> str:
+        if folder.exists():
+            source = survey_fingerprint(survey(folder, settings.label, settings.splits))
+        elif not (source := self._assumed.get(OWN, "")):
+            raise Missing(f"there is no folder {printable(str(folder))}.")
         return self.add(
             "folder",
             OWN,
@@ -96,7 +117,8 @@ class Builder:
             code=["stylebench.data.raw"],
             source_paths={"source": folder},
             request=request,
-            source=survey_fingerprint(survey(folder, settings.label, settings.splits)),
+            disk_gb=data_gb(settings),
+            source=source,
             data=settings.model_dump(exclude={"folder", "listed"}) | {"stream": settings.streamed},
         )
 

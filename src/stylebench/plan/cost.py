@@ -1,8 +1,7 @@
-"""Estimates of each heavy step's arithmetic and memory. A multiply-add counts as two operations."""
+"""Estimates of each step's arithmetic, memory and disk. A multiply-add is two operations."""
 
 from stylebench.spec.data import DataSettings
 from stylebench.spec.experiment import Experiment
-from stylebench.spec.methods import Method
 from stylebench.spec.style import Depth, StyleSettings
 from stylebench.spec.training import ModelSettings
 
@@ -13,6 +12,8 @@ VGG_GFLOP: dict[Depth, float] = {"relu1_1": 0.17, "relu2_1": 5.7, "relu3_1": 11.
 
 # A backward pass costs two forward ones.
 TRAINING_PASSES = 3
+# An ImageNet image's two JPEGs.
+PACKED_BYTES = 80_000
 # Python, torch and CUDA's libraries.
 BASE_MEMORY_GB = 6
 COMPILER_MEMORY_GB = 6
@@ -67,22 +68,6 @@ def student_gflop(experiment: Experiment) -> float:
     return teacher + 2 * TRAINING_PASSES * taught * stylizer_gflop(style, extent.side)
 
 
-def training_gflop(experiment: Experiment, method: Method) -> float:
-    extent, training, style = experiment.data.extent, experiment.training, experiment.style
-    parts = method.parts.values()
-    passes = TRAINING_PASSES + sum(part.extra_passes for part in parts)
-    vgg_passes = sum(
-        p.stylizer_passes * p.arguments.get("p", 1) for p in parts if p.stylizer_passes
-    )
-    phases = sorted((p.until, p.crop) for p in (training.phases or {}).values())
-    an_image, start = 0.0, 0.0
-    for until, side in phases or [(1, extent.side)]:
-        stylising = vgg_passes * stylizer_gflop(style, side)
-        an_image += (until - start) * (passes * network_gflop(experiment.model, side) + stylising)
-        start = until
-    return training.epochs * (extent.train * an_image + evaluation_gflop(experiment))
-
-
 def evaluation_gflop(experiment: Experiment) -> float:
     extent = experiment.data.extent
     return extent.test * network_gflop(experiment.model, extent.side)
@@ -93,3 +78,14 @@ def memory_gb(data: DataSettings) -> float:
     extent = data.extent
     images = (extent.train + extent.test) * 3 * extent.side**2 / 1e9
     return BASE_MEMORY_GB + (10 if data.streamed else 2 * images)
+
+
+def data_gb(data: DataSettings) -> float:
+    an_image = PACKED_BYTES if data.name == "imagenet" else 3 * data.extent.side**2
+    return (data.extent.train + data.extent.test) * an_image / 1e9
+
+
+def weights_gb(model: ModelSettings) -> float:
+    """The last and the best epoch's, in float32."""
+    usual, (width, blocks) = model.network, model.size
+    return 2 * 4 * usual.parameters * (width / usual.width) ** 2 * blocks / usual.blocks / 1e9

@@ -6,19 +6,24 @@ import subprocess
 import sys
 from collections import defaultdict
 from functools import cache
+from itertools import product
 
 from stylebench.files import READ_ONLY
 from stylebench.plan.builder import Builder
+from stylebench.plan.imports import Importer
 from stylebench.plan.inputs import Missing
 from stylebench.plan.plan import FigureInputs, Plan, Run
 from stylebench.plan.run_chain import RunChain
+from stylebench.plan.selection import select
 from stylebench.plan.upgrade import Resolver
+from stylebench.spec.data import OWN
 from stylebench.spec.declarations import DRAWINGS, MAIN, FigureSettings
 from stylebench.spec.study import Study
 from stylebench.spec.style import BankSettings
 from stylebench.store.code import SOURCE_ROOT, text_digest
 from stylebench.store.fingerprints import digest, file_digest
 from stylebench.store.repair import repair
+from stylebench.store.step import IMPORTED
 
 DRAWN_STYLES = 5
 # Editing any of these makes the reports due.
@@ -27,16 +32,19 @@ REPORT_CODE = ("report/**/*", "tracking/*", "steps/*", "evaluate/*", "spec/evalu
 log = logging.getLogger(__name__)
 
 
-def plan_study(study: Study, resolver: Resolver | None = None) -> Plan:
-    """Without a `resolver` of the caller's, it also carries over what the last release stored."""
-    plan = _plan(Builder(study, used := resolver or Resolver()))
+def plan_study(study: Study, resolver: Resolver | None = None, imports: bool = True) -> Plan:
+    """Without a `resolver` of the caller's, it also carries over what the last release stored.
+
+    With `imports`, run files stand in for the runs that this store has not trained.
+    """
+    plan = _plan(study, used := resolver or Resolver(), imports)
     if resolver or READ_ONLY.get():
         return plan
     if used.unread:
         log.warning("Reading the images again, to see whether the earlier runs still hold.")
         job = [sys.executable, "-m", "stylebench.runner", str(plan.save(plan.snapshot))]
         subprocess.run([*job, ",".join(used.unread), f"--threads={min(8, os.cpu_count() or 1)}"])
-        plan = _plan(Builder(study, used := Resolver()))
+        plan = _plan(study, used := Resolver(), imports)
     if used.upgraded:
         log.warning("%d step(s) of an earlier release are carried over.", len(used.upgraded))
         used.save()
@@ -44,41 +52,63 @@ def plan_study(study: Study, resolver: Resolver | None = None) -> Plan:
     return plan
 
 
-def _plan(builder: Builder) -> Plan:
-    study = builder.study
+def _plan(study: Study, resolver: Resolver, imports: bool) -> Plan:
+    builder, importer = Builder(study, resolver), Importer(study, resolver, imports)
+    as_if_here = builder.assuming(dict.fromkeys(["imagenet", OWN], "absent"))
     chains, missing = {}, {}
-    for name, experiment in study.experiments.items():
+    for name in study.experiments:
         try:
-            chains[name] = RunChain(builder, experiment, published=name in study.recipes)
+            chains[name] = RunChain(builder, name)
         except Missing as error:
-            missing[name] = str(error)
-    if not chains:
-        raise Missing(" ".join(dict.fromkeys(missing.values())))
-
+            chains[name], missing[name] = RunChain(as_if_here, name), str(error)
     # Each figure shows the first of its experiments that has all its inputs.
     shown = {
         name: experiment
         for name, figure in study.figures.items()
         for experiment in reversed(figure.experiments)
-        if all(m.experiment in chains for m in figure.measures(experiment).values())
-        and experiment in chains
+        if not missing.keys() & {experiment, *(m[0] for m in figure.measures(experiment).values())}
     }
     wanted = _wanted_evaluations(study, shown)
-    runs = [
-        _run(chain, name, method, seed, wanted[name, method])
-        for name, chain in chains.items()
-        for method in chain.experiment.methods
-        for seed in study.seeds
-    ]
-    return Plan(
+    runs: list[Run] = []
+    blocked: list[Run] = []
+    for name, chain in chains.items():
+        for method, seed in product(chain.experiment.methods, study.seeds):
+            run = importer.in_place_of(chain.run(method, seed, wanted[name, method]), builder)
+            (blocked if name in missing and not run.file else runs).append(run)
+    if not runs:
+        refusals = (f"Not counted: {path}, since {why}." for path, why in importer.refused.items())
+        raise Missing(" ".join([*dict.fromkeys(missing.values()), *refusals]))
+    figures = {n: _drawn(study.figures[n], e, chains[e], runs) for n, e in shown.items()}
+    plan = Plan(
         study=study,
         runs=runs,
-        missing=missing,
-        figures={n: _drawn(study.figures[n], e, chains[e], runs) for n, e in shown.items()},
-        samples=_samples(chains[MAIN]) if study.main else None,
+        missing={run.experiment: missing[run.experiment] for run in blocked},
+        figures={name: inputs for name, inputs in figures.items() if inputs},
+        samples=_samples(chains[MAIN]) if study.main and MAIN not in missing else None,
         report_code=_report_code(),
+        blocked=blocked,
+        blocked_steps=as_if_here.steps if blocked else {},
+        refused=importer.refused,
         steps=builder.steps,  # last, when the arguments above have added theirs
     )
+    if any(run.file for run in runs):
+        drawn = [s for of in (plan.samples, *plan.figures.values()) if of for s in of.steps]
+        needed = plan.lineage([*drawn, *(step for run in runs for step in run.steps.values())])
+        plan.steps = {step.id: step for step in needed}
+    plan.wanted = _wanted_steps(plan)
+    return plan
+
+
+def _wanted_steps(plan: Plan) -> list[str] | None:
+    selection = select(plan.study, plan.study.only)
+    # Where files hold every run, the figures alone are no reason to fetch data or train a decoder.
+    if plan.study.partial or (not plan.study.only and all(run.file for run in plan.runs)):
+        return []
+    if not plan.study.only:
+        return None
+    runs, steps = plan.selected(selection)
+    steps += [step for run in runs if run in plan.runs for step in run.steps.values()]
+    return [step.id for step in plan.lineage(steps)]
 
 
 @cache
@@ -106,18 +136,13 @@ def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, 
     return wanted
 
 
-def _run(chain: RunChain, experiment: str, method: str, seed: int, wanted: set[str]) -> Run:
-    steps = {"train": chain.train(method, seed)}
-    for name in sorted((wanted | {"clean"}) - {"train"}):
-        steps[name] = chain.evaluation(name, method, seed, steps["train"])
-    return Run(experiment=experiment, method=method, seed=seed, steps=steps)
-
-
 def _drawn(
     figure: FigureSettings, experiment: str, chain: RunChain, runs: list[Run]
-) -> FigureInputs:
+) -> FigureInputs | None:
+    """None for a figure that needs the weights of an imported run."""
     drawing, seeds = DRAWINGS[figure.draw], chain.builder.study.seeds
-    named = {"data": chain.data}
+    is_a_chart = drawing.evaluations and drawing.every_seed
+    named = {} if is_a_chart else {"data": chain.data}
     for need in drawing.needs:
         if need in ("in_data", "out_of_data"):
             bank = BankSettings.model_validate({"size": DRAWN_STYLES, "source": need})
@@ -132,6 +157,8 @@ def _drawn(
         if (run.experiment, run.method) in methods and (drawing.every_seed or run.seed == seeds[0])
         for name in (*drawing.evaluations, *scored)
     ]
+    if not is_a_chart and any(IMPORTED in step for step in of_runs):
+        return None
     return FigureInputs(experiment=experiment, named=named, of_runs=of_runs)
 
 

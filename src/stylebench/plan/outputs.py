@@ -10,7 +10,7 @@ from stylebench.sources.listing import summarised
 from stylebench.spec.study import STANDARD_CHARTS
 from stylebench.store.layout import SKIPPED, folder_of
 from stylebench.store.record import has_record
-from stylebench.store.step import Step
+from stylebench.store.step import Request, Step
 
 # Each report's rule, and the function that it runs: `(plan)`, or `(plan, name)` for a declared one.
 REPORTS = {
@@ -54,11 +54,15 @@ def charts(plan: Plan) -> list[Path]:
 
 
 def samples(plan: Plan) -> list[Path]:
-    return [figure(plan, name) for name in plan.study.samples]
+    return [figure(plan, name) for name in plan.study.samples if plan.samples]
 
 
 def cells(plan: Plan) -> list[Path]:
     return [plan.results / "cells.csv", plan.results / "claims.csv"]
+
+
+def run_files(plan: Plan) -> Path:
+    return plan.results / "runs"
 
 
 def readme(plan: Plan) -> Path:
@@ -78,7 +82,8 @@ def results(plan: Plan) -> list[Path]:
     """Every table and figure that the study makes."""
     study = plan.study
     tables = [p for name in (*study.standard_tables, *study.tables) for p in table(plan, name)]
-    figures = [figure(plan, name) for name in (*study.standard_figures, *plan.figures)]
+    figures = [*samples(plan), *(charts(plan) if study.main else [])]
+    figures += [figure(plan, name) for name in plan.figures]
     return [*tables, *figures, *(cells(plan) if study.tables or study.claims else [])]
 
 
@@ -96,10 +101,10 @@ def drawn_from(plan: Plan) -> dict[Path, list[str]]:
 
 def space_needed(steps: Iterable[Step]) -> str:
     """A sentence on what those that are evaluations take, if that is much."""
-    requests = [step.request for step in steps if step.request and step.request.disk_gb]
-    if (disk := sum(request.disk_gb for request in requests)) < 1:
+    evaluations = [s for s in steps if s.disk_gb and (s.kind == "stylised" or "train" in s.inputs)]
+    if (disk := sum(step.disk_gb for step in evaluations)) < 1:
         return ""
-    memory = max(request.memory_gb for request in requests)
+    memory = Request.of_all(evaluations).memory_gb
     return (
         f"The evaluations will store about {disk:,.0f} GB, and each takes up to {memory:,.0f} GB "
         "of memory."
@@ -120,6 +125,7 @@ def closing_words(plan: Plan, planned: float) -> str:
     is_fresh = main.is_file() and main.stat().st_mtime >= planned
     lines = [main.read_text(encoding="utf-8")] if is_fresh else []
     lines += [f"Not run: {name}, since {why}" for name, why in plan.missing.items()]
+    lines += [f"Not counted: {path}, since {why}." for path, why in plan.refused.items()]
     skipped = summarised(skipped_images(plan))
     lines += [f"Left out: {path}, since {why}" for path, why in skipped[:SKIPPED_NAMED]]
     if more := len(skipped[SKIPPED_NAMED:]):

@@ -8,6 +8,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from stylebench.files import write_text
+from stylebench.plan.selection import Selection
 from stylebench.spec.declarations import Measure
 from stylebench.spec.study import Study
 from stylebench.store.fingerprints import digest
@@ -23,6 +24,7 @@ class Run(BaseModel):
     method: str
     seed: int
     steps: dict[str, str]
+    file: str | None = None  # the run file that it is imported from
 
     @property
     def train(self) -> str:
@@ -50,6 +52,11 @@ class Plan(BaseModel):
     figures: dict[str, FigureInputs]
     samples: FigureInputs | None = None
     report_code: str
+    # The runs that wait for missing inputs, and their steps, which are here only to be priced.
+    blocked: list[Run] = []
+    blocked_steps: dict[str, Step] = {}
+    refused: dict[str, str] = {}  # run files that are not counted, and why
+    wanted: list[str] | None = None  # the steps to make now, where that is not all
 
     @cached_property
     def text(self) -> str:
@@ -89,6 +96,20 @@ class Plan(BaseModel):
     @property
     def last_finished(self) -> Path:
         return self.reported.with_name("finished.json")
+
+    def step(self, step_id: str) -> Step:
+        return self.steps.get(step_id) or self.blocked_steps[step_id]
+
+    def selected(self, selection: Selection) -> tuple[list[Run], list[str]]:
+        """A selection's runs, blocked ones too, and the further steps that its figures need."""
+        figures = [self.figures[name] for name in sorted(selection.figures & self.figures.keys())]
+        drawn = {step for figure in figures for step in figure.of_runs}
+        runs = [
+            run
+            for run in (*self.runs, *self.blocked)
+            if (run.experiment, run.method) in selection.methods or drawn & set(run.steps.values())
+        ]
+        return runs, [step for figure in figures for step in figure.named.values()]
 
     def runs_of(self, measure: Measure) -> list[Run]:
         return [r for r in self.runs if (r.experiment, r.method) == measure[:2]]

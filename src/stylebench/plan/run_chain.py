@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
 from stylebench.errors import StylebenchError
-from stylebench.plan import cost
+from stylebench.plan import cost, step_times
 from stylebench.plan.builder import Builder
+from stylebench.plan.plan import Run
 from stylebench.plan.style_chain import StyleChain
 from stylebench.spec.evaluations import TIMES, Copies, Evaluation
-from stylebench.spec.experiment import Experiment
 from stylebench.spec.methods import Method
 from stylebench.spec.recipe import BASELINE
 from stylebench.spec.style import BankSettings
@@ -38,12 +38,20 @@ def _code_of(method: Method) -> list[str]:
 
 
 class RunChain:
-    def __init__(self, builder: Builder, experiment: Experiment, published: bool) -> None:
-        self.builder, self.experiment = builder, experiment
+    def __init__(self, builder: Builder, name: str) -> None:
+        experiment, published = builder.study.experiments[name], name in builder.study.recipes
+        self.builder, self.name, self.experiment = builder, name, experiment
         self.style = StyleChain(builder, experiment)
         self.data = self.style.data
         # A published recipe is also measured the authors' way, at its best test epoch.
-        self.evaluations = experiment.evaluations(["last", "best"] if published else ["last"])
+        self.epochs = ["last", "best"] if published else ["last"]
+        self.evaluations = experiment.evaluations(self.epochs)
+
+    def run(self, method: str, seed: int, evaluations: Iterable[str]) -> Run:
+        steps = {"train": self.train(method, seed)}
+        for name in sorted({*evaluations, "clean"} - {"train"}):
+            steps[name] = self.evaluation(name, method, seed, steps["train"])
+        return Run(experiment=self.name, method=method, seed=seed, steps=steps)
 
     def bank(self, settings: BankSettings, seed: int) -> str:
         experiment, builder = self.experiment, self.builder
@@ -67,8 +75,9 @@ class RunChain:
         inputs = {"data": self.data, **self._needed(method.needs, name, seed)}
         # Named by content, not by the user's name for it: renaming a method retrains nothing.
         recipe = "+".join(_plain(part.removesuffix(".py")) for part in method.parts) or "baseline"
-        gflop, layers = cost.training_gflop(experiment, method), cost.convolutions(experiment.model)
-        request = self.style.request(gflop, layers, experiment.gpus)
+        gflop, seconds = step_times.training_cost(experiment, method)
+        layers = cost.convolutions(experiment.model)
+        request = self.style.request(gflop, layers, experiment.gpus, rate=gflop / seconds)
         if request.compile == "auto" and any(part.file for part in method.objectives.values()):
             # Compiled code would ignore its hooks, or refuse its second derivatives.
             request.compile = False
@@ -79,6 +88,7 @@ class RunChain:
             code=[f"{experiment.model.module}:build", *_code_of(method)],
             source_paths=method.files,
             request=request,
+            disk_gb=cost.weights_gb(experiment.model),
             model=experiment.model.resolved,
             training=experiment.training.model_dump(exclude={"compile"}),
             **method.resolved,
@@ -103,17 +113,22 @@ class RunChain:
         # An attack's few passes would not repay compiling the gradients of its images.
         layers = cost.convolutions(self.experiment.model) * cost.WITHOUT_GRADIENTS
         gflop = evaluation.passes * cost.evaluation_gflop(self.experiment)
-        request = self.style.request(gflop, math.inf if evaluation.is_attack else layers)
+        request = self.style.request(
+            gflop,
+            math.inf if evaluation.is_attack else layers,
+            rate=step_times.evaluation_rate(self.experiment),
+        )
         request.shares_gpu &= evaluation.name not in TIMES.values()
+        extent, disk_gb = self.experiment.data.extent, 0.0
         if evaluation.metrics and not evaluation.is_attack:  # each pass leaves its logits
-            extent = self.experiment.data.extent
-            request.disk_gb = evaluation.passes * extent.test * extent.classes * 4 / 1e9
-            request.memory_gb += 2 * request.disk_gb
+            disk_gb = evaluation.passes * extent.test * extent.classes * 4 / 1e9
+            request.memory_gb += 2 * disk_gb
         return self.builder.add(
             evaluation.kind,
             self.builder.steps[train].label,
             {"data": self.data, "train": train, **(inputs or {})},
             request=request,
+            disk_gb=disk_gb,
             **evaluation.settings,
         )
 
@@ -139,11 +154,13 @@ class RunChain:
             request = self.builder.steps[step].request
             assert request
             request.gflop += gflop
+            request.seconds += gflop / step_times.stylizer_rate(side)
             request.memory_gb += 2 * shard * an_image_gb
             request.shares_gpu = False
             return step
         request = self.style.request(gflop, 2 * cost.VGG_CONVOLUTIONS * cost.WITHOUT_GRADIENTS)
-        request.disk_gb = stored_gb
         label = f"{data.name}-seed{seed}"
-        stylised = self.builder.add("stylised", label, inputs, request=request, **settings)
+        stylised = self.builder.add(
+            "stylised", label, inputs, request=request, disk_gb=stored_gb, **settings
+        )
         return self._of_run(evaluation, train, {"stylised": stylised})

@@ -4,7 +4,7 @@ import math
 from functools import cached_property
 from pathlib import Path
 
-from stylebench.plan import cost
+from stylebench.plan import cost, step_times
 from stylebench.plan.builder import Builder
 from stylebench.plan.inputs import weights_fingerprint
 from stylebench.sources.catalogue import EXTENTS
@@ -31,8 +31,12 @@ class StyleChain:
         layers: float = math.inf,
         gpus: int = 1,
         data: DataSettings | None = None,
+        rate: float | None = None,
     ) -> Request:
-        """`layers` are the convolutions to compile; those without gradients count less."""
+        """`layers` are the convolutions to compile; those without gradients count less.
+
+        `rate` is an H100's GFLOP a second at this work; by default that of stylising.
+        """
         data, compile_ = data or self.experiment.data, self.experiment.training.compile
         streaming = IMAGENET_CPUS if data.name == "imagenet" else STREAMING_CPUS
         cpus = max(self.builder.study.threads, streaming if data.streamed else 1)
@@ -43,6 +47,7 @@ class StyleChain:
             cpus=gpus * cpus,
             memory_gb=gpus * (cost.memory_gb(data) + compiles * cost.COMPILER_MEMORY_GB),
             gflop=gflop,
+            seconds=gflop / (rate or step_times.stylizer_rate(self.side)),
             compile=compile_,
             repays_compiling=repays,
             shares_gpu=gpus == 1 and gflop < cost.SMALL_GFLOP,
@@ -103,7 +108,9 @@ class StyleChain:
             "decoder",
             f"{self.builder.steps[self.encoder].label}-{style.depth}",
             {"data": data, "encoder": self.encoder},
-            request=self.request(gflop, 3 * cost.VGG_CONVOLUTIONS, data=as_large),
+            request=self.request(
+                gflop, 3 * cost.VGG_CONVOLUTIONS, data=as_large, rate=step_times.DECODER_RATE
+            ),
             decoder=style.decoder,
             depth=style.depth,
             size=size,

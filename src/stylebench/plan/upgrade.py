@@ -23,11 +23,12 @@ class Resolver:
     the last release's, or `is_harmless`, as a user has declared.
     """
 
-    def __init__(self, is_harmless: Callable[[Record], bool] = lambda record: False) -> None:
+    def __init__(self, is_harmless: Callable[[Record], bool] | None = None) -> None:
         self.is_harmless, self.aliases, self.history = is_harmless, Aliases.load(), History()
         self.targets = self.aliases.targets
         self.upgraded: dict[str, str] = {}
         self.kept: dict[str, tuple[Step, Record]] = {}
+        self.kept_files: dict[str, str] = {}
         # Users' folders that have to be read again, to see whether their data is still the same.
         self.unread: set[str] = set()
 
@@ -45,7 +46,12 @@ class Resolver:
                 self.upgraded[step.id] = record.step.id
                 return record.step.id
             is_alike = record.step.settings.get("source") == step.settings.get("source")
-            if is_alike and not has_record(step.id) and self.is_harmless(record):
+            if (
+                is_alike
+                and not has_record(step.id)
+                and self.is_harmless
+                and self.is_harmless(record)
+            ):
                 self.kept[step.id] = step, record
                 return record.step.id
         return step.id
@@ -68,6 +74,7 @@ class Resolver:
     def save(self, reason: str = "") -> None:
         """Notes what was found, so that it outlasts edits of code that these steps don't use."""
         kept = {step_id: record.step.id for step_id, (_, record) in self.kept.items()}
+        kept |= self.kept_files
         new = [
             Declaration(day=date.today(), reason=RELEASE, steps=self.upgraded, is_upgrade=True),
             Declaration(day=date.today(), reason=reason, steps=kept),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from stylebench.plan.plan import Plan
+from stylebench.report.provenance import input_checksums
 from stylebench.sources.listing import printable
 from stylebench.spec.data import OWN
 from stylebench.spec.experiment import Experiment
@@ -15,6 +16,7 @@ from stylebench.store.step import Step
 
 # The papers' shortest schedule.
 FULL_EPOCHS = 100
+MOST_RUNS_NAMED = 30
 INTERVALS = "Mean ± half its 95% interval, which covers both the seeds and the test images."
 
 
@@ -32,19 +34,19 @@ def estimate_text(mean: float, ci95: float = math.nan, style: str = "z.1f") -> s
 
 def scale_of(plan: Plan, names: Iterable[str]) -> str:
     """Return a sentence on the data, network, schedule and hardware of each named experiment."""
-    return joined(
-        *(_scale(plan, name) for name in dict.fromkeys(names) if name not in plan.missing)
-    )
+    planned = {run.experiment for run in plan.runs}
+    return joined(*(_scale(plan, name) for name in dict.fromkeys(names) if name in planned))
 
 
 def _scale(plan: Plan, name: str) -> str:
     experiment = plan.study.experiments[name]
     model, style, extent = experiment.model, experiment.style, experiment.data.extent
     trainings = [run.train for run in plan.runs if run.experiment == name]
-    data = [plan.steps[train].inputs["data"] for train in trainings[:1]]
-    images = Record.load(data[0]).stats if data and has_record(data[0]) else extent._asdict()
+    data = next(filter(has_record, (plan.steps[train].inputs["data"] for train in trainings)), "")
+    images = extent._asdict() | (Record.load(data).stats if data else {})
     hardware = sorted({Record.load(train).hardware for train in trainings if has_record(train)})
-    scale = " (black is {:g}, white {:g})".format(*images["range"]) if "range" in images else ""
+    is_deep = isinstance(images.get("range"), list)
+    scale = " (black is {:g}, white {:g})".format(*images["range"]) if is_deep else ""
     network = model.name + (f" of width {model.width}" if model.width else "")
     network += f" with {model.blocks} block(s) a stage" if model.blocks else ""
     return (
@@ -104,6 +106,40 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
                 f"{count} step(s) predate a code change that was declared harmless on {kept.day}: "
                 f"{kept.reason.rstrip('.')}."
             )
+    imported = [step for step in steps if step.is_imported and step.kind == "train"]
+    if imported:
+        sentences.append(f"{len(imported)} run(s) are from run files.")
+    for reason in (reason for step in imported for reason in Record.load(step.id).kept):
+        sentences.append(f"Some predate a code change that was declared harmless: {reason}.")
+    return joined(*sentences, mixed_inputs(plan, steps))
+
+
+def kept_reasons(steps: Iterable[Step]) -> list[str]:
+    """Return the reasons that were given to `stylebench keep` for any of the steps."""
+    ids = {step.id for step in steps}
+    return [kept.reason for kept in Aliases.load().by_users if ids & set(kept.steps.values())]
+
+
+def mixed_inputs(plan: Plan, steps: Iterable[Step]) -> str:
+    """Return a sentence for each stylizer or data set of which an experiment's runs, among
+    `steps`, read more than one version, as runs from two machines may."""
+    finished = {step.id: input_checksums(step) for step in steps if has_record(step.id)}
+    seeds: dict[tuple[str, str, str], dict[str, set[int]]] = {}
+    for run in (run for run in plan.runs if run.train in finished):
+        for step in plan.lineage(step for step in run.steps.values() if step in finished):
+            for role in finished.get(step.id, {}).keys() & step.inputs:
+                source = plan.steps[step.inputs[role]]
+                versions = seeds.setdefault((run.experiment, source.kind, source.label), {})
+                versions.setdefault(finished[step.id][role], set()).add(run.seed)
+    sentences = []
+    for (experiment, kind, label), versions in seeds.items():
+        what = "stylizers" if kind in ("stylizer", "student") else f"versions of {_source(label)}"
+        each = (
+            f"{sha[:8]} (seed {', '.join(map(str, sorted(of)))})" for sha, of in versions.items()
+        )
+        if len(versions) > 1:
+            runs = "The runs" if plan.study.main else f"The runs of {experiment}"
+            sentences.append(f"{runs} used {len(versions)} different {what}: {', '.join(each)}.")
     return joined(*sentences)
 
 
@@ -123,6 +159,8 @@ def unfinished_runs(plan: Plan) -> str:
         for r in plan.runs
         if why_unfinished(plan, r.steps.values())
     ]
+    if len(left) > MOST_RUNS_NAMED:
+        return f"{len(left)} of {len(plan.runs)} runs are not finished, and are left out."
     return f"Not finished, and left out in whole or in part: {', '.join(left)}." if left else ""
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from stylebench.plan.plan import Plan
 from stylebench.plan.recipes import departures
-from stylebench.report.captions import outside_styles, stylizer_file, why_unfinished
+from stylebench.plan.selection import Selection
+from stylebench.report.captions import mixed_inputs, outside_styles, stylizer_file, why_unfinished
 from stylebench.report.scores import Epoch, Scores
 from stylebench.report.stats import Estimate, Outcomes, agreement, comparisons_among, verdict
 from stylebench.spec.declarations import Cell, Measure
@@ -15,6 +16,7 @@ from stylebench.store.record import Record, has_record
 
 NAMED_DEPARTURES = 3
 NO_RECIPE = "no published recipe"
+POOLED = "; it pools runs with different stylizers or data"
 NOT_PUBLISHED = "not published"
 
 
@@ -30,6 +32,7 @@ class CellResult(NamedTuple):
     authors_protocol: float
     published: str
     status: str
+    gpu_hours_left: float  # for all its seeds, with the steps that it shares with other cells
 
 
 class ClaimResult(NamedTuple):
@@ -49,9 +52,9 @@ class ClaimResult(NamedTuple):
 
 def why_incomplete(plan: Plan, measures: Sequence[Measure]) -> str:
     """Return why some or all seeds of `measures` have no value, or "" if all have one."""
-    for measure in measures:
-        if measure.experiment in plan.missing:
-            return f"missing input: {plan.missing[measure.experiment]}"
+    for run in plan.blocked:
+        if any(measure[:2] == (run.experiment, run.method) for measure in measures):
+            return f"missing input: {plan.missing[run.experiment]}"
     return why_unfinished(plan, plan.steps_for(measures))
 
 
@@ -70,7 +73,7 @@ def why_not_as_published(plan: Plan, measures: Sequence[Measure]) -> str:
     for measure in measures:
         extent = plan.study.experiments[measure.experiment].data.extent
         for data in {plan.steps[run.train].inputs["data"] for run in plan.runs_of(measure)}:
-            found_images = Record.load(data).stats if has_record(data) else extent._asdict()
+            found_images = extent._asdict() | (Record.load(data).stats if has_record(data) else {})
             if (found_images["train"], found_images["test"]) != (extent.train, extent.test):
                 return f"reduced or altered study ({found_images['train']:,} training images)"
     sources = set(outside_styles(plan, plan.lineage(plan.steps_for(measures)))) - {"paintings"}
@@ -78,11 +81,12 @@ def why_not_as_published(plan: Plan, measures: Sequence[Measure]) -> str:
 
 
 def decoder_caveat(plan: Plan, measures: Sequence[Measure]) -> str:
-    """Return a clause, starting with "; ", for each decoder not trained here on ImageNet."""
+    """Return a clause, starting with "; ", for each thing to know about the decoders."""
     steps = plan.lineage(plan.steps_for(measures))
     sources = {plan.steps[s.inputs["data"]].label for s in steps if s.kind == "decoder"}
     notes = {f"; decoder trained on {source}" for source in sources - {"imagenet"}}
     notes |= {f"; stylizer from {stylizer_file(s)}" for s in steps if s.kind == "imported"}
+    notes |= {POOLED} if mixed_inputs(plan, steps) else set()
     return "".join(sorted(notes))
 
 
@@ -107,6 +111,7 @@ def score_cell(scores: Scores, table: str, cell: Cell) -> CellResult:
         authors_protocol=theirs.mean,
         published=cell.published or "",
         status=why_incomplete(plan, cell.measures) or _status(plan, cell, theirs),
+        gpu_hours_left=scores.prices.of(plan.selected(Selection.of(cell.measures))[0]).gpu_hours,
     )
 
 
@@ -141,7 +146,8 @@ def judge_claim(scores: Scores, text: str) -> ClaimResult:
         difference=leads[deciding].mean,
         ci95=leads[deciding].ci95,
         verdict=outcome,
-        scope=caveat or "published recipe" + decoder_caveat(plan, measures),
+        scope=(caveat or "published recipe" + decoder_caveat(plan, measures))
+        + POOLED * bool(caveat and mixed_inputs(plan, plan.lineage(plan.steps_for(measures)))),
         to_decide=advice,
     )
 

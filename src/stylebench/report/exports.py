@@ -9,18 +9,21 @@ from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
 from stylebench.report import comparison
 from stylebench.report.metrics import tidy
+from stylebench.report.run_files import export_run
 from stylebench.report.scores import Scores
 from stylebench.report.tables.formats import csv_text
 from stylebench.store.layout import result_of
 
 
 def write_metrics(plan: Plan) -> None:
-    """Write every finished run's metrics, curves, fusion sweep, classes and cost."""
+    """Write every finished run's metrics, curves, fusion sweep, classes and cost, and its file."""
     scores = Scores(plan)
     skipped = pd.DataFrame(outputs.skipped_images(plan), columns=["path", "reason"])
     for path in outputs.metrics(plan):
         frame = skipped if path.stem == "skipped" else tidy(scores, path.stem)
         path.write_text(csv_text(frame, "%.8g"), encoding="utf-8")
+    for run in plan.runs:
+        export_run(scores, run)
 
 
 def write_cells(plan: Plan) -> None:

@@ -1,9 +1,12 @@
 """What made a study's results: each run's settings, and the jobs' hardware, time and versions."""
 
+from functools import cache
 from typing import Any
 
 from stylebench.plan.plan import Plan, Run
-from stylebench.store.record import Record, has_record
+from stylebench.store.layout import result_of
+from stylebench.store.record import CHECKSUMMED, Record, checksum_of, has_record, stamp_of
+from stylebench.store.step import Step
 
 
 def settings_of(plan: Plan, run: Run) -> dict[str, Any]:
@@ -21,6 +24,23 @@ def settings_of(plan: Plan, run: Run) -> dict[str, Any]:
         given = dict(step.settings)
         settings[name] = {**given.pop(name, {}), **given}
     return settings
+
+
+def input_checksums(step: Step) -> dict[str, str]:
+    """Return the checksums of the data and the stylizer that a finished step read.
+
+    A record of the first release has none, so those of the store's present files stand in.
+    """
+    if (noted := Record.load(step.id).input_checksums) or step.is_imported:
+        return noted
+    sources = {role: step.inputs[role] for role in CHECKSUMMED if role in step.inputs}
+    present = {role: s for role, s in sources.items() if has_record(s) and result_of(s).is_file()}
+    return {role: _checksum(s, stamp_of(s)) for role, s in present.items()}
+
+
+@cache
+def _checksum(step_id: str, stamp: str) -> str:
+    return checksum_of(step_id)
 
 
 def finished_records(plan: Plan) -> list[Record]:

@@ -28,13 +28,17 @@ def _paragraphs(plan: Plan) -> Iterator[str]:
     if study.main:
         yield (plan.results / "tables" / "main.md").read_text(encoding="utf-8").strip()
     tables = [*study.standard_tables, *study.tables]
-    figures = [*study.standard_figures, *plan.figures]
+    figures = [
+        n for n in (*study.standard_figures, *plan.figures) if outputs.figure(plan, n).exists()
+    ]
     for heading, names, form in (("Tables", tables, "md"), ("Figures", figures, "png")):
         links = [f"[{escape_markdown(n)}]({heading.lower()}/{quote(n)}.{form})" for n in names]
         if links:
             yield f"{heading}: {', '.join(links)}."
     for name, why in plan.missing.items():
         yield escape_markdown(f"Not run: {name}, since {why}")
+    for path, why in plan.refused.items():
+        yield escape_markdown(f"Not counted: {path}, since {why}.")
     if study.tables or study.claims:
         yield from _cells_and_claims(plan)
     records = finished_records(plan)

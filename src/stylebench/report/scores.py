@@ -4,26 +4,31 @@ import json
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 from torch import Tensor
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
 from stylebench.errors import Damaged
 from stylebench.plan.plan import Plan, Run
+from stylebench.plan.prices import Prices
 from stylebench.report.stats import Outcomes, pooled
 from stylebench.spec.declarations import Measure
-from stylebench.spec.evaluations import TIMES
+from stylebench.spec.evaluations import TIMES, Evaluation
 from stylebench.steps.job import Tested
-from stylebench.store.layout import COPIES, CURVES, folder_of, result_of
-from stylebench.store.record import Record, is_finished
+from stylebench.store.layout import COPIES, CURVES, RUN_FILE, folder_of, result_of
+from stylebench.store.record import Record, has_record, is_finished
+from stylebench.store.run_files import RunFile, Split
 
 # Ours is the last epoch. The authors' is the best test epoch, with beta tuned on the test set.
 Epoch = Literal["last", "best"]
 Row = dict[Any, Any]
+SWEEP_KEYS = ("split", "rounds", "beta", "value")
 
 
 class Rows(NamedTuple):
@@ -31,12 +36,18 @@ class Rows(NamedTuple):
     sweep: list[Row]  # split, rounds, beta, value
 
 
+class TestImages(NamedTuple):
+    classes: list[str]
+    splits: dict[str, Split]
+
+
 class Scores:
     """An evaluation that is not finished has no rows."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+        self.plan, self.prices = plan, Prices(plan)
         self._known: dict[tuple[str, str, str, Epoch], Rows] = {}
+        self._files: dict[str, RunFile] = {}
 
     def outcomes(self, measure: Measure, epoch: Epoch = "last") -> Outcomes:
         return self._pooled(measure, self.by_image(measure, epoch))
@@ -44,12 +55,23 @@ class Scores:
     def _pooled(self, measure: Measure, outcomes: Outcomes) -> Outcomes:
         if len(outcomes) < 2:
             return outcomes
-        groups = _copies(self._data_of(measure)).get(measure.split)
+        groups = self._images_of(measure).splits[measure.split].copies
         return pooled(outcomes, np.array(groups)[outcomes.index]) if groups else outcomes
 
-    def _data_of(self, measure: Measure) -> str:
-        runs = self.plan.runs_of(measure)
-        return self.plan.steps[runs[0].train].inputs["data"] if runs else ""
+    def images(self, run: Run) -> TestImages:
+        """The classes and labels of a finished run's test images."""
+        if run.file:
+            header = self._file(run).header
+            return TestImages(header.classes, header.splits)
+        return _test_images(self.plan.steps[run.train].inputs["data"])
+
+    def _images_of(self, measure: Measure) -> TestImages:
+        return self.images(next(r for r in self.plan.runs_of(measure) if has_record(r.train)))
+
+    def _file(self, run: Run) -> RunFile:
+        if run.train not in self._files:
+            self._files[run.train] = RunFile.load(folder_of(run.train) / RUN_FILE)
+        return self._files[run.train]
 
     def by_image(self, measure: Measure, epoch: Epoch = "last") -> Outcomes:
         runs = self.plan.runs_of(measure)
@@ -61,19 +83,21 @@ class Scores:
                 if (row["metric"], row["split"]) == (measure.metric, measure.split)
             }
         )
-        return frame.rename_axis(f"{self._data_of(measure)} {measure.split}")
+        # Two measures are paired by image where this name is the same.
+        data = self.plan.study.experiments[measure.experiment].data
+        return frame.rename_axis(f"{data.model_dump_json()} {measure.split}")
 
     def outcomes_by_class(self, measure: Measure) -> Iterator[tuple[str, Outcomes]]:
         if not (outcomes := self.by_image(measure)).empty:
-            classes, truths = _truths(self._data_of(measure))
-            for label, own in outcomes.groupby(truths[measure.split].numpy()):
-                yield classes[int(str(label))], self._pooled(measure, own)
+            classes, splits = self._images_of(measure)
+            for label, of_class in outcomes.groupby(np.array(splits[measure.split].labels)):
+                yield classes[int(str(label))], self._pooled(measure, of_class)
 
     def by_class(self, run: Run) -> Iterator[Row]:
         """Top-1 accuracy, in the classes that a split has."""
         for row in (row for row in self.rows(run, "clean").metrics if row["metric"] == "top1"):
-            classes, truths = _truths(self.plan.steps[run.train].inputs["data"])
-            labels, split = truths[row["split"]].numpy(), row["split"]
+            (classes, splits), split = self.images(run), row["split"]
+            labels = splits[split].labels
             counts, sums = np.bincount(labels), np.bincount(labels, row["outcomes"])
             for name, count, total in zip(classes, counts.tolist(), sums.tolist(), strict=False):
                 if count:
@@ -102,13 +126,17 @@ class Scores:
                 [_row("test", t, times[t]) for t, step in TIMES.items() if step == name], []
             )
 
+        evaluation = self.plan.study.experiments[run.experiment].evaluations()[name]
+        if run.file:
+            return _imported(self._file(run), evaluation, epoch)
+
         def stored(step: str) -> dict[str, Tensor]:
             return storage.within(epoch, storage.load(result_of(run.steps[step])).tensors)
 
-        evaluation = self.plan.study.experiments[run.experiment].evaluations()[name]
         score, rows = import_module(f"stylebench.steps.{evaluation.kind}").score, Rows([], [])
         results, clean = stored(name), stored("clean")
-        for split, labels in _truths(self.plan.steps[run.train].inputs["data"])[1].items():
+        for split, images in self.images(run).splits.items():
+            labels = torch.tensor(images.labels)
             tested = Tested(results[split], clean[split], labels, evaluation.metrics, epoch, [])
             scored = zip(evaluation.metrics.items(), score(tested), strict=True)
             rows.metrics.extend(_row(split, metric, x, **more) for (metric, more), x in scored)
@@ -126,20 +154,34 @@ def curves_of(run: Run) -> list[Row]:
 
 
 @cache
-def _copies(step: str) -> dict[str, list[int]]:
-    """For each test image of a user's own, a number that its copies share."""
-    path = folder_of(step) / COPIES
-    return json.loads(path.read_bytes()) if path.is_file() else {}
+def _test_images(step: str) -> TestImages:
+    data, path = Dataset.load(result_of(step)), folder_of(step) / COPIES
+    copies = json.loads(path.read_bytes()) if path.is_file() else {}
+    splits = {
+        name: Split(labels=split.labels.tolist(), copies=copies.get(name, []))
+        for name, split in data.tests.items()
+    }
+    return TestImages(data.classes, splits)
 
 
-@cache
-def _truths(step: str) -> tuple[list[str], dict[str, Tensor]]:
-    """The classes' names, and each test split's labels."""
-    data = Dataset.load(result_of(step))
-    return data.classes, {name: split.labels for name, split in data.tests.items()}
+def _imported(file: RunFile, evaluation: Evaluation, epoch: Epoch) -> Rows:
+    scored, rows = file.header.evaluations[evaluation.name], Rows([], [])
+    values = {(m.split, m.name): m.value for m in scored.metrics if m.epoch == epoch}
+    for split, (name, more) in product(file.header.splits, evaluation.metrics.items()):
+        value = values[split, name]
+        outcomes = np.frombuffer(file.outcomes.get((epoch, split, name), b""), np.int8)
+        if not len(outcomes):
+            outcomes = np.array([value])
+        elif outcomes.mean(dtype=float) != value:  # they were rounded
+            outcomes = outcomes - outcomes.mean(dtype=float) + value
+        rows.metrics.append(_row(split, name, outcomes, **more) | {"value": value})
+    rounds = {more.get("rounds") for more in evaluation.metrics.values()}
+    points = (point for point in scored.sweep if point[1] in rounds)
+    rows.sweep.extend(dict(zip(SWEEP_KEYS, point, strict=True)) for point in points)
+    return rows
 
 
-def _row(split: str, metric: str, values: Tensor | float, **more: float) -> Row:
+def _row(split: str, metric: str, values: Tensor | np.ndarray | float, **more: float) -> Row:
     """`values` are each image's, and the metric is their mean; or it is one number."""
     outcomes = np.atleast_1d(values.numpy() if isinstance(values, Tensor) else values)
     value = float(outcomes.mean(dtype=float))

@@ -26,7 +26,7 @@ from stylebench.runner.own_code import check_own_code
 from stylebench.steps.job import Job
 from stylebench.store.code import SOURCE_ROOT, Code
 from stylebench.store.layout import BEGUN, folder_of, result_of
-from stylebench.store.record import Record, stamp_of
+from stylebench.store.record import CHECKSUMMED, Record, checksum_of, stamp_of
 from stylebench.store.step import Step
 
 RESUMABLE = ("train", "decoder")
@@ -65,6 +65,7 @@ def execute_step(
         libraries={name: version(name) for name in LIBRARIES},
         commit=_commit(),
         modules=code.modules,
+        input_checksums={r: checksum_of(step.inputs[r]) for r in CHECKSUMMED if r in step.inputs},
     )
     if group.is_main:
         record.save(BEGUN)

@@ -72,6 +72,8 @@ def launch(plan: Plan, steps: Sequence[Step], resources: JobResources) -> bool:
     evaluations = {step.id for of_run in evaluations_by_run(plan).values() for step in of_run}
     for step_id in set(finished) - evaluations:
         mark(step_id)
+    if evaluations & set(finished):  # now, since the rest of the study may be days away
+        import_module("stylebench.report.run_files").export_finished(plan, finished)
     return len(finished) == len(steps)
 
 

@@ -3,14 +3,17 @@
 import math
 import os
 import subprocess
+from collections.abc import Sequence
 from functools import cache
 
 from stylebench.errors import StylebenchError
+from stylebench.plan.prices import Prices
 from stylebench.spec.site import Site
-from stylebench.store.step import Request
+from stylebench.store.step import Request, Step
 
-# The estimate is rough, so a job asks for twice it, and for time to start.
-MARGIN, START_MINUTES = 2, 15
+# A job asks for a multiple of its estimate, and for time to start and to compile. Until like steps
+# have finished here, the estimate is an H100's, and the card may be far slower.
+MARGIN, UNMEASURED_MARGIN, START_MINUTES = 2, 4, 15
 # Packing ImageNet is bound by the file system, which no arithmetic predicts.
 PACKING_MINUTES = 360
 RESOURCES = ["nodes", "gpu", "cpus_per_task", "mem_mb", "runtime", "constraint"]
@@ -48,19 +51,32 @@ def partition_minutes(names: str | None) -> float:
     return min((seconds_in(known[name]) / 60 for name in wanted), default=math.inf)
 
 
-def resources_for(request: Request, site: Site, attempt: int) -> dict[str, int | str]:
+def minutes_for(steps: Sequence[Step], prices: Prices) -> float:
+    """The wall time that a job's steps are given at its first attempt."""
+    if not (gpus := Request.of_all(steps).gpus):
+        return PACKING_MINUTES
+    margins = (
+        MARGIN if prices.tflops or prices.is_measured(s) else UNMEASURED_MARGIN for s in steps
+    )
+    seconds = sum(m * prices.seconds(step) for m, step in zip(margins, steps, strict=True))
+    return seconds / gpus / 60 + START_MINUTES
+
+
+def resources_for(
+    request: Request, minutes: float, site: Site, attempt: int
+) -> dict[str, int | str]:
     """Snakemake's resources. A second attempt asks for more of both time and memory."""
     gpus = request.gpus if site.gpus else 0
     partition = site.gpu_partition if gpus else site.cpu_partition
-    estimate = request.gflop / max(request.gpus, 1) / (site.tflops * 1000 * 60)
-    minutes = (MARGIN * estimate + START_MINUTES if request.gpus else PACKING_MINUTES) * attempt
     cpus = max(request.cpus, gpus * site.cpus_per_gpu)
     return {
         "nodes": 1,
         "gpu": gpus,
         "cpus_per_task": min(cpus, site.max_cpus or cpus),
         "mem_mb": round(1000 * request.memory_gb * (1 + attempt) / 2),
-        "runtime": int(min(minutes, site.max_minutes or math.inf, partition_minutes(partition))),
+        "runtime": int(
+            min(minutes * attempt, site.max_minutes or math.inf, partition_minutes(partition))
+        ),
         "slurm_partition": partition or "",
         "constraint": (gpus and site.constraint) or "",
         "slurm_account": site.account or "",

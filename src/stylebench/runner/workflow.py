@@ -61,4 +61,4 @@ def failure_report(plan: Plan, report_logs: Path, since: float) -> str:
         f"\n{FAILED}{message}\n" + "".join(f"  log: {path}\n" for path in paths)
         for message, paths in messages.items()
     )
-    return f"{report}\n{PARTIAL_RESULTS}" if of_steps and not plan.study.partial else report
+    return f"{report}\n{PARTIAL_RESULTS}" if of_steps and plan.wanted != [] else report

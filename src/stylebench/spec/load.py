@@ -1,6 +1,6 @@
 """Turns a study file and its overrides into a `Study`, or says which keys are wrong."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,15 @@ from stylebench.spec.experiment import Experiment
 from stylebench.spec.study import Study
 
 
-def load_study(files: Sequence[str | Path], overrides: Mapping[str, Any] | None = None) -> Study:
-    """Later files win, and `overrides` over them all. The last file names the study."""
+def load_study(
+    files: Sequence[str | Path],
+    overrides: Mapping[str, Any] | None = None,
+    listing_of: Callable[[Path], Any] = lambda folder: None,
+) -> Study:
+    """Later files win, and `overrides` over them all. The last file names the study.
+
+    `listing_of` may know what a folder of images holds although it is not on this machine.
+    """
     paths = [Path(file) for file in files]
     given = _layered(*map(_with_parents, paths))
     given = merged(given, dict(overrides or {}))
@@ -28,13 +35,24 @@ def load_study(files: Sequence[str | Path], overrides: Mapping[str, Any] | None 
     common = {key: given.pop(key) for key in Experiment.model_fields if key in given}
     listed = merged(given.get("recipes", {}), given.pop("experiments", {})) or {MAIN: {}}
     if isinstance(listed, dict):
-        listed = {name: merged(own or {}, common) for name, own in listed.items()}
+        listed = {
+            name: _with_listing(merged(own or {}, common), listing_of)
+            for name, own in listed.items()
+        }
     try:
         return Study.model_validate({"name": paths[-1].stem, **given, "experiments": listed})
     except ValidationError as error:
         problems = dict.fromkeys(describe(_as_typed(e, common)) for e in error.errors())
         lines = "".join(f"\n  {problem}" for problem in problems)
         raise StylebenchError(f"The settings of {paths[-1].name} are refused:{lines}") from None
+
+
+def _with_listing(experiment: Any, listing_of: Callable[[Path], Any]) -> Any:
+    match experiment:
+        case {"data": {"folder": str() | Path() as name} as data} if not expanded(name).exists():
+            if listed := listing_of(expanded(name)):
+                return experiment | {"data": data | {"name": OWN, "listed": listed}}
+    return experiment
 
 
 def _layered(*files: dict[str, Any]) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class Site(Settings):
     cpus_per_gpu: Count = 4
     max_cpus: Count | None = None
     max_minutes: Count | None = None
-    tflops: Positive = 10
+    tflops: Positive | None = None
 
     @classmethod
     def load(cls) -> Self:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from stylebench.spec.base import Count, Distinct, Name, Positive, Settings, UserPath, Whole
 from stylebench.spec.data import FolderName
@@ -25,6 +25,13 @@ STANDARD_CHARTS = ("curves", "cost", "classes", "fgsm", "fusion")
 STANDARD_SAMPLES = ("data", "augmentations", "decoder", "distances")
 
 
+def _as_names(given: Any) -> Any:
+    """`only: stda-1` is a list of one, and a claim's number may have been read as a number."""
+    if given is None or isinstance(given, dict):
+        return given or ()
+    return [str(name) for name in (given if isinstance(given, list | tuple) else [given])]
+
+
 class Study(Settings):
     name: Name
     data_dir: UserPath = Path("data")
@@ -32,6 +39,10 @@ class Study(Settings):
     threads: Count = 1
     checkpoint_minutes: Positive = 10
     partial: bool = False
+    # What to compute now. The reports cover all that is finished.
+    only: Annotated[tuple[str, ...], BeforeValidator(_as_names)] = ()
+    # Each paper's name, and the prefix of its tables, its figures and its claims' sources.
+    papers: dict[Name, Name] = {}
     seeds: Distinct[Whole] = (0, 1, 2)
     experiments: Annotated[dict[Name, Experiment], Field(min_length=1)]
     # Experiments as they were published. Results claim to reproduce only these very settings.

@@ -19,18 +19,19 @@ class Network(NamedTuple):
     blocks: int  # in each stage; ResNet-50's 3, 4, 6 and 3 count as 4
     settings: str  # the keys of `model` that it takes
     # For the estimates of cost: a forward pass at 32 px, which the tests count on the real layers,
-    # and the convolutions that one more block in every stage adds.
+    # the convolutions that one more block in every stage adds, and the weights.
     gflop: float
     convolutions: int
+    parameters: float
 
 
 NETWORKS = {
-    "convnet": Network("convnet", 16, 1, "width", 0.015, 5),
-    "quicknet": Network("quicknet", 32, 1, "width blocks", 0.0385, 7),
-    "pyramidnet200": Network("pyramidnet", 16, 22, "width blocks init", 9.04, 9),
-    "wrn28-4": Network("wide_resnet", 64, 4, "width blocks init", 1.69, 7),
-    "wrn28-10": Network("wide_resnet", 160, 4, "width blocks init", 10.49, 7),
-    "resnet50": Network("resnet", 64, 4, "width blocks init stem zero_residuals", 0.167, 13),
+    "convnet": Network("convnet", 16, 1, "width", 0.015, 5, 7e4),
+    "quicknet": Network("quicknet", 32, 1, "width blocks", 0.0385, 7, 5e5),
+    "pyramidnet200": Network("pyramidnet", 16, 22, "width blocks init", 9.04, 9, 26.8e6),
+    "wrn28-4": Network("wide_resnet", 64, 4, "width blocks init", 1.69, 7, 5.9e6),
+    "wrn28-10": Network("wide_resnet", 160, 4, "width blocks init", 10.49, 7, 36.5e6),
+    "resnet50": Network("resnet", 64, 4, "width blocks init stem zero_residuals", 0.167, 13, 24e6),
 }
 # For its cost, a timm network is taken for a ResNet-50.
 ANY_TIMM = NETWORKS["resnet50"]._replace(family="from_timm", settings="")

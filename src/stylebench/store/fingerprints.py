@@ -13,3 +13,9 @@ def digest(value: Any) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_stamp(path: Path) -> tuple[int, int, int]:
+    """What changes whenever the file does."""
+    status = path.lstat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -18,7 +18,7 @@ from stylebench.store.releases import (
     is_of_the_release,
     settings_today,
 )
-from stylebench.store.step import Step, steps_in
+from stylebench.store.step import Step, by_key, steps_in
 
 CODE, MOST_MODULES_NAMED = "the code of ", 5
 
@@ -51,12 +51,6 @@ def steps_before_the_change(starts: Path, steps: Collection[Step]) -> list[Step]
             if (old.kind, settings_today(old)) in ((s.kind, s.settings) for s in steps):
                 return before
     return []
-
-
-def _by_key(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings as a study file has them, with a method's parts by name."""
-    derived = ("parts", "objective", "before_crop", "offline")
-    return {k: v for k, v in settings.items() if k not in derived} | dict(settings.get("parts", ()))
 
 
 class History:
@@ -105,7 +99,7 @@ class History:
     def _changes(self, steps: Mapping[str, Step], step: Step, earlier: Record | None) -> list[str]:
         if earlier is None:
             return [step.kind]
-        keys = differences(_by_key(step.settings), _by_key(self._settings[earlier.step.id]))
+        keys = differences(by_key(step.settings), by_key(self._settings[earlier.step.id]))
         changes = [f"the files of {step.label}" if key == "source" else key for key in keys]
         if is_of_the_release(earlier, step, Aliases.load().targets):
             changes = changes or ["the files of folder"] * (step.kind == "folder")

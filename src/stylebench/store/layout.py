@@ -7,6 +7,9 @@ STORE = RESULTS / "_store"
 # The compiler's cache. Deleting it costs only time.
 COMPILED = STORE / "compiled"
 
+# An empty file for each run file that this store wrote.
+EXPORTED = STORE / "exported"
+
 # In a step's folder. The record is written last: the step is finished only when it is there.
 RECORD = "step.json"
 BEGUN = "begun.json"
@@ -19,6 +22,7 @@ CURVES = "curves.csv"
 SKIPPED = "skipped.json"
 COPIES = "copies.json"
 SIDE_BY_SIDE = "side-by-side.png"
+RUN_FILE = "run.xz"  # all there is of an imported run
 BEST_EPOCH = "best.safetensors"
 
 

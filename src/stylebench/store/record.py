@@ -10,9 +10,11 @@ from pydantic import BaseModel, Field
 from stylebench.errors import Damaged
 from stylebench.files import CHECKPOINTS, write_text
 from stylebench.store.fingerprints import file_digest
-from stylebench.store.layout import BEGUN, DONE, LOCK, LOG, RECORD, STORE, folder_of
+from stylebench.store.layout import BEGUN, DONE, LOCK, LOG, RECORD, STORE, folder_of, result_of
 from stylebench.store.step import Step
 from stylebench.store.stored import read_model
+
+CHECKSUMMED = ("data", "stylizer")
 
 
 class Record(BaseModel, validate_by_name=True, serialize_by_alias=True):
@@ -31,6 +33,9 @@ class Record(BaseModel, validate_by_name=True, serialize_by_alias=True):
     commit: str
     fast_path: dict[str, str] = {}  # what was compiled and captured, or why it was not
     modules: dict[str, str]  # each one's digest, to tell later which of them changed
+    # Of the data and the stylizer that it read. One name may have been made twice, in two stores.
+    input_checksums: dict[str, str] = {}
+    kept: list[str] = []  # of an imported run: the reasons that were given to `stylebench keep`
     # Each result's size, time of writing and checksum, by which damage is found.
     files: dict[str, tuple[int, int, str]] = {}
 
@@ -73,6 +78,12 @@ def is_finished(step: Step) -> bool:
     if not has_record(step.id) or train is None:
         return has_record(step.id)
     return has_record(train) and Record.load(step.id).stats["run"] == stamp_of(train)
+
+
+def checksum_of(step_id: str) -> str:
+    """The SHA-256 of a finished step's result."""
+    path = result_of(step_id)
+    return Record.load(step_id).checksums.get(path.name) or file_digest(path)
 
 
 def stamp_of(step_id: str) -> str:

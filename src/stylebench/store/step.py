@@ -10,6 +10,7 @@ from stylebench.spec.base import AnyPath
 from stylebench.spec.training import Compile
 from stylebench.store.stored import read_model
 
+IMPORTED = "-imported-"  # in the id of a step that is known only from a run file
 CURE = "Start its study again, or delete the file."
 
 
@@ -20,11 +21,11 @@ class Request(BaseModel):
     cpus: int
     memory_gb: float
     gflop: float
+    seconds: float = 0  # of an H100, summed over its GPUs
     # How it runs, which is no part of its name.
     compile: Compile = "auto"
     repays_compiling: bool = False
     shares_gpu: bool = False
-    disk_gb: float = 0  # of an evaluation's results
 
     @classmethod
     def of_all(cls, steps: Sequence["Step"]) -> Self:
@@ -34,6 +35,7 @@ class Request(BaseModel):
             gpus=max((request.gpus for request in requests), default=0),
             cpus=max((request.cpus for request in requests), default=1),
             memory_gb=max((request.memory_gb for request in requests), default=0),
+            seconds=sum(request.seconds for request in requests),
             gflop=sum(request.gflop for request in requests),
             shares_gpu=all(request.shares_gpu for request in requests),
         )
@@ -54,6 +56,17 @@ class Step(BaseModel, validate_by_name=True, serialize_by_alias=True):
         default={}, validation_alias="places", serialization_alias="places"
     )
     request: Request | None = None
+    disk_gb: float = 0  # an estimate of its result
+
+    @property
+    def is_imported(self) -> bool:
+        return IMPORTED in self.id
+
+
+def by_key(settings: dict[str, Any]) -> dict[str, Any]:
+    """A step's settings as a study file has them, with a method's parts by name."""
+    derived = ("parts", "objective", "before_crop", "offline")
+    return {k: v for k, v in settings.items() if k not in derived} | dict(settings.get("parts", ()))
 
 
 class _Steps(BaseModel):

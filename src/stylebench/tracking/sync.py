@@ -10,9 +10,9 @@ from filelock import FileLock
 from stylebench.errors import Interrupted, StylebenchError
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan, Run
+from stylebench.report.captions import kept_reasons
 from stylebench.report.provenance import settings_of
 from stylebench.report.scores import Scores, curves_of
-from stylebench.store.aliases import Aliases
 from stylebench.store.failures import failure_in
 from stylebench.store.fingerprints import digest, file_digest
 from stylebench.store.layout import LOG, folder_of
@@ -125,8 +125,8 @@ def _tags(plan: Plan, run: Run, record: Record) -> dict[str, str]:
         "data_fingerprint": data.id.partition("/")[2],
         **record.libraries,
     }
-    steps = {step.id for step in plan.lineage(run.steps.values())}
-    reasons = [d.reason for d in Aliases.load().by_users if steps & set(d.steps.values())]
+    reasons = kept_reasons(plan.lineage(run.steps.values()))
+    tags |= {"run_file": run.file} if run.file else {}
     return tags | ({"kept_after_code_change": "; ".join(reasons)} if reasons else {})
 
 

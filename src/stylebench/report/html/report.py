@@ -7,6 +7,7 @@ from typing import NamedTuple
 from stylebench.files import write_text
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
+from stylebench.plan.prices import hours_text
 from stylebench.report import captions
 from stylebench.report.comparison import comparisons_in
 from stylebench.report.html.render import Picture, embedded, render
@@ -49,11 +50,13 @@ class Answer(NamedTuple):
 def write_report(plan: Plan) -> None:
     scores, study = Scores(plan), plan.study
     warnings = [f"Not run: {name}, since {why}" for name, why in plan.missing.items()]
+    warnings += [f"Not counted: {path}, since {why}." for path, why in plan.refused.items()]
+    warnings += [captions.unfinished_runs(plan), captions.mixed_inputs(plan, plan.steps.values())]
     methods = dict.fromkeys((run.experiment, run.method) for run in plan.runs)
     page = render(
         name=study.name,
-        summary=captions.scale_of(plan, study.experiments) if study.main else "",
-        warnings=[*warnings, *filter(None, [captions.unfinished_runs(plan)])],
+        summary=captions.scale_of(plan, study.experiments) if study.main else _progress(scores),
+        warnings=list(filter(None, warnings)),
         answers=list(_answers(scores)),
         claims=claims_table(scores),
         tables=list(_tables(scores)),
@@ -63,6 +66,20 @@ def write_report(plan: Plan) -> None:
         run_details=[run_details(scores, experiment, method) for experiment, method in methods],
     )
     write_text(outputs.page(plan), page)
+
+
+def _progress(scores: Scores) -> str:
+    """Return how many of the published cells are measured, and what the rest of the study costs."""
+    plan = scores.plan
+    tables = plan.study.tables.values()
+    cells = [cell for table in tables for cell in table.cells() if cell.published]
+    measured = sum(all(len(scores.outcomes(m)) for m in cell.measures) for cell in cells)
+    left = scores.prices.of([*plan.runs, *plan.blocked])
+    price = f"{left.runs} runs and {hours_text(left.gpu_hours)} GPU-hours are left."
+    return captions.joined(
+        f"{measured} of the {len(cells)} published cells are measured." * bool(cells),
+        f"{price} {scores.prices.basis}" * bool(left.runs),
+    )
 
 
 def _answers(scores: Scores) -> Iterator[Answer]:
@@ -89,7 +106,7 @@ def _tables(scores: Scores) -> Iterator[Table]:
     for name in study.tables:
         table = declared_table(scores, name)
         yield replace(table, title=f"{name}: {table.title}")
-    for experiment in (name for name in study.experiments if name not in plan.missing):
+    for experiment in dict.fromkeys(run.experiment for run in plan.runs):
         tables = standard_tables(scores, experiment)
         # The ranking stands for the main table, and among five classes top-5 is always 100%.
         has_few_classes = study.experiments[experiment].data.extent.classes <= 5
@@ -110,7 +127,8 @@ def _figures(plan: Plan) -> Iterator[Picture]:
         inputs = plan.figures.get(name) or (plan.samples if name in study.samples else None)
         path = outputs.figure(plan, name)
         # With `partial`, a file may be missing, or be another plan's.
-        if path.is_file() and all(map(has_record, inputs.steps if inputs else ())):
+        is_planned = inputs or name not in study.samples
+        if is_planned and path.is_file() and all(map(has_record, inputs.steps if inputs else ())):
             yield embedded(title, path)
 
 

@@ -35,7 +35,7 @@ def run_details(scores: Scores, experiment: str, method: str) -> RunDetails:
         text_cells(measure.metric, measure.split, *(by_seed.get(run.seed, "") for run in runs))
         for measure, by_seed in values.items()
     ]
-    headings = ["seed", f"folder in {STORE}", "hardware", "seconds"]
+    headings = ["seed", f"folder in {STORE}, or run file", "hardware", "seconds"]
     return RunDetails(
         title=method if plan.study.main else f"{experiment}: {method}",
         measure=whole,
@@ -52,7 +52,7 @@ def _run_row(run: Run) -> list[Cell]:
     if not has_record(run.train):
         return text_cells(run.seed, run.train, "not finished", "")
     record = Record.load(run.train)
-    return text_cells(run.seed, run.train, record.hardware, f"{record.seconds:,.0f}")
+    return text_cells(run.seed, run.file or run.train, record.hardware, f"{record.seconds:,.0f}")
 
 
 def _settings_yaml(plan: Plan, run: Run) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
+from stylebench.plan.prices import hours_text
 from stylebench.report import comparison
 from stylebench.report.captions import INTERVALS, estimate_text, joined, scale_of, sources_of
 from stylebench.report.comparison import NOT_PUBLISHED, CellResult, score_cell
@@ -21,6 +22,7 @@ THEIRS = (
     '"Authors\' protocol" is the same runs measured as the paper did. "Published" is the paper\'s '
     "number, not ours."
 )
+PRICED = "A cell without a result gives the GPU-hours of all its seeds, shared steps included."
 VERDICTS = ("agrees", "differs")
 
 
@@ -49,6 +51,7 @@ def declared_table(scores: Scores, name: str) -> Table:
         OURS,
         THEIRS if has_theirs else "",
         footnotes,
+        f"{PRICED} {scores.prices.basis}" * any(r.gpu_hours_left and not r.seeds for r in results),
         scale_of(plan, (measure.experiment for measure in measures)),
         sources_of(plan, plan.steps_for(measures)),
     )
@@ -71,6 +74,8 @@ def _cell(
     result: CellResult, measures: Sequence[Measure], style: str, marks: Mapping[str, str]
 ) -> Cell:
     ours = estimate_text(result.mean, result.ci95, style) or "no result"
+    if not result.seeds and result.gpu_hours_left:
+        ours += f": {hours_text(result.gpu_hours_left)} h"
     verdict = "".join(f" ({word})" for word in VERDICTS if result.status.startswith(word))
     references = {
         "authors' protocol": estimate_text(result.authors_protocol, style=style),

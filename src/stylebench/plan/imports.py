@@ -1,0 +1,227 @@
+"""Finds the run files below `results/`, and lets those of the study's recipe stand in for its runs.
+
+A file that counts is unpacked into the store as records without tensors, which the workflow and the
+reports then take for finished steps.
+"""
+
+import csv
+import io
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stylebench.errors import StylebenchError
+from stylebench.files import READ_ONLY, replacing, write_text
+from stylebench.plan.builder import Builder
+from stylebench.plan.plan import Run
+from stylebench.plan.run_chain import RunChain
+from stylebench.plan.upgrade import Resolver
+from stylebench.sources.catalogue import ARCHIVES
+from stylebench.sources.listing import printable
+from stylebench.spec.evaluations import Evaluation
+from stylebench.spec.study import Study
+from stylebench.store.code import Code
+from stylebench.store.fingerprints import digest, file_digest, file_stamp
+from stylebench.store.history import differences
+from stylebench.store.layout import CURVES, EXPORTED, RESULTS, RUN_FILE, STORE, folder_of
+from stylebench.store.record import Record, has_record
+from stylebench.store.run_files import SUFFIX, Header, MadeStep, RunFile
+from stylebench.store.step import IMPORTED, Step, by_key
+
+MOST_DIFFERENCES_NAMED = 4
+OTHER_CODE = "other code made it; if that changes no result, `stylebench keep` counts it"
+
+
+class Found(NamedTuple):
+    path: Path
+    header: Header
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The fingerprint of each image set that it was made from."""
+        of_data = (step for step in self.header.steps if step.kind in ("data", "packed", "folder"))
+        return {step.label: str(step.settings.get("source")) for step in of_data}
+
+
+def find_run_files(refused: dict[str, str]) -> Iterator[Found]:
+    """All but this store's own exports, which would hide a deleted run. Adds to `refused`."""
+    tops = (path for path in sorted(RESULTS.glob("*")) if path != STORE and path.name != "_mlflow")
+    for path in (p for top in tops for p in [top, *sorted(top.rglob(f"*{SUFFIX}"))]):
+        is_own = path.parent.name == "runs" and len(path.parts) == 4
+        if not path.name.endswith(SUFFIX) or path.name.startswith("._"):
+            continue
+        try:
+            if not (is_own and (EXPORTED / path.name).exists()):
+                yield Found(path, _header_of(path.absolute(), file_stamp(path)))
+        except StylebenchError as error:
+            refused[printable(str(path))] = str(error)
+
+
+@cache
+def _header_of(path: Path, stamp: object) -> Header:
+    return RunFile.load(path).header
+
+
+def listing_of(folder: Path) -> dict[str, Any] | None:
+    """What a run file says of a user's folder of that name, where the folder itself is absent."""
+    listings = (found.header.listed for found in find_run_files({}))
+    return next((one for one in listings if one and one.get("title") == folder.name), None)
+
+
+@cache
+def scoring_code(kind: str) -> str:
+    return Code([f"stylebench.steps.{kind}:score"]).digest
+
+
+def _by_key(made: MadeStep) -> dict[str, Any]:
+    try:
+        return by_key(made.settings)
+    except (TypeError, ValueError):
+        return made.settings
+
+
+class Match:
+    """A file held against the run that the study would make from the same image sets."""
+
+    def __init__(self, found: Found, run: Run, steps: Mapping[str, Step]) -> None:
+        self.found, self.run, self.steps = found, run, steps
+        self.made: dict[str, MadeStep] = {}  # by the id of the planned step
+        self.settings: list[str] = []
+        self.has_other_code = False
+        evaluations = found.header.evaluations
+        self.lacking = [name for name in run.steps if name not in (*evaluations, "train")]
+        for name in (name for name in run.steps if name not in self.lacking):
+            index = found.header.train if name == "train" else evaluations[name].step
+            self._compare(steps[run.steps[name]], found.header.steps[index])
+
+    def _compare(self, step: Step, made: MadeStep) -> None:
+        if self.made.setdefault(step.id, made) is not made:
+            self.settings.append(step.kind)
+        if (step.kind, step.label, set(step.inputs)) != (
+            made.kind,
+            made.label,
+            set(made.inputs),
+        ):
+            self.settings.append(f"the {step.kind} step")
+        # A public set or VGG is the same from any source, and checksums show where it is not.
+        is_public = step.kind == "encoder" or (step.kind == "data" and step.label in ARCHIVES)
+        keys = differences(by_key(step.settings), _by_key(made))
+        self.settings += [
+            f"the files of {step.label}" if key == "source" else key
+            for key in keys
+            if key != "source" or not is_public
+        ]
+        self.has_other_code |= step.code != made.code
+        for role in step.inputs.keys() & made.inputs:
+            self._compare(self.steps[step.inputs[role]], self.found.header.steps[made.inputs[role]])
+
+    def why_not(
+        self, declared: Mapping[str, Evaluation], epochs: list[str], splits: list[str]
+    ) -> str:
+        """Why the file can't stand in for the run, its code aside; empty if it can."""
+        header = self.found.header
+        if keys := sorted(set(self.settings), key=len)[:MOST_DIFFERENCES_NAMED]:
+            return f"it is of another recipe ({', '.join(keys)[:200]})"
+        for name in (name for name in self.run.steps if name in header.evaluations):
+            scored, evaluation = header.evaluations[name], declared[name]
+            held = {(metric.epoch, metric.split, metric.name) for metric in scored.metrics}
+            wanted = {(e, s, m) for e in epochs for s in splits for m in evaluation.metrics}
+            self.lacking += sorted({metric for _, _, metric in wanted - held})[:1]
+            self.has_other_code |= bool(wanted) and scored.scoring != scoring_code(evaluation.kind)
+        return f"it lacks {', '.join(self.lacking)}" if self.lacking else ""
+
+    @property
+    def key(self) -> str:
+        """Its name in the declarations of `stylebench keep`."""
+        codes = [self.steps[step_id].code for step_id in sorted(self.made)]
+        return f"run/{digest([file_digest(self.found.path), codes])}"
+
+    def unpack(self) -> tuple[Run, dict[str, Step]]:
+        """Writes the records of the file's steps. Gives its run, and its steps under new ids."""
+        new: dict[str, Step] = {}
+        checksum = file_digest(self.found.path)
+        for step in (step for step in self.steps.values() if step.id in self.made):
+            made, inputs = self.made[step.id], {r: new[s].id for r, s in step.inputs.items()}
+            # Files from one machine share its data and stylizer, and each has its own run.
+            is_of_the_run = step.id == self.run.train or "train" in inputs
+            name = digest([step.id, inputs, made.model_dump_json(exclude={"inputs"})])
+            name = digest([name, checksum]) if is_of_the_run else name
+            step_id = f"{step.kind}/{step.label}{IMPORTED}{name}"
+            new[step.id] = step.model_copy(update={"id": step_id, "inputs": inputs})
+            is_the_training, copy = step.id == self.run.train, folder_of(step_id) / RUN_FILE
+            is_whole = not is_the_training or (copy.is_file() and file_digest(copy) == checksum)
+            if not ((is_whole and Record.latest(step_id)) or READ_ONLY.get()):
+                self._write(new[step.id], made, is_the_training)
+        steps = {name: new[step_id].id for name, step_id in self.run.steps.items()}
+        run = self.run.model_copy(update={"steps": steps, "file": printable(str(self.found.path))})
+        return run, {step.id: step for step in new.values()}
+
+    def _write(self, step: Step, made: MadeStep, is_the_training: bool) -> None:
+        header, stats = self.found.header, dict(made.stats)
+        if is_the_training:
+            with replacing(folder_of(step.id) / RUN_FILE) as partial:
+                shutil.copyfile(self.found.path, partial)
+            rows = [("epoch", "split", "metric", "value"), *header.curves]
+            csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+            write_text(folder_of(step.id) / CURVES, text.getvalue())
+        if "train" in step.inputs:
+            stats["run"] = Record.load(step.inputs["train"]).started.isoformat()
+        kept = header.kept if is_the_training else []
+        shared = made.model_dump(include=Record.model_fields.keys() - {"stats"})
+        Record(step=step, stats=stats, modules={}, kept=kept, **shared).save()
+
+
+class Importer:
+    def __init__(self, study: Study, resolver: Resolver, is_on: bool) -> None:
+        self.study, self.resolver = study, resolver
+        self.refused: dict[str, str] = {}
+        self._files: dict[tuple[str, str, int], list[Found]] = defaultdict(list)
+        self._counts: dict[str, Any] = {}  # each experiment's images, as its first file has them
+        for found in find_run_files(self.refused) if is_on else ():
+            header = found.header
+            self._files[header.experiment, header.method, header.seed].append(found)
+            experiment = study.experiments.get(header.experiment)
+            if header.seed not in study.seeds:
+                self._refuse(found, f"the study's `seeds` lack {header.seed}")
+            elif not experiment or header.method not in experiment.methods:
+                self._refuse(found, f"the study has no {header.experiment}/{header.method}")
+
+    def _refuse(self, found: Found, why: str) -> None:
+        """Another study's file, in that study's own folder, is no concern of this one."""
+        if found.header.study == self.study.name or found.header.study not in found.path.parts:
+            self.refused[printable(str(found.path))] = why
+
+    def in_place_of(self, run: Run, builder: Builder) -> Run:
+        """The run of the first file that counts, whose steps go to `builder`; or else `run`."""
+        chosen = run
+        for found in self._files.get((run.experiment, run.method, run.seed), ()):
+            chain = RunChain(builder.assuming(found.sources), run.experiment)
+            match = Match(found, chain.run(run.method, run.seed, run.steps), chain.builder.steps)
+            splits = chain.experiment.data.test_splits(self.study.data_dir)
+            why = match.why_not(chain.evaluations, chain.epochs, splits) or self._other_images(
+                match
+            )
+            is_kept = match.key in self.resolver.targets or self.resolver.is_harmless
+            if why or (match.has_other_code and not is_kept):
+                self._refuse(found, why or OTHER_CODE)
+            elif not (has_record(run.train) or chosen.file):
+                chosen, steps = match.unpack()
+                builder.steps |= steps
+                if match.has_other_code and match.key not in self.resolver.targets:
+                    self.resolver.kept_files[match.key] = chosen.train
+        return chosen
+
+    def _other_images(self, match: Match) -> str:
+        """Runs are compared image by image, so all of an experiment's must have the same counts."""
+        header, data = match.found.header, match.steps[match.run.train].inputs["data"]
+        counts = {split: header.images(split) for split in header.splits}
+        counts["train"] = match.made[data].stats.get("train")  # type: ignore[assignment]
+        own = self.resolver.targets.get(data, data)
+        first = self._counts.setdefault(
+            header.experiment, Record.load(own).stats if has_record(own) else counts
+        )
+        is_alike = all(first.get(split) == count for split, count in counts.items())
+        return "" if is_alike else "it has other images than the experiment's other runs"

@@ -1,0 +1,106 @@
+"""What unfinished steps will take: an H100's measured times, until finished steps replace them."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from stylebench.plan.plan import Plan, Run
+from stylebench.plan.step_times import START_SECONDS
+from stylebench.spec.site import SITE_FILE, Site
+from stylebench.store.fingerprints import digest
+from stylebench.store.record import Record, has_record, is_finished
+from stylebench.store.step import Step
+
+
+class Price(NamedTuple):
+    runs: int  # that are left to train or to evaluate
+    gpu_hours: float
+    disk_gb: float
+
+
+def _likenesses(step: Step) -> list[Hashable]:
+    """Keys that it shares with steps that take a like time; the most telling one first."""
+    recipe = {key: value for key, value in step.settings.items() if key != "seed"}
+    unseeded = step.label.rpartition("-seed")[0]
+    network = digest([step.settings.get("model"), step.label.partition("-")[0]])
+    return [(step.kind, unseeded, digest(recipe)), (step.kind, network), step.kind, "train"]
+
+
+class Prices:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.tflops = plan, Site.load().tflops
+        self._is_finished: dict[str, bool] = {}
+
+    @cached_property
+    def _timed(self) -> list[tuple[Step, Record]]:
+        """This store's own finished steps; or, until it has trained, those of others' GPUs."""
+        heavy = (s for s in self.plan.steps.values() if s.request and s.request.seconds)
+        timed = [(step, Record.load(step.id)) for step in heavy if has_record(step.id)]
+        own = [(step, record) for step, record in timed if not step.is_imported]
+        if any(step.kind == "train" for step, _ in own):
+            return own
+        return own + [(s, r) for s, r in timed if s.is_imported and "(CUDA" in r.hardware]
+
+    @cached_property
+    def _factors(self) -> dict[Hashable, float]:
+        """The seconds that like steps took, over an H100's estimate for them."""
+        sums: dict[Hashable, list[float]] = defaultdict(lambda: [0, 0])
+        for step, record in self._timed:
+            assert step.request
+            for key in _likenesses(step)[:-1]:
+                sums[key][0] += record.seconds * record.processes
+                sums[key][1] += step.request.seconds
+        return {key: taken / estimated for key, (taken, estimated) in sums.items()}
+
+    def is_measured(self, step: Step) -> bool:
+        return any(key in self._factors for key in _likenesses(step))
+
+    def seconds(self, step: Step) -> float:
+        """The GPU-seconds that it takes, summed over its GPUs."""
+        if not (request := step.request) or not request.gpus:
+            return 0
+        factor = next((self._factors[k] for k in _likenesses(step) if k in self._factors), None)
+        if factor is None and self.tflops:
+            return START_SECONDS + request.gflop / (1000 * self.tflops)
+        return START_SECONDS + request.seconds * (factor or 1)
+
+    def left(self, step_ids: Iterable[str]) -> list[Step]:
+        """The unfinished steps among those, and all the unfinished ones that they wait for."""
+        left: dict[str, Step] = {}
+        waiting = list(step_ids)
+        while waiting:
+            step = self.plan.step(waiting.pop())
+            if step.id not in self._is_finished:
+                self._is_finished[step.id] = is_finished(step)
+            if step.id not in left and not self._is_finished[step.id]:
+                left[step.id] = step
+                waiting += step.inputs.values()
+        return list(left.values())
+
+    def of(self, runs: Iterable[Run], other_steps: Iterable[str] = ()) -> Price:
+        """The price of finishing those runs, with what they share counted once."""
+        steps = self.left([*(step for run in runs for step in run.steps.values()), *other_steps])
+        trainings = {s.id if s.kind == "train" else s.inputs.get("train") for s in steps} - {None}
+        hours = sum(map(self.seconds, steps)) / 3600
+        return Price(len(trainings), hours, sum(step.disk_gb for step in steps))
+
+    @property
+    def basis(self) -> str:
+        """A sentence on where the hours come from."""
+        if records := [record for step, record in self._timed if step.kind == "train"]:
+            hardware = " and ".join(sorted({record.hardware for record in records}))
+            return f"The hours follow this study's {len(records)} finished trainings on {hardware}."
+        if self.tflops:
+            return f"The hours assume {self.tflops:g} TFLOP/s a GPU, as {SITE_FILE} says."
+        return (
+            "The hours follow step times that were measured on an H100, until finished runs "
+            "replace them. A CPU is hundreds of times slower."
+        )
+
+
+def hours_text(hours: float) -> str:
+    """To two significant digits, or to the hour."""
+    return (
+        f"{hours:,.0f}" if hours >= 10 else f"{float(f'{hours:.2g}'):.6f}".rstrip("0").rstrip(".")
+    )
