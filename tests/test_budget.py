@@ -64,7 +64,7 @@ def training(plan, experiment, method, seed=0):
 def test_hours_come_from_the_measured_step_times(experiment, method, hours):
     plan = planned(PAPER, seeds=[0])
     seconds = Prices(plan).seconds(training(plan, experiment, method))
-    assert seconds / 3600 == pytest.approx(hours, rel=0.02)
+    assert seconds == pytest.approx(5 + 3600 * hours, rel=0.005)  # 5 s to start
 
 
 def test_finished_runs_replace_them():
@@ -97,7 +97,7 @@ def test_each_table_is_priced_and_imagenets_while_it_is_absent(said):
         (["stda-1"], 10),
         (["STL10"], 15),
         (["stl10/mixup, cifar10/mixup"], 2),
-        (["Auto-γ beats CutMix on CIFAR-100"], 2),
+        (["Auto-\N{GREEK SMALL LETTER GAMMA} beats CutMix on CIFAR-100"], 2),
         (["claims/1", "stl10/mixup"], 3),
         (["figures/stylemix-3"], 0),
     ],

@@ -1,6 +1,7 @@
 """From stored predictions to cells and claims, with predictions whose scores are known."""
 
 import math
+import re
 from datetime import UTC, datetime
 
 import pandas as pd
@@ -61,7 +62,7 @@ def record(step, **stats):
 @pytest.fixture
 def build(here):
     (here / "study.yaml").write_text(STUDY)
-    scores._truths.cache_clear()
+    scores._test_images.cache_clear()
 
     def logits(right):
         return torch.eye(2)[(torch.arange(100) >= right).long()]
@@ -112,7 +113,8 @@ def test_a_missing_input_leaves_its_cell_empty_and_says_how_to_supply_it(build):
     assert (large["seeds"], large["published"]) == (0, "24.31")
     assert large[["mean", "ci95", "authors_protocol"]].isna().all()
     assert large["status"].startswith("missing input: imagenet was not found. Put")
-    assert "| Large | ours | no result (1) |" in markdown
+    assert re.search(r"\| Large \| ours \| no result: [\d.]+ h \(1\) \|", markdown)
+    assert large["gpu_hours_left"] > 0
 
 
 def test_claims_are_paired_by_seed(build):

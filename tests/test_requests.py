@@ -6,12 +6,12 @@ import pytest
 from support import CONFIG, planned, write_imagenet
 
 from stylebench.errors import StylebenchError
+from stylebench.plan.prices import Prices
 from stylebench.runner import slurm
 from stylebench.spec.site import Site
 from stylebench.store.step import Request
 
-# An hour of one GPU at 10 TFLOP/s.
-AN_HOUR = Request(gpus=1, cpus=1, memory_gb=8, gflop=36e6)
+ONE_GPU = Request(gpus=1, cpus=1, memory_gb=8, gflop=0)
 
 
 @pytest.fixture(autouse=True)
@@ -33,8 +33,7 @@ def test_slurms_durations(text, seconds):
     [
         ({}, 1, {"runtime": 135, "gpu": 1, "cpus_per_task": 4, "mem_mb": 8000}),
         ({}, 2, {"runtime": 270, "mem_mb": 12_000}),
-        ({"tflops": 20}, 1, {"runtime": 75}),
-        ({"tflops": 0.01}, 1, {"runtime": 2880}),
+        ({}, 30, {"runtime": 2880}),
         ({"gpu_partition": "open,short"}, 1, {"runtime": 30, "slurm_partition": "open,short"}),
         ({"max_minutes": 60, "max_cpus": 2}, 1, {"runtime": 60, "cpus_per_task": 2}),
         ({"gpus": False, "cpu_partition": "open"}, 1, {"gpu": 0, "slurm_partition": "open"}),
@@ -43,8 +42,18 @@ def test_slurms_durations(text, seconds):
     ids=str,
 )
 def test_a_request_follows_the_steps_size_and_the_site(site, attempt, expected):
-    asked = slurm.resources_for(AN_HOUR, Site(**site), attempt)
+    asked = slurm.resources_for(ONE_GPU, 135, Site(**site), attempt)
     assert {key: asked[key] for key in expected} == expected
+
+
+@pytest.mark.parametrize(("site", "minutes"), [("", 4 * 114 + 15), ("tflops: 50", 2 * 145 + 15)])
+def test_the_time_asked_follows_the_measured_step_or_the_sites_own_rate(here, site, minutes):
+    """A PyramidNet baseline is 114 minutes at 27.3 ms a step, and 434 PFLOP."""
+    (here / "slurm").mkdir()
+    (here / "slurm/site.yaml").write_text(site)
+    plan = planned(CONFIG / "paper.yaml", seeds=[0])
+    asked = slurm.minutes_for([plan.steps[plan.runs[0].train]], Prices(plan))
+    assert asked == pytest.approx(minutes, rel=0.01)
 
 
 def test_the_paper_studys_requests(here):
@@ -81,7 +90,7 @@ def test_an_account_stays_as_it_was_typed(account, here):
     (here / "slurm").mkdir()
     text = f"account: {account} # ours\ngpu_partition:\ngpus: false\nmax_cpus: 2\n"
     (here / "slurm/site.yaml").write_text(text, encoding="utf-16")
-    asked = slurm.resources_for(AN_HOUR, Site.load(), 1)
+    asked = slurm.resources_for(ONE_GPU, 135, Site.load(), 1)
     assert (asked["slurm_account"], asked["gpu"], asked["cpus_per_task"]) == (account, 0, 1)
 
 

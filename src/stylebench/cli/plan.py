@@ -212,6 +212,8 @@ def _proposal_lines(view: View, proposal: dict[str, Any]) -> Iterator[str]:
         )
         yield from (f"  {view.title(key)}" for key in proposal["only"])
         yield f"\n    {proposal['command']}\n\nOn a cluster, add `--profile slurm`."
+    for name in dict.fromkeys(run.experiment for run in _blocked(view)):
+        yield _wrapped(f"Left out: {name}, since {view.plan.missing[name]}")
     yield _wrapped(view.prices.basis)
 
 
