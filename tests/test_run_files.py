@@ -192,7 +192,8 @@ def test_a_files_text_stays_text(files):
 def test_stylebench_train_makes_the_file_and_it_counts_without_the_users_images(tmp_path):
     (theirs := tmp_path / "theirs").mkdir()
     write_classes(theirs / "pets", {"cat": 10, "dog": 10})
-    claim = "{measure: {experiment: a, method: mixup}, beats: [{method: baseline, metric: fgsm_top1_eps1}]}"
+    rival = "{method: baseline, metric: fgsm_top1_eps1}"
+    claim = f"{{measure: {{experiment: a, method: mixup}}, beats: [{rival}]}}"
     text = (
         "seeds: [0]\ntraining: {epochs: 1}\nmodel: {width: 4}\nstyle: {bank: {size: 2}}\n"
         "recipes: {a: {data: {name: digits}, training: {epochs: 1}, methods: {}}}\n"
