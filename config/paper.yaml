@@ -14,7 +14,12 @@ data_dir: data
 # folders:
 #   imagenet: /datasets/imagenet
 #   paintings: ~/paintings
+#   caltech256_train: ~/CALTECH256/train # the STDA-inf authors' split, in place of our seeded one
 
 # With the published AdaIN weights, no decoder is trained.
 # style:
 #   adain: {encoder: ~/adain/vgg_normalised.pth, decoder: ~/adain/decoder.pth}
+
+# The StyleMix authors' class distances, from their repository. Without them, ours are computed.
+# experiments:
+#   cifar100_authors: {style: {distances: {file: ~/StyleMix/styleDistanceMatrix100.pt}}}

@@ -115,6 +115,22 @@ def make_caltech256(monkeypatch, url):
     return caltech256.read, "256_ObjectCategories.tar", content, check
 
 
+def test_a_folder_of_training_images_gives_caltech256_its_split(monkeypatch, tmp_path):
+    read, filename, content, _ = make_caltech256(monkeypatch, "")
+    (tmp_path / filename).write_bytes(content)
+    (train := tmp_path / "train").mkdir()
+    for n in range(2, 62):
+        (train / f"056_{n:04d}.jpg").touch(), (train / f"198_{n:04d}.jpg").touch()
+    test = read(tmp_path, train).tests["test"]
+    assert sorted(test.images[:, 2, 0, 0].tolist()) == [0, 1, 100, 101, 162]
+    (train / "198_0000.jpg").touch()
+    with pytest.raises(StylebenchError, match=r"61 images of 198\.spider"):
+        read(tmp_path, train)
+    (train / "cat.jpg").touch()
+    with pytest.raises(StylebenchError, match=r"cat\.jpg, which is no image of Caltech-256"):
+        read(tmp_path, train)
+
+
 def make_dtd(monkeypatch, url):
     files = {"images/banded/banded_0002.jpg": jpeg(10), "images/woven/woven_0001.jpg": jpeg(200)}
     files |= {"images/waffled/.directory": b"[Dolphin]", "labels/test1.txt": b"banded/x.jpg"}

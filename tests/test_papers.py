@@ -61,9 +61,17 @@ def test_the_rate_at_an_epoch_is_the_recipes(name, rates):
     assert got == pytest.approx(rates)
 
 
-def test_only_stda_infs_networks_have_pytorchs_initialisation():
+def test_only_stda_infs_networks_and_puzzle_mixs_wrn_have_pytorchs_initialisation():
     names = [name for name, e in STUDY.experiments.items() if e.model.init == "pytorch"]
-    assert names == ["stl10", "stl10_plain", "caltech256", "caltech256_long"]
+    assert names[:2] == ["cifar100_wrn28-10", "cifar100_wrn28-10_half"]
+    assert names[2:] == ["stl10", "stl10_plain", "caltech256", "caltech256_long"]
+
+
+def test_the_cells_of_stda_infs_manifold_mixup_are_not_compared():
+    cells = [c for name, t in STUDY.tables.items() if "stda" in name for c in t.cells()]
+    marked = [cell for cell in cells if cell.incomparable]
+    assert marked == [cell for cell in cells if "manifold" in cell.measure.method]
+    assert len(marked) == 8
 
 
 def test_imagenets_three_phases():
@@ -77,7 +85,8 @@ def distinct_recipes():
     found = {}
     for name, experiment in STUDY.experiments.items():
         for label, method in experiment.methods.items():
-            kind = method.stda and (method.stda.styles, method.stda.offline)
+            stda = method.parts.get("stda")
+            kind = stda and (stda.arguments["styles"], stda.offline)
             found.setdefault((name, *method.parts, kind), (name, label))
     return list(found.values())
 
@@ -130,10 +139,10 @@ def due_rules(here, *targets):
 
 def test_without_imagenet_or_a_network_everything_else_is_planned(here):
     rules = due_rules(here)
-    assert (rules["table"], rules["figure"], rules["train"]) == (14, 12, 222)
+    assert (rules["table"], rules["figure"], rules["train"]) == (14, 12, 225)
     said = " ".join(stylebench(here, "plan", PAPER).split())
     assert "imagenet: can't run, since imagenet was not found. Put its train/ and val/" in said
-    assert "In all: 0 of 222 runs done" in said
+    assert "In all: 0 of 225 runs done" in said
     assert "stl10_binary.tar.gz into data" in said
     assert "not measured" in said
 
@@ -176,6 +185,18 @@ def test_the_published_adain_files_replace_every_decoder_training(here):
     plan = planned(PAPER, seeds=[0], style={"adain": {"encoder": "vgg", "decoder": "decoder"}})
     kinds = Counter(step.kind for step in plan.steps.values())
     assert (kinds["adain"], kinds["encoder"], kinds["decoder"]) == (2, 0, 0)
+
+
+def test_a_split_of_caltech256_holds_for_its_runs_and_for_the_decoder(here):
+    def data_steps(**folders):
+        steps = planned(PAPER, seeds=[0], folders=folders).steps.values()
+        return [step for step in steps if (step.kind, step.label) == ("data", "caltech256")]
+
+    (here / "train").mkdir(), (here / "train/001_0001.jpg").touch()
+    (seeded,), (theirs,) = data_steps(), data_steps(caltech256_train="train")
+    assert theirs.source_paths["train"] == Path("train")
+    (here / "train/001_0001.jpg").rename(here / "train/001_0002.jpg")
+    assert len({seeded.id, theirs.id, data_steps(caltech256_train="train")[0].id}) == 3
 
 
 def test_paintings_serve_the_banks_that_they_can_fill_and_textures_the_rest(here):

@@ -71,7 +71,7 @@ def jobs_of(project, path):
 
 def test_the_bare_command_plans_the_paper_study(project, path):
     output = " ".join(python(project, *COMMAND, "--dry-run", PATH=path).split())
-    assert " train 222 " in output
+    assert " train 225 " in output
     assert " table 14 " in output
     assert " cells 1 " in output
 

@@ -183,6 +183,27 @@ def test_the_plan_says_which_runs_are_made_again_and_why_and_they_can_be_kept(fo
     assert to_train(planned("methods.yaml")) == {"stopped"}
 
 
+@pytest.mark.parametrize(
+    ("study", "key", "value", "reason"),
+    [
+        ("methods", "methods.puzzlemix.puzzlemix.half_shown", "full", "a half-shown cell in full"),
+        ("methods", "methods.puzzlemix.puzzlemix.clean_until", 0.4, "drops the clean loss"),
+        ("methods", "methods.puzzlemix.puzzlemix.seam_pooling", 2, "pools the seams by 2"),
+        ("methods", "methods.offline.stda.keep_originals", True, "copies to the originals"),
+        ("networks", "experiments.b.model.variant", "puzzlemix", "its own WRN blocks"),
+        ("networks", "experiments.c.model.head_std", 0.01, "starts the linear layer"),
+        ("imagenet", "training.drop_last", True, "smaller last batch"),
+    ],
+)
+def test_a_corrected_recipe_is_due_with_its_reason(folder, study, key, value, reason):
+    for name in reversed(key.split(".")):
+        value = {name: value}
+    plan = planned(f"{study}.yaml", **value)
+    due = (plan.steps[run.train] for run in plan.runs if run.method not in {*CORRECTED, "stopped"})
+    (step,) = (step for step in due if not is_finished(step))
+    assert reason in History().why_due(plan.steps, step)
+
+
 def test_the_workflow_trains_nothing_and_stamps_no_caption(folder):
     before = finished(folder, "train")
     snakemake(folder, study="clean.yaml")

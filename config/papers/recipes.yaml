@@ -1,7 +1,7 @@
 # The papers' experiments, as published. A result counts as a reproduction only if its settings are
 # these, so change them in your study file and not here. docs/departures.md gives each assumption.
 recipes:
-  cifar100:
+  cifar100: &cifar100
     data: {name: cifar100}
     model: &pyramidnet
       name: pyramidnet200
@@ -49,6 +49,14 @@ recipes:
       auto_r_1: {stylecutmix_auto: {r: 1, delta: 3}}
     fgsm: {epsilons: [1/255, 2/255, 4/255]}
 
+  # Auto-γ on the authors' own stylizer input. config/paper.yaml says how to give it their distances
+  # too; without that file, the distances are computed on standardised images, as theirs were.
+  cifar100_authors:
+    <<: *cifar100
+    style: {<<: *adain, size: 224, distances: {median: 0.856, precision: mixed, standardised: true}}
+    methods:
+      auto: {stylecutmix_auto: {r: 0.7, delta: 3, standardised: true}}
+
   cifar100_wrn28-4:
     data: {name: cifar100}
     model: {name: wrn28-4, mean: *cifar_mean, std: *cifar_std}
@@ -58,7 +66,12 @@ recipes:
 
   cifar100_wrn28-10: &puzzlemix
     data: {name: cifar100}
-    model: {name: wrn28-10, mean: *cifar_mean, std: *cifar_std}
+    model:
+      name: wrn28-10
+      variant: puzzlemix
+      init: pytorch
+      mean: [129.3/255, 124.1/255, 112.4/255]
+      std: [68.2/255, 65.4/255, 70.4/255]
     training: &puzzlemix_training
       epochs: 400
       batch_size: 100
@@ -68,7 +81,7 @@ recipes:
       weight_decay: 1e-4
       crop_padding: 2
     methods:
-      puzzlemix: {puzzlemix: {loss: binary}}
+      puzzlemix: {puzzlemix: {loss: binary, half_shown: full}}
 
   cifar100_wrn28-10_half:
     <<: *puzzlemix
@@ -100,10 +113,12 @@ recipes:
     model:
       name: resnet50
       zero_residuals: true
+      head_std: 0.01
       mean: &imagenet_mean [0.485, 0.456, 0.406]
       std: &imagenet_std [0.229, 0.224, 0.225]
     training:
       epochs: 100
+      drop_last: true
       nesterov: false
       weight_decay: 1e-4
       decay_batch_norm: false
@@ -135,7 +150,14 @@ recipes:
       manifold_mixup: {manifold_mixup: {alpha: 1}}
       cutmix: {cutmix: {p: 1}}
       augmix: {augmix: {severity: 1}}
-      puzzlemix: {puzzlemix: {beta: 1.5, patch: cell, clean_weight: 1}}
+      puzzlemix:
+        puzzlemix:
+          beta: 1.5
+          patch: cell
+          clean_weight: 1
+          clean_until: 40/100
+          seam_pooling: 2
+          half_shown: full
       stylemix: *stylemix
       stylecutmix: *stylecutmix
       auto: {stylecutmix_auto: {r: 0.8, delta: 0.5}}
@@ -174,7 +196,7 @@ recipes:
       cutout: {cutout: {size: 32}}
       style_cutout: {stda: {}, cutout: {size: 32}}
       in_same_class: {stda: {styles: same_class}}
-      in_offline: {stda: {offline: true}}
+      in_offline: {stda: {offline: true, keep_originals: true, p: 1}}
     fgsm: &stl_fgsm {epsilons: [0.004, 0.016, 0.030], authors_scale: 0.5}
     fusion: &stl_fusion {rounds: [1, 2, 3, 5, 10, 15]}
     styled_tests:

@@ -36,6 +36,7 @@ tables:
       Manifold Mixup:
         method: [manifold_mixup, style_manifold_mixup, manifold_mixup, style_manifold_mixup]
         published: 60.10 68.35 76.45 77.21
+        incomparable: &mislabelled the authors' Manifold Mixup gives unmixed images mixed labels
       Style: {method: in_random_100, published: 68.95 - 82.26 -}
 
   stda-3:
@@ -77,7 +78,10 @@ tables:
       Mixup: {method: mixup, published: 81.14 57.20 24.43 17.19}
       Cutout: {method: cutout, published: 80.13 56.56 13.71 6.39}
       CutMix: {method: cutmix, published: 80.90 54.74 24.81 20.10}
-      Manifold Mixup: {method: manifold_mixup, published: 76.45 54.15 17.64 10.93}
+      Manifold Mixup:
+        method: manifold_mixup
+        published: 76.45 54.15 17.64 10.93
+        incomparable: *mislabelled
       Out random: {method: out_random_10, published: 80.79 60.14 15.68 6.15}
       In random: {method: in_random_100, published: 83.15 62.10 17.76 9.06}
       In min-loss: {method: in_min_loss_100, published: 81.53 58.40 16.26 7.68}

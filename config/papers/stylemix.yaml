@@ -143,6 +143,14 @@ claims:
     source: stylemix-3
     measure: &auto {experiment: cifar100, method: auto}
     beats: [{method: cutmix}]
+  Auto-γ in the authors' way, on standardised images, beats auto-γ in ours on CIFAR-100:
+    source: ours
+    measure: &authors {experiment: cifar100_authors, method: auto}
+    beats: [{experiment: cifar100}]
+  Auto-γ in the authors' way, on standardised images, beats CutMix on CIFAR-100:
+    source: stylemix-3
+    measure: *authors
+    beats: [{experiment: cifar100, method: cutmix}]
   Auto-γ beats a random γ on CIFAR-100:
     source: stylemix-3
     measure: *auto

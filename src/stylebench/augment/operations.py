@@ -79,7 +79,8 @@ def by_chance(
     distort: Callable[[Tensor], Tensor], images: Tensor, p: float, rng: Generator
 ) -> Tensor:
     """Each of the [0, 1] images is distorted with the chance `p`, in 8 bits and colour planes."""
-    distorted = to_float(distort(to_uint8(images).contiguous()))
+    # An earlier part may overshoot [0, 1], and bytes would wrap around.
+    distorted = to_float(distort(to_uint8(images.clamp(0, 1)).contiguous()))
     if p == 1:
         return distorted
     return distorted.where(sent(rng.random((len(images), 1, 1, 1)) < p, images.device), images)

@@ -47,7 +47,8 @@ def build_parts(settings: Mapping[str, dict[str, Any]], resources: Resources) ->
             case "distances":
                 load = import_module("stylebench.style.distances").load_distances
                 return load(files[name]).to(device)
-        return replace(resources, mean_colour=resources.mean_colour.to(device))
+        mean, std = resources.mean_colour.to(device), resources.std.to(device)
+        return replace(resources, mean_colour=mean, std=std)
 
     def bound(arguments: dict[str, Any], entry: Callable[..., Any]) -> Any:
         asked = PROVIDED.keys() & list(inspect.signature(entry).parameters)

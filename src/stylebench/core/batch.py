@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,6 +50,13 @@ def cross_entropy(logits: Tensor, targets: Tensor) -> Scored:
     return Scored(functional.cross_entropy(logits.float(), targets), logits, targets)
 
 
+@dataclass
+class Progress:
+    """The training keeps this up to date."""
+
+    done: float = 0  # the fraction of the epochs that have ended
+
+
 @dataclass(frozen=True)
 class Resources:
     """What a transform or an objective may be built from, besides its settings."""
@@ -59,3 +66,6 @@ class Resources:
     files: Mapping[str, Path]  # the results of the steps that it `needs`, and methods' own files
     classes: int
     channels: int  # of the classifier's last feature map
+    # (3,): the classifier's input is an image less `mean_colour`, over this.
+    std: Tensor = field(default_factory=lambda: torch.ones(3))
+    progress: Progress = field(default_factory=Progress)

@@ -1,6 +1,7 @@
 """A prepared data set: a training split and any number of named test splits."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -121,3 +122,11 @@ class Dataset:
 
         tests = {name: split(name) for name in details["tests"]}
         return cls(details["classes"], split("train"), tests)
+
+
+def input_moments(
+    data: Dataset, mean: Sequence[float] | None, std: Sequence[float] | None
+) -> tuple[Tensor, Tensor]:
+    """Returns what a classifier standardises by: `mean` and `std`, or else the data's own."""
+    own_mean, own_std = data.colour_moments()
+    return torch.tensor(mean) if mean else own_mean, torch.tensor(std) if std else own_std

@@ -40,4 +40,6 @@ def build(settings: ModelSettings, classes: int) -> Classifier:
     for block in model.modules():
         if settings.zero_residuals and isinstance(block, Bottleneck):
             nn.init.zeros_(block.bn3.weight)
+        if settings.head_std and isinstance(block, nn.Linear):
+            nn.init.normal_(block.weight, std=settings.head_std)
     return model

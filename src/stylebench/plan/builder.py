@@ -1,13 +1,20 @@
 """Collects the steps of a plan, and names each by what makes it."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from stylebench.plan.cost import BASE_MEMORY_GB
-from stylebench.plan.inputs import Missing, Source, find_source, survey_fingerprint
+from stylebench.plan.inputs import (
+    Missing,
+    Source,
+    caltech256_split,
+    find_source,
+    survey_fingerprint,
+)
 from stylebench.sources.catalogue import EXTENTS, IMAGE_SETS
 from stylebench.sources.survey import survey
 from stylebench.spec.data import OWN, OWN_KEYS, DataSettings
@@ -63,6 +70,10 @@ class Builder:
             self._sources[name] = find_source(name, self.study)
         return self._sources[name]
 
+    @cached_property
+    def _caltech256_split(self) -> Source | None:
+        return caltech256_split(self.study)
+
     def first_at_hand(self, names: Iterable[str], images: int, setting: str) -> str:
         """The first of the image sets `names` that is there and is large enough."""
         problems = []
@@ -83,6 +94,8 @@ class Builder:
         public = settings.model_dump(exclude={*OWN_KEYS, "listed"})
         given: dict[str, Any] = {"source": source.fingerprint, "data": public}
         given["source_paths"] = {"source": source.place}
+        if name == "caltech256" and (split := self._caltech256_split):
+            given["split"], given["source_paths"]["train"] = split.fingerprint, split.place
         if not settings.streamed:
             return self.add("data", name, {}, code=[f"stylebench.data.{name}:read"], **given)
         readers = ["stylebench.data.packed", "stylebench.data.gpu_jpegs"]

@@ -60,6 +60,17 @@ def find_source(name: str, study: Study) -> Source:
     )
 
 
+def caltech256_split(study: Study) -> Source | None:
+    """Returns the folder, if any, whose files' names choose Caltech-256's training images."""
+    named = study.folders.get("caltech256_train")
+    if not named and not (study.data_dir / "caltech256_train").exists():
+        return None
+    folder = named or study.data_dir / "caltech256_train"
+    if not (names := sorted(file.name for file in image_files(folder))):
+        raise StylebenchError(f"folders.caltech256_train: there are no images in {folder}.")
+    return Source(folder, digest(names), len(names))
+
+
 def data_fingerprint(data_dir: Path, dataset: str) -> str:
     if dataset not in ARCHIVES:
         return BUILT_IN
@@ -72,7 +83,7 @@ def data_fingerprint(data_dir: Path, dataset: str) -> str:
 def weights_fingerprint(path: Path, setting: str) -> str:
     if not path.is_file():
         raise StylebenchError(
-            f"{setting}: there is no file {path}. Put the weights there (docs/settings.md says "
+            f"{setting}: there is no file {path}. Put it there (docs/settings.md says "
             "which), or remove the setting."
         )
     return file_digest(path)

@@ -17,6 +17,7 @@ FREE = {
     "style.out_of_data",
     "style.precision",
     "style.distances.precision",
+    "style.distances.file",
     "training.precision",
     "training.compile",
 }

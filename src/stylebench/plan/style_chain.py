@@ -3,6 +3,7 @@
 import math
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from stylebench.plan import cost
 from stylebench.plan.builder import Builder
@@ -136,12 +137,32 @@ class StyleChain:
 
     @cached_property
     def distances(self) -> str:
+        settings, model = self.style.distances, self.experiment.model
+        if settings.file:
+            return self._distances_in(settings.file)
+        moments: dict[str, Any] = (
+            {"standardised": [model.mean, model.std]} if settings.standardised else {}
+        )
         gflop = self.experiment.data.extent.train * cost.vgg_gflop("relu4_1", self.side)
         return self.builder.add(
             "distances",
             self.label,
             {"data": self.data, "encoder": self.encoder},
             request=self.request(gflop, cost.VGG_CONVOLUTIONS * cost.WITHOUT_GRADIENTS),
-            distances=self.style.distances,
+            distances=settings.model_dump(include={"median", "precision"}),
             size=self.style.size,
+            **moments,
+        )
+
+    def _distances_in(self, file: Path) -> str:
+        return self.builder.add(
+            "distances",
+            f"{self.experiment.data.name}-file",
+            {"data": self.data},
+            code=["stylebench.style.distance_files:read_distances"],
+            source_paths={"distances": file},
+            request=Request(
+                gpus=0, cpus=1, memory_gb=cost.memory_gb(self.experiment.data), gflop=0
+            ),
+            source=weights_fingerprint(file, "style.distances.file"),
         )

@@ -1,6 +1,6 @@
 """Words for captions: at what scale results were measured, and what they were made from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from stylebench.plan.plan import Plan
 from stylebench.sources.listing import printable
@@ -63,6 +63,21 @@ def stylizer_file(step: Step) -> str:
     return f"the file {name}, SHA-256 {checksum[:12]}"
 
 
+def stand_ins(steps: Iterable[Step]) -> Iterator[str]:
+    """Yields a phrase for each input among `steps` that may or may not be the authors' own."""
+    for step in steps:
+        if step.kind == "distances" and (file := step.source_paths.get("distances")):
+            name, checksum = printable(file.name), step.settings["source"][:12]
+            yield f"class distances from the file {name}, SHA-256 {checksum}"
+        elif step.kind == "distances":
+            scale = "standardised" if "standardised" in step.settings else "[0, 1]"
+            yield f"class distances computed here, on {scale} images"
+        elif step.kind == "data" and step.label == "caltech256":
+            folder = step.source_paths.get("train")
+            by = f"the folder {printable(folder.name)}" if folder else "our seed, not the authors'"
+            yield f"Caltech-256 split by {by}"
+
+
 def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
     """The choices that were made for the user, and what the user declared."""
     steps, sentences = plan.lineage(step_ids), []
@@ -80,6 +95,7 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
             sentences.append(
                 f"The decoder was trained on {_source(plan.steps[step.inputs['data']].label)}."
             )
+    sentences += (f"{phrase[0].upper()}{phrase[1:]}." for phrase in stand_ins(steps))
     for source, sizes in outside_styles(plan, steps).items():
         sentences.append(f"Out-of-data banks of {', '.join(map(str, sizes))} are from {source}.")
     ids = {step.id for step in steps}

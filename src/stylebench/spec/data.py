@@ -16,7 +16,7 @@ from stylebench.spec.base import Count, Number, Settings, Share, Side, UserPath,
 # Unlabelled images, which lend their styles or train the decoder.
 PICTURE_SETS = ("paintings", "photos", *(name for name in IMAGE_SETS if name not in EXTENTS))
 # These are the user's own, and can't be downloaded.
-FolderName = Literal["imagenet", "paintings", "photos"]
+FolderName = Literal["imagenet", "paintings", "photos", "caltech256_train"]
 
 
 OWN = "folder"

@@ -50,6 +50,11 @@ class Experiment(Evaluations):
                 raise ValueError(f"methods.{name}: it needs stages, which timm networks lack")
             if part.offline and self.data.streamed:
                 raise ValueError(f"{key}.offline: {self.data.title} is streamed")
+            if part.name == "stda" and part.arguments["keep_originals"] and not part.offline:
+                raise ValueError(f"{key}.keep_originals: it needs `offline: true`")
+            is_standardised = not part.file and part.arguments.get("standardised")
+            if is_standardised and self.style.stylizer == "distilled":
+                raise ValueError(f"{key}.standardised: the distilled stylizer takes only [0, 1]")
             if any(crop % part.side_multiple for crop in crops):
                 raise ValueError(f"{key}: it needs crops in multiples of {part.side_multiple}")
             by_class = "bank" in part.needs and part.arguments.get("styles") == "same_class"

@@ -66,6 +66,8 @@ class DistanceSettings(Settings):
     # The median of the StyleMix authors' CIFAR-100 matrix, the scale that their delta belongs to.
     median: Positive = 0.856
     precision: Precision = "float32"
+    standardised: bool = False
+    file: UserPath | None = None
 
 
 class BankSettings(Settings):

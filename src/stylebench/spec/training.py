@@ -28,9 +28,11 @@ NETWORKS = {
     "convnet": Network("convnet", 16, 1, "width", 0.015, 5),
     "quicknet": Network("quicknet", 32, 1, "width blocks", 0.0385, 7),
     "pyramidnet200": Network("pyramidnet", 16, 22, "width blocks init", 9.04, 9),
-    "wrn28-4": Network("wide_resnet", 64, 4, "width blocks init", 1.69, 7),
-    "wrn28-10": Network("wide_resnet", 160, 4, "width blocks init", 10.49, 7),
-    "resnet50": Network("resnet", 64, 4, "width blocks init stem zero_residuals", 0.167, 13),
+    "wrn28-4": Network("wide_resnet", 64, 4, "width blocks init variant", 1.69, 7),
+    "wrn28-10": Network("wide_resnet", 160, 4, "width blocks init variant", 10.49, 7),
+    "resnet50": Network(
+        "resnet", 64, 4, "width blocks init stem zero_residuals head_std", 0.167, 13
+    ),
 }
 # For its cost, a timm network is taken for a ResNet-50.
 ANY_TIMM = NETWORKS["resnet50"]._replace(family="from_timm", settings="")
@@ -59,6 +61,8 @@ class ModelSettings(Settings):
     stem: Literal["imagenet", "stl", "cifar"] | None = None
     zero_residuals: bool = False
     init: Literal["he", "pytorch"] | None = None
+    head_std: Positive | None = None
+    variant: Literal["puzzlemix"] | None = None
     mean: tuple[Share, Share, Share] | None = None
     std: tuple[Positive, Positive, Positive] | None = None
 
@@ -107,6 +111,7 @@ class Phase(Settings):
 class TrainingSettings(Settings):
     epochs: Count
     batch_size: Count = 64
+    drop_last: bool = False
     optimiser: Literal["sgd", "adam"] = "sgd"
     learning_rate: Positive = 0.1
     warmup: Annotated[Share, Field(lt=1)] = 0.1

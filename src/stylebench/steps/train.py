@@ -15,7 +15,7 @@ from stylebench.core.hardware import autocast, gpu_bytes
 from stylebench.core.padding import true_shape
 from stylebench.core.pixels import to_float, to_uint8
 from stylebench.core.streams import seeded_weights, stream
-from stylebench.data.dataset import Dataset, Split
+from stylebench.data.dataset import Dataset, Split, input_moments
 from stylebench.data.images import Images, chunks
 from stylebench.evaluate.predict import CHUNK, accuracy, predict
 from stylebench.files import write_text
@@ -61,11 +61,9 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
     trim = 0 if settings.phases else sides[0] - sides[1]
     with seeded_weights(seed):
         model = build_classifier(network, classes)
-        mean, std = data.colour_moments()
-        model.mean = torch.tensor(network.mean) if network.mean else mean
-        model.std = torch.tensor(network.std) if network.std else std
+        model.mean, model.std = input_moments(data, network.mean, network.std)
         files = job.inputs | job.source_paths
-        resources = Resources(job.device, model.mean, files, classes, model.channels)
+        resources = Resources(job.device, model.mean, files, classes, model.channels, model.std)
         crop_flip = CropFlip(settings.crop_padding, settings.flip, trim)
         offline, transforms, objective = Pipeline.build(job.settings, resources, crop_flip)
     task = Task(model, objective or plain)
@@ -74,7 +72,9 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
     train = data.train.to(job.device)
     for transform in offline:
         train = _transformed_once(train, transform, classes, seed)
-    return Training(task, transforms, settings, classes, seed, job.checkpoints), train
+    return Training(
+        task, transforms, settings, classes, seed, job.checkpoints, resources.progress
+    ), train
 
 
 def _at_hand(images: Images, device: torch.device) -> Images:
@@ -86,8 +86,11 @@ def _at_hand(images: Images, device: torch.device) -> Images:
 
 def _transformed_once(split: Split, transform: Transform, classes: int, seed: int) -> Split:
     rng = stream(seed, "offline")
-    pairs = zip(chunks(split.images, CHUNK), split.labels.split(CHUNK), strict=True)
-    batches = (
-        Batch(to_float(images), one_hot(labels, classes).float()) for images, labels in pairs
-    )
-    return split._replace(images=torch.cat([to_uint8(transform(b, rng).images) for b in batches]))
+
+    def transformed(images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        made = transform(Batch(to_float(images), one_hot(labels, classes).float()), rng)
+        has_grown = len(made.images) > len(images)
+        return to_uint8(made.images), made.targets.argmax(1) if has_grown else labels
+
+    made = map(transformed, chunks(split.images, CHUNK), split.labels.split(CHUNK))
+    return Split(*map(torch.cat, zip(*made, strict=True)))

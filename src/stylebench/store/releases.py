@@ -29,6 +29,13 @@ CORRECTED_PARTS = {
 # Why a setting that a study did not change is now another.
 CORRECTED_SETTINGS = {
     "model.init": "the authors' code has PyTorch's initialisation",
+    "model.variant": "Puzzle Mix's code has its own WRN blocks, mean and deviation",
+    "model.head_std": "Puzzle Mix's ImageNet code starts the linear layer at this deviation",
+    "training.drop_last": "Puzzle Mix's ImageNet code drops an epoch's smaller last batch",
+    "puzzlemix.half_shown": "the authors' transport counts a half-shown cell in full",
+    "puzzlemix.clean_until": "the authors' ImageNet code drops the clean loss after 40 epochs",
+    "puzzlemix.seam_pooling": "the authors' ImageNet code pools the seams by 2",
+    "stda.keep_originals": "the authors' offline training adds stylised copies to the originals",
     "streamed": "large stylised test sets are no longer stored",
     "the files of folder": "or copies, masks and deep images are now read differently",
 }
@@ -88,6 +95,7 @@ def settings_today(stored: Step) -> dict[str, Any]:
         resolved = ModelSettings(**model).resolved
         settings["model"] = resolved | {k: model[k] or usual[k] for k in usual if k in resolved}
         settings["training"].pop("compile", None)
+        settings["training"]["drop_last"] = False
         settings |= _method_today(stored)
     return dict(json.loads(json.dumps(settings)))
 

@@ -89,6 +89,12 @@ class Stylizer(Transfer):
     def decode(
         self, features: Tensor, shape: Sequence[int], windows: Sequence[Window] | None = None
     ) -> Tensor:
+        return self.draw(features, shape, windows).clamp(0, 1)
+
+    def draw(
+        self, features: Tensor, shape: Sequence[int], windows: Sequence[Window] | None = None
+    ) -> Tensor:
+        """Returns what `decode` does, before that is clamped."""
         # At fixed shapes the whole image is decoded: each box would add new shapes to compile.
         parts = self._parts(
             features.shape[2:], shape, None if has_fixed_shapes(features.device) else windows
@@ -97,7 +103,7 @@ class Stylizer(Transfer):
         decoded = partial(self._decoded, tuple(shape), parts, stride)
         images = in_chunks(decoded, [features], self._at_a_time(features.device, shape))
         require_finite(images, OVERFLOW)
-        return images.clamp(0, 1)
+        return images
 
     @compiled(PART)
     def _decoded(

@@ -40,8 +40,13 @@ def batch_size_of(epoch: int, settings: TrainingSettings) -> int:
     return (phase_of(epoch, settings) or settings).batch_size
 
 
+def images_in(epoch: int, size: int, settings: TrainingSettings) -> int:
+    """Returns how many of `size` images the epoch trains on. An only batch is never dropped."""
+    return (size - settings.drop_last * (size % batch_size_of(epoch, settings))) or size
+
+
 def steps_in(epoch: int, size: int, settings: TrainingSettings) -> int:
-    return math.ceil(size / batch_size_of(epoch, settings))
+    return math.ceil(images_in(epoch, size, settings) / batch_size_of(epoch, settings))
 
 
 @lru_cache(maxsize=2)

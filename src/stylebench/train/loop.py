@@ -13,7 +13,15 @@ from torch.nn.functional import one_hot
 from torch.nn.parallel import DistributedDataParallel
 
 from stylebench.core import fast_path, storage
-from stylebench.core.batch import Batch, Objective, Replayable, Scored, Transform, cross_entropy
+from stylebench.core.batch import (
+    Batch,
+    Objective,
+    Progress,
+    Replayable,
+    Scored,
+    Transform,
+    cross_entropy,
+)
 from stylebench.core.captured import Captured
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.checks import Deferred
@@ -25,7 +33,7 @@ from stylebench.core.streams import seed_dropout, stream
 from stylebench.data.dataset import Split
 from stylebench.errors import StylebenchError
 from stylebench.spec.training import TrainingSettings
-from stylebench.train.batches import Shard, shards_from, steps_in
+from stylebench.train.batches import Shard, images_in, shards_from, steps_in
 from stylebench.train.lone_image import with_running_statistics
 from stylebench.train.schedule import learning_rate, phase_of
 
@@ -89,9 +97,10 @@ class Training:
         classes: int,
         seed: int,
         checkpoints: Checkpoints,
+        progress: Progress | None = None,
     ) -> None:
         self.task, self.transforms, self.settings = task, transforms, settings
-        self.classes, self.seed = classes, seed
+        self.classes, self.seed, self.progress = classes, seed, progress or Progress()
         self.checkpoints, self.group = checkpoints, checkpoints.group
         self.device = next(task.parameters()).device
         self.descent = Descent(build_optimiser(task, settings), settings.precision)
@@ -120,13 +129,14 @@ class Training:
             steps, phase = steps_in(epoch, size, settings), phase_of(epoch, settings)
             if epoch and phase != phase_of(epoch - 1, settings):
                 self._begin_phase()
+            self.progress.done = epoch / settings.epochs
             self.task.train()
             for shard in islice(shards, start + steps - self.step):
                 # The middle of the step, so that neither the first nor the last has a rate of 0.
                 progress = (epoch * steps + self.step - start + 0.5) / (settings.epochs * steps)
                 self.take_step(shard, learning_rate(progress, settings, phase))
                 self.checkpoints.after_step(self.step, self._state)
-            self._end_epoch(epoch + 1, size, test)
+            self._end_epoch(epoch + 1, images_in(epoch, size, settings), test)
             after_epoch(self.curves)
 
     def take_step(self, shard: Shard, rate: float) -> None:

@@ -14,7 +14,7 @@ from torch.nn import functional
 from stylebench.augment.graph_cut import cheapest_levels
 from stylebench.augment.pairs import draw_partners, mix_targets
 from stylebench.augment.transport import transport
-from stylebench.core.batch import Batch, Scored, cross_entropy
+from stylebench.core.batch import Batch, Resources, Scored, cross_entropy
 from stylebench.core.hardware import sent, without_autocast
 from stylebench.errors import StylebenchError
 from stylebench.models.classifier import Classifier
@@ -22,7 +22,6 @@ from stylebench.spec.base import Count, NonNegative, Positive, Share
 
 PART_INFO = {"side_multiple": 16, "extra_passes": 2}
 GRIDS = (2, 4, 8, 16)
-SEAM_POOLING = 4
 # Keeps a saliency map's total, and the prior's probabilities, above 0.
 TINY_SALIENCY, TINY_CHANCE = 1e-20, 1e-8
 # Keeps float16 gradients from vanishing. Only the saliency's proportions matter.
@@ -104,11 +103,12 @@ def partner_shares(
     beta: float,
     gamma: float,
     eta: float,
+    seam_pooling: int = 4,
 ) -> Tensor:
     """(N, 1, G, G) in {0, 1/2, 1}: how much of each cell is the partner's; about `ratio` in all."""
     worth = functional.adaptive_avg_pool2d(saliency, grid)[:, 0]
     worth = worth / worth.sum((1, 2), keepdim=True)
-    pooled = functional.avg_pool2d(images, math.gcd(SEAM_POOLING, images.shape[2] // grid))
+    pooled = functional.avg_pool2d(images, math.gcd(seam_pooling, images.shape[2] // grid))
     sources = torch.stack([pooled, pooled[partners]])
     by_row, down = _seam_costs(sources, grid)
     by_column, across = (costs.mT for costs in _seam_costs(sources.mT, grid))
@@ -134,12 +134,14 @@ def puzzlemix(
     shares: Tensor,
     patch: int | Literal["cell"],
     distance_weight: float,
+    half_shown: Literal["half", "full"] = "half",
 ) -> Batch:
     side = batch.images.shape[2]
     cell = side // shares.shape[2]
     patch = cell if patch == "cell" else math.gcd(patch, cell)
     both, of_both = (torch.cat([x, x[partners]]) for x in (batch.images, saliency))
     visible = torch.cat([1 - shares, shares])
+    visible = visible.ceil() if half_shown == "full" else visible
     own, other = transport(both, of_both, visible, patch, distance_weight).chunk(2)
     images = own.lerp(other, functional.interpolate(shares, side))
     return Batch(images, mix_targets(batch, partners, shares.mean((2, 3))))
@@ -158,6 +160,7 @@ def objective(
     model: Classifier,
     batch: Batch,
     rng: Generator,
+    resources: Resources,
     p: Share = 1.0,
     alpha: Positive = 1.0,
     beta: NonNegative = 1.2,
@@ -165,6 +168,9 @@ def objective(
     eta: NonNegative = 0.2,
     distance_weight: NonNegative = 0.8,
     clean_weight: NonNegative = 0.0,
+    clean_until: Share = 1.0,
+    seam_pooling: Count = 4,
+    half_shown: Literal["half", "full"] = "half",
     patch: Count | Literal["cell"] = 4,
     loss: Literal["cross_entropy", "binary"] = "cross_entropy",
 ) -> Scored:
@@ -177,10 +183,13 @@ def objective(
     score = binary_cross_entropy if loss == "binary" else cross_entropy
     if rng.random() >= p:
         return score(model(batch.images), batch.targets)
+    clean_weight *= resources.progress.done < clean_until
     saliency, clean_loss = saliency_of(model, batch, score, clean_weight > 0)
     partners = draw_partners(batch, rng)
     grid, ratio = int(rng.choice(GRIDS)), rng.beta(alpha, alpha)
-    shares = partner_shares(batch.images, saliency, partners, grid, ratio, beta, gamma, eta)
-    mixed = puzzlemix(batch, saliency, partners, shares, patch, distance_weight)
+    shares = partner_shares(
+        batch.images, saliency, partners, grid, ratio, beta, gamma, eta, seam_pooling
+    )
+    mixed = puzzlemix(batch, saliency, partners, shares, patch, distance_weight, half_shown)
     scored = score(model(mixed.images), mixed.targets)
     return scored._replace(loss=scored.loss + clean_weight * clean_loss) if clean_weight else scored

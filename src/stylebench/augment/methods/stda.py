@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+import torch
 from numpy.random import Generator
 
 from stylebench.core.batch import Batch
@@ -22,6 +23,7 @@ def transform(
     p: Share = 0.3,
     styles: Literal["any_class", "same_class"] = "any_class",
     offline: Offline = False,
+    keep_originals: bool = False,
 ) -> Batch:
     chosen = np.flatnonzero(rng.random(len(batch.images)) < p)
     if not len(chosen):
@@ -31,6 +33,10 @@ def transform(
         drawn = bank.draw_from(batch.targets[rows].argmax(1), rng)
     else:
         drawn = bank.draw(len(rows), rng)
+    stylised = stylizer(batch.images[rows], drawn, None if batch.rows is None else batch.rows[rows])
+    if keep_originals:
+        targets = torch.cat([batch.targets, batch.targets[rows]])
+        return Batch(torch.cat([batch.images, stylised]), targets)
     images = batch.images.clone()
-    images[rows] = stylizer(images[rows], drawn, None if batch.rows is None else batch.rows[rows])
+    images[rows] = stylised
     return Batch(images, batch.targets)

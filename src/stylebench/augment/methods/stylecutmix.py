@@ -4,8 +4,9 @@ from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.augment.pairs import Box, draw_partners, mix_targets
-from stylebench.core.batch import Batch
+from stylebench.core.batch import Batch, Resources
 from stylebench.spec.base import Positive, Share
+from stylebench.style.standardised import Standardised
 from stylebench.style.transfer import Transfer
 
 PART_INFO = {"order": 60, "stylizer_passes": 3}
@@ -45,9 +46,12 @@ def transform(
     r: Share = 0.7,
     gamma: Share | None = None,
     gamma_alpha: Positive = 0.8,
+    standardised: bool = False,
+    resources: Resources | None = None,
 ) -> Batch:
     if rng.random() >= p:
         return batch
+    stylizer = Standardised(stylizer, resources) if standardised else stylizer
     partners, box = draw_partners(batch, rng), Box.draw(batch, alpha, rng)
     r_s, drawn = rng.beta(alpha, alpha), rng.beta(gamma_alpha, gamma_alpha)
     gammas = batch.images.new_full(partners.shape, drawn if gamma is None else gamma)

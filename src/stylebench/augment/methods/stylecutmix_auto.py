@@ -5,8 +5,9 @@ from torch import Tensor
 
 from stylebench.augment.methods.stylecutmix import stylecutmix
 from stylebench.augment.pairs import Box, draw_partners
-from stylebench.core.batch import Batch
+from stylebench.core.batch import Batch, Resources
 from stylebench.spec.base import Positive, Share
+from stylebench.style.standardised import Standardised
 from stylebench.style.transfer import Transfer
 
 PART_INFO = {"order": 70, "stylizer_passes": 3}
@@ -29,9 +30,12 @@ def transform(
     alpha: Positive = 1.0,
     r: Share = 0.7,
     delta: Positive = 3.0,
+    standardised: bool = False,
+    resources: Resources | None = None,
 ) -> Batch:
     if rng.random() >= p:
         return batch
+    stylizer = Standardised(stylizer, resources) if standardised else stylizer
     partners, box = draw_partners(batch, rng), Box.draw(batch, alpha, rng)
     gamma = auto_gamma(batch.targets, partners, distances, delta)
     return stylecutmix(batch, partners, stylizer, box, rng.beta(alpha, alpha), gamma, r)

@@ -4,8 +4,9 @@ from numpy.random import Generator
 from torch import Tensor
 
 from stylebench.augment.pairs import draw_partners, mix_targets
-from stylebench.core.batch import Batch
+from stylebench.core.batch import Batch, Resources
 from stylebench.spec.base import Positive, Share
+from stylebench.style.standardised import Standardised
 from stylebench.style.transfer import Transfer
 
 PART_INFO = {"order": 50, "stylizer_passes": 2}
@@ -32,9 +33,12 @@ def transform(
     p: Share = 0.2,
     alpha: Positive = 0.5,
     r: Share = 0.7,
+    standardised: bool = False,
+    resources: Resources | None = None,
 ) -> Batch:
     if rng.random() >= p:
         return batch
+    stylizer = Standardised(stylizer, resources) if standardised else stylizer
     r_c, r_s = rng.beta(alpha, alpha, size=2).tolist()
     # Not `rng.uniform`, which raises when rounding puts the bounds the wrong way round.
     least, most = max(0, r_c + r_s - 1), min(r_c, r_s)

@@ -5,7 +5,7 @@ from typing import Any
 
 from stylebench.plan.plan import Plan
 from stylebench.plan.recipes import departures
-from stylebench.report.captions import outside_styles, stylizer_file, why_unfinished
+from stylebench.report.captions import outside_styles, stand_ins, stylizer_file, why_unfinished
 from stylebench.report.scores import Epoch, Scores
 from stylebench.report.side_by_side import NOT_PUBLISHED
 from stylebench.report.stats import Estimate, Outcomes, agreement, comparisons_among, verdict
@@ -53,6 +53,7 @@ def _other_decoder(plan: Plan, measures: Sequence[Measure]) -> str:
     sources = {plan.steps[s.inputs["data"]].label for s in steps if s.kind == "decoder"}
     notes = {f"; decoder trained on {source}" for source in sources - {"imagenet"}}
     notes |= {f"; stylizer from {stylizer_file(s)}" for s in steps if s.kind == "imported"}
+    notes |= {f"; {phrase}" for phrase in stand_ins(steps)}
     return "".join(sorted(notes))
 
 

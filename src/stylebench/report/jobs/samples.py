@@ -38,7 +38,8 @@ def run(plan: Plan) -> None:
     assert plan.samples
     files = {kind: result_of(step) for kind, step in plan.samples.named.items()}
     data, device = Dataset.load(files["data"]), best_device()
-    resources = Resources(device, data.colour_moments()[0], files, len(data.classes), channels=0)
+    mean, std = data.colour_moments()
+    resources = Resources(device, mean, files, len(data.classes), channels=0, std=std)
     stylizer = load_stylizer(files["stylizer"], device)
     distances = load_distances(files["distances"])[:MOST_CLASSES, :MOST_CLASSES].numpy()
     classes = data.classes[:MOST_CLASSES]
