@@ -168,7 +168,10 @@ def with_cell(row, column, value):
             "does not name the data's class.* c",
         ),
         (TABLE.iloc[::-1].to_csv(), "in different orders"),
-        (TABLE.iloc[GREYS, GREYS].to_csv(header=False, index=False), "another order of classes"),
+        (
+            TABLE.iloc[GREYS.numpy(), GREYS.numpy()].to_csv(header=False, index=False),
+            "another order of classes",
+        ),
     ],
     ids=lambda given: given[-20:],
 )
