@@ -105,7 +105,7 @@ def test_augmix_does_not_wrap_pixels_beyond_white_around(resources):
 def test_standardised_distances_scale_each_colour_by_its_deviation(stylizer):
     def of(images, **standardised):
         split = Split(images, torch.arange(5))
-        Dataset(NAMES[:5], split, {"test": split}).save(Path("data"))
+        Dataset(NAMES[:5], split, {}).save(Path("data"))
         settings = {"distances": {}, "size": None, **standardised}
         inputs = {"data": Path("data"), "encoder": Path("encoder")}
         distances.run(Job(settings, inputs, Path("out"), CPU, {}, Checkpoints(Path())))
