@@ -12,7 +12,7 @@ from support import planned
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset, Split
 from stylebench.report import scores
-from stylebench.report.comparison import decoder_caveat
+from stylebench.report.comparison import input_caveats
 from stylebench.report.exports import write_cells
 from stylebench.report.stats import Estimate, agreement, verdict
 from stylebench.report.tables.declared import write_declared_table
@@ -155,10 +155,9 @@ def test_a_decoder_that_never_saw_imagenet_is_named_with_the_verdict():
         "study.yaml", claims={"Fusion": {"measure": measure, "beats": [{"metric": "top1"}]}}
     )
     assert (
-        decoder_caveat(plan, plan.study.claims["Fusion"].measures())
-        == "; decoder trained on digits"
+        input_caveats(plan, plan.study.claims["Fusion"].measures()) == "; decoder trained on digits"
     )
-    assert decoder_caveat(plan, plan.study.claims["Mixup wins"].measures()) == ""
+    assert input_caveats(plan, plan.study.claims["Mixup wins"].measures()) == ""
 
 
 @pytest.mark.usefixtures("build")

@@ -93,6 +93,7 @@ def test_a_name_that_timm_lacks_is_refused():
 @pytest.mark.parametrize(
     "settings",
     [{"name": name} for name in NETWORKS]
+    + [{"name": "wrn28-10", "variant": "puzzlemix"}]
     + [{"name": "resnet50", "stem": s} for s in ("stl", "cifar")],
     ids=str,
 )

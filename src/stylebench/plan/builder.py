@@ -3,13 +3,20 @@
 import copy
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from stylebench.plan.cost import BASE_MEMORY_GB, data_gb
-from stylebench.plan.inputs import Missing, Source, find_source, survey_fingerprint
+from stylebench.plan.inputs import (
+    Missing,
+    Source,
+    caltech256_split,
+    find_source,
+    survey_fingerprint,
+)
 from stylebench.sources.catalogue import EXTENTS, IMAGE_SETS
 from stylebench.sources.listing import printable
 from stylebench.sources.survey import survey
@@ -80,6 +87,10 @@ class Builder:
             return Source(self.study.data_dir / name, self._assumed[name], sys.maxsize)
         return self._sources[name]
 
+    @cached_property
+    def _caltech256_split(self) -> Source | None:
+        return caltech256_split(self.study)
+
     def first_at_hand(self, names: Iterable[str], images: int, setting: str) -> str:
         """The first of the image sets `names` that is there and is large enough."""
         problems = []
@@ -100,6 +111,8 @@ class Builder:
         public = settings.model_dump(exclude={*OWN_KEYS, "listed"})
         given: dict[str, Any] = {"source": source.fingerprint, "data": public}
         given |= {"source_paths": {"source": source.place}, "disk_gb": data_gb(settings)}
+        if name == "caltech256" and (split := self._caltech256_split):
+            given["split"], given["source_paths"]["train"] = split.fingerprint, split.place
         if not settings.streamed:
             return self.add("data", name, {}, code=[f"stylebench.data.{name}:read"], **given)
         readers = ["stylebench.data.packed", "stylebench.data.gpu_jpegs"]

@@ -5,8 +5,8 @@ from stylebench.spec.experiment import Experiment
 from stylebench.spec.style import Depth, StyleSettings
 from stylebench.spec.training import ModelSettings
 
-# ResNet-50's forward pass with each stem, over that with ImageNet's.
-STEM_FACTORS = {"stl": 3.92, "cifar": 15.6}
+# A forward pass with each `stem` or `variant`, over that of the usual network.
+FACTORS = {"stl": 3.92, "cifar": 15.6, "puzzlemix": 1.135}
 # VGG-19 as far as each depth, or its decoder, at 224 px.
 VGG_GFLOP: dict[Depth, float] = {"relu1_1": 0.17, "relu2_1": 5.7, "relu3_1": 11.3, "relu4_1": 24.2}
 
@@ -32,7 +32,7 @@ SMALL_GFLOP = 2e5
 def network_gflop(model: ModelSettings, side: int) -> float:
     """One image's forward pass."""
     usual, (width, blocks) = model.network, model.size
-    at_32 = usual.gflop * STEM_FACTORS.get(model.stem or "", 1)
+    at_32 = usual.gflop * FACTORS.get(model.stem or model.variant or "", 1)
     return at_32 * (width / usual.width) ** 2 * blocks / usual.blocks * (side / 32) ** 2
 
 

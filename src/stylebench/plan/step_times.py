@@ -73,7 +73,12 @@ def training_cost(experiment: Experiment, method: Method) -> tuple[float, float]
     extent, training, style = experiment.data.extent, experiment.training, experiment.style
     parts = method.parts.values()
     passes = TRAINING_PASSES + sum(part.extra_passes for part in parts)
-    transfers = sum(p.stylizer_passes * p.arguments.get("p", 1) for p in parts if p.stylizer_passes)
+    transfers, copies = 0.0, 0.0  # for each image, in each epoch
+    for part in (part for part in parts if part.stylizer_passes):
+        chance = part.arguments.get("p", 1)
+        transfers += part.stylizer_passes * chance / (training.epochs if part.offline else 1)
+        copies += chance if part.offline and part.arguments.get("keep_originals") else 0
+    passes *= 1 + copies
     tested = extent.test * network_gflop(experiment.model, extent.side)
     work, start = [(tested, evaluation_rate(experiment))], 0.0  # an epoch's GFLOP, at each rate
     phases = sorted((p.until, p.crop, p.batch_size) for p in (training.phases or {}).values())

@@ -6,7 +6,13 @@ from typing import NamedTuple
 from stylebench.plan.plan import Plan
 from stylebench.plan.recipes import departures
 from stylebench.plan.selection import Selection
-from stylebench.report.captions import mixed_inputs, outside_styles, stylizer_file, why_unfinished
+from stylebench.report.captions import (
+    mixed_inputs,
+    outside_styles,
+    stand_ins,
+    stylizer_file,
+    why_unfinished,
+)
 from stylebench.report.scores import Epoch, Scores
 from stylebench.report.stats import Estimate, Outcomes, agreement, comparisons_among, verdict
 from stylebench.spec.declarations import Cell, Measure
@@ -80,12 +86,13 @@ def why_not_as_published(plan: Plan, measures: Sequence[Measure]) -> str:
     return f"styles from {' and '.join(sorted(sources))}, not paintings" if sources else ""
 
 
-def decoder_caveat(plan: Plan, measures: Sequence[Measure]) -> str:
-    """Return a clause, starting with "; ", for each thing to know about the decoders."""
+def input_caveats(plan: Plan, measures: Sequence[Measure]) -> str:
+    """Return a clause, starting with "; ", for each thing to know about the inputs."""
     steps = plan.lineage(plan.steps_for(measures))
     sources = {plan.steps[s.inputs["data"]].label for s in steps if s.kind == "decoder"}
     notes = {f"; decoder trained on {source}" for source in sources - {"imagenet"}}
     notes |= {f"; stylizer from {stylizer_file(s)}" for s in steps if s.kind == "imported"}
+    notes |= {f"; {phrase}" for phrase in stand_ins(steps)}
     notes |= {POOLED} if mixed_inputs(plan, steps) else set()
     return "".join(sorted(notes))
 
@@ -121,7 +128,7 @@ def _status(plan: Plan, cell: Cell, theirs: Estimate) -> str:
     timed = "times belong to their hardware" if cell.measure.metric in TIMES else ""
     if why := why_not_as_published(plan, cell.measures) or cell.incomparable or timed:
         return f"not comparable: {why}"
-    return agreement(theirs, cell.published) + decoder_caveat(plan, cell.measures)
+    return agreement(theirs, cell.published) + input_caveats(plan, cell.measures)
 
 
 def comparisons_in(study: Study, name: str) -> int:
@@ -146,7 +153,7 @@ def judge_claim(scores: Scores, text: str) -> ClaimResult:
         difference=leads[deciding].mean,
         ci95=leads[deciding].ci95,
         verdict=outcome,
-        scope=(caveat or "published recipe" + decoder_caveat(plan, measures))
+        scope=(caveat or "published recipe" + input_caveats(plan, measures))
         + POOLED * bool(caveat and mixed_inputs(plan, plan.lineage(plan.steps_for(measures)))),
         to_decide=advice,
     )
