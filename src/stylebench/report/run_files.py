@@ -55,7 +55,8 @@ def _file_of(scores: Scores, run: Run) -> RunFile:
         {s.id: n for n, s in enumerate(steps)},
     )
     epochs: Sequence[Epoch] = get_args(Epoch) if run.experiment in plan.study.recipes else ["last"]
-    evaluations, outcomes = {}, {}
+    evaluations = {}
+    outcomes: dict[tuple[str, str, str], bytes] = {}
     for name, evaluation in ((n, e) for n, e in experiment.evaluations().items() if n in run.steps):
         metrics = []
         for epoch in epochs if evaluation.metrics else ():
