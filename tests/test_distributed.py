@@ -33,18 +33,20 @@ from stylebench.store.record import Record
 
 
 @pytest.mark.parametrize(("count", "size"), [(11, 2), (1, 2), (3, 4), (448, 3)])
-def test_shares_hold_each_row_once(count, size):
-    shares = [range(count)[Distributed(rank, size).share(count)] for rank in range(size)]
-    assert [row for share in shares for row in share] == list(range(count))
-    assert max(map(len, shares)) - min(map(len, shares)) <= 1
+def test_shards_hold_each_row_once(count, size):
+    shards = [range(count)[Distributed(rank, size).shard(count)] for rank in range(size)]
+    assert [row for shard in shards for row in shard] == list(range(count))
+    assert max(map(len, shards)) - min(map(len, shards)) <= 1
 
 
 def test_two_processes_take_the_steps_of_one_and_test_each_image_once(tmp_path):
     member = ROOT / "tests" / "distributed_worker.py"
     torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     python(tmp_path, member, "alone")
-    python(tmp_path, *torchrun, "--nproc-per-node=2", member, "team")
-    alone, *group = (torch.load(tmp_path / f"{name}.pt") for name in ("alone0", "team0", "team1"))
+    python(tmp_path, *torchrun, "--nproc-per-node=2", member, "worker")
+    alone, *group = (
+        torch.load(tmp_path / f"{name}.pt") for name in ("alone0", "worker0", "worker1")
+    )
     assert [found.pop("seen") for found in (alone, *group)] == [12, 7, 5]
     for found in group:
         assert_close(found, alone)

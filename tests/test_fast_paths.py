@@ -39,6 +39,7 @@ from stylebench.errors import Interrupted, StylebenchError
 from stylebench.evaluate.predict import predict
 from stylebench.models.classifier import build_classifier
 from stylebench.spec.methods import Method
+from stylebench.spec.parts import BUILT_IN
 from stylebench.spec.style import DecoderSettings
 from stylebench.spec.training import ModelSettings, TrainingSettings
 from stylebench.style.distances import style_vectors
@@ -116,9 +117,8 @@ def outcome(training):
 
 
 def test_the_replayable_objectives_are_those_tested_below(resources):
-    names = [name for name in Method.model_fields if name != "plugins"]
-    replayable = [n for n in names if isinstance(built_part(n, {}, resources), Replayable)]
-    assert replayable == ["manifold_mixup", "augmix", "gridmix"]
+    replayable = [n for n in BUILT_IN if isinstance(built_part(n, {}, resources), Replayable)]
+    assert replayable == ["augmix", "gridmix", "manifold_mixup"]
 
 
 @pytest.mark.parametrize(
