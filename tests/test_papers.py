@@ -150,7 +150,7 @@ def test_without_imagenet_or_a_network_everything_else_is_planned(here):
 def test_one_table_builds_only_what_it_needs(here):
     rules = due_rules(here, "results/paper/tables/stylemix-8.md")
     style = ["normalise_encoder", "pretrain_decoder", "assemble_stylizer", "class_distances"]
-    needed = {"prepare_data": 2, "table": 1, "total": 43}
+    needed = {"prepare_data": 2, "fetch_judge": 1, "table": 1, "total": 44}
     needed |= dict.fromkeys(["train", "evaluate", "evaluate_clean"], 4 * 3)
     assert rules == needed | dict.fromkeys(style, 1)
 

@@ -14,7 +14,6 @@ from stylebench.style.adain import Moments, adain
 from stylebench.style.bank import choose_rows
 from stylebench.style.distances import class_distances, class_means, style_vectors, with_median
 from stylebench.style.pretraining import decoder_loss, pretrain
-from stylebench.style.quality import Quality, measure, refuse_collapsed
 from stylebench.style.resolution import at_size, resize
 from stylebench.style.stylizer import Stylizer, load_stylizer
 
@@ -146,36 +145,6 @@ def test_each_term_of_the_decoders_loss(weight, loss):
 
 def smooth_images(count):
     return resize(torch.rand(count, 3, 4, 4), (16, 16))
-
-
-def test_pretraining_turns_a_refused_decoder_into_an_accepted_one(stylizer, tmp_path):
-    student = Stylizer(stylizer.encoder, "relu1_1", None, "float32")
-    unseen = smooth_images(16)
-    with pytest.raises(StylebenchError, match="collapsed"):
-        refuse_collapsed(measure(student, unseen))
-    images = (smooth_images(64) * 255).byte()
-    settings = DecoderSettings(steps=150, batch_size=8)
-    progress = list(pretrain(student, images, settings, Checkpoints(tmp_path)))
-    assert [step for step, _ in progress] == [100, 150]
-    refuse_collapsed(measure(student, unseen))
-
-
-def test_a_decoder_that_draws_one_picture_is_refused_even_if_it_is_the_best_one(stylizer):
-    images, collapsed = smooth_images(16), copy.deepcopy(stylizer)
-    collapsed.decode = lambda features, shape: images.mean(0).expand_as(images)
-    quality = measure(collapsed, images)
-    assert quality.reconstruction_db == pytest.approx(quality.constant_db)
-    assert quality.content_kept == 1 / 16
-    with pytest.raises(StylebenchError, match=r"collapsed.*style\.decoder\.steps"):
-        refuse_collapsed(quality)
-
-
-@pytest.mark.parametrize(
-    "quality", [Quality(25, 12, 0.2, 0.1), Quality(13, 12, 1, 0.1), Quality(math.nan, 12, 1, 0.1)]
-)
-def test_a_decoder_must_pass_both_checks(quality):
-    with pytest.raises(StylebenchError, match="collapsed"):
-        refuse_collapsed(quality)
 
 
 def test_a_non_finite_decoder_loss_fails(stylizer, tmp_path):

@@ -69,7 +69,10 @@ BASELINE = "methods: {baseline: {}}\n"
 STUDIES = {
     "methods": COMMON + DIGITS + METHODS,
     "networks": COMMON.replace(", methods: [baseline]", "") + DIGITS + BASELINE + NETWORKS,
-    "clean": COMMON + BASELINE + "data: {folder: clean, size: 32}\n",
+    # After 200 steps, a decoder garbles these images.
+    "clean": COMMON.replace("steps: 200", "steps: 800")
+    + BASELINE
+    + "data: {folder: clean, size: 32}\n",
     "leaky": COMMON + BASELINE + "data: {folder: leaky, size: 32}\n",
     "imagenet": BASELINE
     + "seeds: [0]\ndata: {name: imagenet}\nmodel: {width: 4}\nstyle: {bank: {size: 2}}\n"

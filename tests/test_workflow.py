@@ -131,7 +131,7 @@ def test_fusion_rounds_and_seeds_have_fresh_styles(study):
 def test_a_collapsed_decoder_stops_before_a_classifier_trains_on_it(copy):
     runs = finished(copy, "train")
     output = snakemake(copy, "--config", "style={depth: relu4_1, decoder: {steps: 2}}", fails=True)
-    assert output.count("The decoder has collapsed") == 1
+    assert output.count("The decoder loses the content") == 1
     assert "Traceback" not in output
     assert finished(copy, "train") == runs
 
@@ -193,6 +193,16 @@ def test_missing_weights_give_one_message(copy):
     output = snakemake(copy, "--config", overrides, fails=True, **offline)
     assert output.count("set style.encoder.weights to that file") == 1
     assert "Traceback" not in output
+
+
+def test_a_missing_judge_gives_one_message_and_no_pretraining_begins(copy):
+    (copy / "results/_store/judge.safetensors").unlink()
+    begun = set(copy.glob("results/_store/decoder/*/begun.json"))
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(copy / "empty")}
+    output = snakemake(copy, "--config", "style={decoder: {steps: 201}}", fails=True, **offline)
+    assert output.count("set style.judge to that file") == 1
+    assert "Traceback" not in output
+    assert set(copy.glob("results/_store/decoder/*/begun.json")) == begun
 
 
 def test_a_misspelt_setting_is_refused_before_anything_is_written(tmp_path):

@@ -22,6 +22,7 @@ from stylebench.runner.workflow import hold_workflow_lock, only_looks, why_not_f
 from stylebench.spec.evaluations import KINDS
 from stylebench.spec.load import load_study
 from stylebench.spec.site import Site
+from stylebench.store.layout import JUDGE
 from stylebench.store.step import Request
 from stylebench.tracking import uri
 
@@ -78,6 +79,14 @@ def made(role):
         return ancient(markers({step for name, step in pairs if name.rstrip("0123456789") == role}))
 
     return inputs
+
+
+def judge(wildcards):
+    """The judge's file, for a due step that may refuse its decoder and is given no other."""
+    (step,) = steps_of(wildcards)
+    is_own = step.inputs.get("decoder", step.id).startswith("decoder/")
+    is_needed = is_own and "judge" not in step.source_paths and is_due(step.id)
+    return ancient([str(JUDGE)] * is_needed)
 
 
 def markers(step_ids):

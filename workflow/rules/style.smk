@@ -1,6 +1,20 @@
 # The style network goes first: half of a study waits for it, and missing weights should fail early.
 
 
+rule fetch_judge:
+    """Download the network that checks decoders, since compute nodes may have no internet."""
+    output:
+        str(JUDGE),
+    log:
+        str(LOGS / "judge.log"),
+    priority: 1
+    localrule: True
+    params:
+        python=sys.executable,
+    shell:
+        "{params.python:q} -m stylebench.runner.judge {log:q}"
+
+
 rule normalise_encoder:
     """Rescale a pretrained VGG to mean activations of 1 on the training images."""
     input:
@@ -21,6 +35,7 @@ rule pretrain_decoder:
     input:
         data=made("data"),
         encoder=made("encoder"),
+        judge=judge,
     output:
         "results/_store/decoder/{name}/done",
     log:
@@ -67,6 +82,7 @@ rule assemble_stylizer:
         data=made("data"),
         encoder=made("encoder"),
         decoder=made("decoder"),
+        judge=judge,
     output:
         "results/_store/stylizer/{name}/done",
     log:

@@ -80,13 +80,17 @@ def data_fingerprint(data_dir: Path, dataset: str) -> str:
     return OFFICIAL
 
 
-def weights_fingerprint(path: Path, setting: str) -> str:
+def existing_weights(path: Path, setting: str) -> Path:
     if not path.is_file():
         raise StylebenchError(
             f"{setting}: there is no file {path}. Put it there (docs/settings.md says "
             "which), or remove the setting."
         )
-    return file_digest(path)
+    return path
+
+
+def weights_fingerprint(path: Path, setting: str) -> str:
+    return file_digest(existing_weights(path, setting))
 
 
 def survey_fingerprint(found: Survey) -> str:

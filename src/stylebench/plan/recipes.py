@@ -11,6 +11,7 @@ from stylebench.store.history import differences
 # Where weights and images come from is stated with the results; the rest changes no recipe.
 FREE = {
     "style.encoder.weights",
+    "style.judge",
     "style.adain",
     "style.weights",
     "style.images",

@@ -7,7 +7,7 @@ from typing import Any
 
 from stylebench.plan import cost, step_times
 from stylebench.plan.builder import Builder
-from stylebench.plan.inputs import weights_fingerprint
+from stylebench.plan.inputs import existing_weights, weights_fingerprint
 from stylebench.sources.catalogue import EXTENTS
 from stylebench.spec.data import OWN, DataSettings
 from stylebench.spec.experiment import Experiment
@@ -62,16 +62,22 @@ class StyleChain:
         name = self.builder.first_at_hand(self.style.images, 4, "style.images")
         return self.builder.images(name), None
 
+    @cached_property
+    def _judge(self) -> dict[str, Path]:
+        """The user's copy of the judge, if any. It computes no result, so it enters no name."""
+        path = self.style.judge
+        return {"judge": existing_weights(path, "style.judge")} if path else {}
+
     def _published(self, part: str, inputs: dict[str, str]) -> str:
         path = getattr(self.style.adain, part)
         source = weights_fingerprint(path, f"style.adain.{part}")
-        return self.builder.add("adain", part, inputs, source_paths={part: path}, source=source)
+        paths = {part: path} | self._judge
+        return self.builder.add("adain", part, inputs, source_paths=paths, source=source)
 
     def _imported(self, part: str, path: Path) -> str:
         source = weights_fingerprint(path, "style.weights")
-        return self.builder.add(
-            "imported", part, {}, source_paths={"stylizer": path}, part=part, source=source
-        )
+        paths = {"stylizer": path} | self._judge
+        return self.builder.add("imported", part, {}, source_paths=paths, part=part, source=source)
 
     @cached_property
     def encoder(self) -> str:
@@ -109,6 +115,7 @@ class StyleChain:
             "decoder",
             f"{self.builder.steps[self.encoder].label}-{style.depth}",
             {"data": data, "encoder": self.encoder},
+            source_paths=self._judge,
             request=self.request(
                 gflop, 3 * cost.VGG_CONVOLUTIONS, data=as_large, rate=step_times.DECODER_RATE
             ),
@@ -137,6 +144,7 @@ class StyleChain:
             "stylizer",
             f"{self.label}-{self.style.depth}",
             inputs,
+            source_paths=self._judge,
             request=self.request(gflop=0),
             size=self.style.size,
             precision=self.style.precision,

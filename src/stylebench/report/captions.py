@@ -13,6 +13,7 @@ from stylebench.store.failures import failure_in
 from stylebench.store.layout import LOG, folder_of
 from stylebench.store.record import Record, has_record, is_finished
 from stylebench.store.step import Step
+from stylebench.style.quality import Quality
 
 # The papers' shortest schedule.
 FULL_EPOCHS = 100
@@ -189,23 +190,24 @@ def standard_caption(plan: Plan) -> str:
 
 def decoder_quality(records: Iterable[Record]) -> list[str]:
     """Return the measured quality of each stylizer among `records`, in words."""
-    text = (
-        "On the first training images of {data}{unseen}, the decoder "
-        "reconstructs at {reconstruction_db:.1f} dB, where the best constant picture scores "
-        "{constant_db:.1f} dB. Of its transfers, {content_kept:.0%} are nearest to their own "
-        "content image, and their style loss is {style_loss_ratio:.2f} of what it was before."
-    )
     of_stylizers = (record for record in records if record.step.kind == "stylizer")
-    sentences = (
-        text.format(
-            data=_source(r.step.label.partition("-")[0]),
-            # What a user's file was trained on is not known.
-            unseen=", which it never trained on" * ("imported/" not in r.step.inputs["decoder"]),
-            **r.stats,
-        )
-        for r in of_stylizers
+    return list(dict.fromkeys(map(_decoders_sentence, of_stylizers)))
+
+
+def _decoders_sentence(record: Record) -> str:
+    data, stats = _source(record.step.label.partition("-")[0]), record.stats
+    if not stats:
+        return f"The decoder was not measured on {data}: its judge could not be downloaded."
+    # What a user's file was trained on is not known.
+    unseen = ", which it never trained on" * ("imported/" not in record.step.inputs["decoder"])
+    opening = f"On the first training images of {data}{unseen}, the decoder"
+    if "texture" in stats:
+        return f"{opening} {Quality(**stats).summary}"
+    return (
+        f"{opening} reconstructs at {stats['reconstruction_db']:.1f} dB. An earlier release made "
+        "it, and checked it only for collapse: whether it keeps objects recognisable, or "
+        "transfers more than colour, was not measured."
     )
-    return list(dict.fromkeys(sentences))
 
 
 def _source(label: str) -> str:

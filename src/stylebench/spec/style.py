@@ -100,6 +100,7 @@ def _details_of(path: Path) -> dict[str, Any]:
 
 class StyleSettings(Settings):
     encoder: EncoderSettings = EncoderSettings()
+    judge: UserPath | None = None
     depth: Depth = "relu2_1"
     size: Side | None = None
     precision: Precision = "mixed"

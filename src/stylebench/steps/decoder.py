@@ -1,16 +1,15 @@
-"""Pretrains the decoder, and keeps it only if it has not collapsed."""
+"""Pretrains the decoder, and stores it only if it keeps the content."""
 
 import logging
 
 import torch
 
-from stylebench.core.pixels import to_float
 from stylebench.core.streams import seeded_weights
 from stylebench.data.dataset import Dataset
 from stylebench.spec.style import DecoderSettings
 from stylebench.steps.job import Job, Stats
-from stylebench.style.pretraining import pretrain
-from stylebench.style.quality import judged_count, measure, refuse_collapsed
+from stylebench.steps.judging import Check
+from stylebench.style.pretraining import held_out_count, pretrain
 from stylebench.style.stylizer import Stylizer
 from stylebench.style.vgg import Encoder
 
@@ -28,10 +27,11 @@ def run(job: Job) -> Stats:
         stylizer.to(memory_format=torch.channels_last)
     # It is judged on training images that it never saw; test images play no part in it.
     images = Dataset.load(job.inputs["data"]).train.images
-    held_out = judged_count(len(images))
+    held_out = held_out_count(len(images))
+    check = Check(job, stylizer, images[:held_out])
     for step, loss in pretrain(stylizer, images, settings, job.checkpoints, held_out):
         log.info("step %d/%d, loss %.3f", step, settings.steps, loss)
-    quality = measure(stylizer, to_float(images[:held_out], job.device))
-    refuse_collapsed(quality)
+        check.stop_if_hopeless(step, settings.steps)
+    stats = check.passed()
     stylizer.save_decoder(job.output)
-    return quality._asdict()
+    return stats

@@ -1,6 +1,7 @@
 """Takes the encoder or the decoder out of a trained stylizer's file, in place of making it."""
 
 from stylebench.steps.job import Job, Stats
+from stylebench.steps.judging import fetch_judge_if_online
 from stylebench.style.stylizer import Stylizer, load_stylizer
 
 
@@ -12,4 +13,5 @@ def run(job: Job) -> Stats:
         exact.encoder.save(job.output)
     else:
         exact.save_decoder(job.output)
+        fetch_judge_if_online(job)
     return {}

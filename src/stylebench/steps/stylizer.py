@@ -1,9 +1,9 @@
-"""Joins encoder and decoder at an experiment's resolution, if they work on its images."""
+"""Joins encoder and decoder at an experiment's resolution, and judges them on its images."""
 
-from stylebench.core.pixels import to_float
 from stylebench.data.dataset import Dataset
 from stylebench.steps.job import Job, Stats
-from stylebench.style.quality import judged_count, measure, refuse_collapsed
+from stylebench.steps.judging import judged
+from stylebench.style.pretraining import held_out_count
 from stylebench.style.stylizer import Stylizer
 
 
@@ -11,7 +11,6 @@ def run(job: Job) -> Stats:
     pair = job.inputs["encoder"], job.inputs["decoder"]
     stylizer = Stylizer.from_pair(*pair, **job.settings).to(job.device)
     images = Dataset.load(job.inputs["data"]).train.images
-    quality = measure(stylizer, to_float(images[: judged_count(len(images))], job.device))
-    refuse_collapsed(quality)
+    stats = judged(job, stylizer, images[: held_out_count(len(images))])
     stylizer.save(job.output)
-    return quality._asdict()
+    return stats

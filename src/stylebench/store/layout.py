@@ -6,6 +6,8 @@ RESULTS = Path("results")
 STORE = RESULTS / "_store"
 # The compiler's cache. Deleting it costs only time.
 COMPILED = STORE / "compiled"
+# The network that checks decoders. It is downloaded again if deleted.
+JUDGE = STORE / "judge.safetensors"
 
 # An empty file for each run file that this store wrote.
 EXPORTED = STORE / "exported"
@@ -23,6 +25,7 @@ SKIPPED = "skipped.json"
 COPIES = "copies.json"
 SIDE_BY_SIDE = "side-by-side.png"
 RUN_FILE = "run.xz"  # all there is of an imported run
+REFUSED = "refused.safetensors"
 BEST_EPOCH = "best.safetensors"
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from stylebench.errors import StylebenchError, is_out_of_memory
+from stylebench.sources.hub import downloaded_weights
 from stylebench.spec.style import Architecture
 from stylebench.style.vgg import Encoder
 
@@ -22,15 +22,7 @@ DEAD_SHARE = 0.01
 
 
 def hub_weights(architecture: Architecture) -> Path:
-    repository = f"timm/{architecture}.tv_in1k"
-    try:
-        return Path(hf_hub_download(repository, "model.safetensors"))
-    except Exception as error:  # the errors of the hub and of its HTTP client share no base
-        raise StylebenchError(
-            f"The {architecture} weights could not be downloaded ({type(error).__name__}). Save "
-            f"https://huggingface.co/{repository}/resolve/main/model.safetensors on this machine, "
-            "and set style.encoder.weights to that file."
-        ) from None
+    return downloaded_weights(f"timm/{architecture}.tv_in1k", architecture, "style.encoder.weights")
 
 
 def pretrained_encoder(architecture: Architecture, path: Path) -> Encoder:

@@ -24,6 +24,7 @@ from stylebench.style.resolution import at_size
 from stylebench.style.stylizer import Stylizer
 
 REPORT_EVERY = 100
+MOST_HELD_OUT = 64
 # AdaIN crops 256 px from 512. Streamed images are cropped from their larger copy.
 LEAST_CROP_AREA, STORED_SIDE = 1 / 4, 352
 
@@ -58,6 +59,11 @@ def decoder_loss(stylizer: Stylizer, images: Tensor, settings: DecoderSettings) 
         originals = at_size(images[:paired], stylizer.size)
         loss += settings.pixel_weight * mse_loss(decoded[:paired], originals)
     return loss
+
+
+def held_out_count(images: int) -> int:
+    """Returns how many of a data set's first images are held out to check the decoder."""
+    return min(MOST_HELD_OUT, images // 2)
 
 
 def pretrain(

@@ -1,69 +1,112 @@
-"""Judges a decoder by content as well as style: a collapsed one has the best style loss of all."""
+"""Measures how much content a stylizer keeps and how much style it gives, and says what is enough.
+
+docs/methods.md has the measurements that the limits rest on.
+"""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import mse_loss, normalize
+from torch.nn.functional import cosine_similarity, mse_loss
 
-from stylebench.errors import StylebenchError
-from stylebench.style.adain import Moments, adain
-from stylebench.style.pretraining import style_loss
-from stylebench.style.stylizer import Stylizer
+from stylebench.core import fast_path
+from stylebench.style.judge import Judge, channel_statistics
+from stylebench.style.transfer import Transfer
 
-MOST_JUDGED = 64
-LEAST_GAIN_DB = 2.0
-LEAST_CONTENT_KEPT = 0.5
+# Limits on content similarity: for the mean of the two, and below which a decoder has collapsed.
+LEAST_CONTENT, COLLAPSED_CONTENT = 0.25, 0.02
+# With less of the style's texture than these, a stylizer only or mostly recolours.
+NO_TEXTURE, LITTLE_TEXTURE = 0.1, 0.3
+# A pretraining is behind if its content is that of a collapsed decoder, or if it would miss
+# LEAST_CONTENT even by gaining this much with each doubling of its steps.
+MOST_GAIN = 0.15
+
+
+class Pictures(NamedTuple):
+    """Images in [0, 1], and what a stylizer makes of them."""
+
+    originals: Tensor
+    reconstructions: Tensor
+    transfers: Tensor  # each in the style of the image before it
+
+    @classmethod
+    @torch.no_grad()
+    def of(cls, stylizer: Transfer, images: Tensor) -> Self:
+        before, shape = torch.arange(len(images), device=images.device) - 1, images.shape[2:]
+        with fast_path.eagerly():
+            content = stylizer.content_of(images)
+            styles = None, content.moments.take(before)
+            features = (stylizer.restyle(content, style) for style in styles)
+            return cls(images, *(stylizer.decode(each, shape) for each in features))
 
 
 class Quality(NamedTuple):
     reconstruction_db: float  # PSNR of g(f(x)) against x
-    constant_db: float  # the best PSNR that one picture for every input can score
-    content_kept: float  # the fraction of transfers that are nearest to their own content image
-    style_loss_ratio: float  # the style loss after the transfer, divided by that before it
+    reconstructed_content: float  # the judge's similarity to the originals, from 0 (chance) to 1
+    stylised_content: float  # the same for transfers
+    colour: float  # the fraction of the way to the style's colours that a transfer goes
+    texture: float  # the same for the style's texture
+
+    @property
+    def content(self) -> float:
+        return (self.reconstructed_content + self.stylised_content) / 2
+
+    @property
+    def keeps_content(self) -> bool:
+        return self.content >= LEAST_CONTENT and self.stylised_content >= COLLAPSED_CONTENT
+
+    def is_behind(self, step: int, steps: int) -> bool:
+        """Returns whether this is too little after `step` of a pretraining's `steps`."""
+        needed = max(COLLAPSED_CONTENT, LEAST_CONTENT - MOST_GAIN * math.log2(steps / step))
+        return not self.content >= needed
+
+    @property
+    def verdict(self) -> str:
+        if not self.keeps_content:
+            return "loses the content"
+        if self.texture < NO_TEXTURE:
+            return "keeps the content, but only recolours"
+        if self.texture < LITTLE_TEXTURE:
+            return "keeps the content, but mostly recolours"
+        return "keeps the content and transfers texture"
+
+    @property
+    def summary(self) -> str:
+        """The verdict and its figures, to follow the words "the decoder"."""
+        return (
+            f"{self.verdict}. Its content similarity, to an independent ResNet-18, is "
+            f"{self.content:z.2f}, where {LEAST_CONTENT} is enough: "
+            f"{self.reconstructed_content:z.2f} for reconstructions, at "
+            f"{self.reconstruction_db:.1f} dB, and {self.stylised_content:z.2f} for transfers. "
+            f"Those take on {self.colour:z.0%} of the style's colour and {self.texture:z.0%} of "
+            "its texture."
+        )
 
 
-@torch.no_grad()
-def measure(stylizer: Stylizer, images: Tensor) -> Quality:
-    """Returns the decoder's quality on `images` in [0, 1], each in the previous image's style."""
-    rows = torch.arange(len(images), device=images.device)
-    taps = stylizer.taps(images)
-    styles = [Moments.of(tap).take(rows - 1) for tap in taps]
-    reconstructed = stylizer.decode(taps[-1].float(), images.shape[2:])
-    transferred = stylizer.taps(stylizer.decode(adain(taps[-1], styles[-1]), images.shape[2:]))
-    nearest = (_layout(transferred[-1]) @ _layout(taps[-1]).T).argmax(1)
+def measure(judge: Judge, pictures: Pictures) -> Quality:
+    wanted, reconstructed, stylised = map(judge.content, pictures)
     return Quality(
-        reconstruction_db=psnr(reconstructed, images),
-        constant_db=psnr(images.mean(0).expand_as(images), images),
-        content_kept=float((nearest == rows).float().mean()),
-        style_loss_ratio=float(style_loss(transferred, styles) / style_loss(taps, styles)),
+        reconstruction_db=psnr(pictures.reconstructions, pictures.originals),
+        reconstructed_content=similarity(reconstructed, wanted),
+        stylised_content=similarity(stylised, wanted),
+        colour=style_fraction(*map(channel_statistics, pictures)),
+        texture=style_fraction(*map(judge.texture, pictures)),
     )
 
 
-def judged_count(images: int) -> int:
-    """Returns how many of a data set's first images are held out to check the decoder."""
-    return min(MOST_JUDGED, images // 2)
+def similarity(features: Tensor, wanted: Tensor) -> float:
+    """Returns the rows' mean cosine, less each side's mean row: what all share earns nothing."""
+    return float(cosine_similarity(features - features.mean(0), wanted - wanted.mean(0)).mean())
 
 
-def refuse_collapsed(quality: Quality) -> None:
-    needed_db = quality.constant_db + LEAST_GAIN_DB
-    if quality.reconstruction_db >= needed_db and quality.content_kept >= LEAST_CONTENT_KEPT:
-        return
-    raise StylebenchError(
-        f"The decoder has collapsed: it reconstructs unseen images at "
-        f"{quality.reconstruction_db:.1f} dB ({needed_db:.1f} needed), and "
-        f"{quality.content_kept:.0%} of its transfers keep their content "
-        f"({LEAST_CONTENT_KEPT:.0%} needed). Raise style.decoder.steps or style.size, or choose a "
-        "shallower style.depth. With style.adain or style.weights, only style.size can help: check "
-        "that the files are the right ones."
-    )
+def style_fraction(originals: Tensor, reconstructions: Tensor, transfers: Tensor) -> float:
+    """Returns the least-squares slope of the change that a style makes on the change that it asks.
 
-
-def _layout(features: Tensor) -> Tensor:
-    """Returns the instance-normalised features, which AdaIN preserves, as unit vectors."""
-    mean, std = Moments.of(features)
-    return normalize(((features - mean) / std).flatten(1))
+    It is taken from the reconstructions, so a decoder's own blur or noise does not count as style.
+    """
+    asked, made = originals.roll(1, 0) - originals, transfers - reconstructions
+    return float((made * asked).sum() / asked.square().sum().clamp(min=1e-10))
 
 
 def psnr(images: Tensor, originals: Tensor) -> float:
