@@ -100,6 +100,16 @@ def test_objects_count_and_psnr_does_not(judge, photos):
     assert (destroyed.keeps_content, kept.keeps_content) == (False, True)
 
 
+def test_a_shallow_decoder_passes_on_images_without_shapes(judge):
+    colours = torch.rand(16, 3, 1, 1).expand(-1, -1, 32, 32)
+    noisy, smoothed = (colours + size * torch.randn_like(colours) for size in (0.05, 0.01))
+    pictures = Pictures(noisy, smoothed, smoothed.roll(1, 0))
+    assert not measure(judge, pictures).keeps_content
+    assert measure(judge, pictures, is_shallow=True).verdict.startswith("passes by its pixels")
+    collapsed = pictures._replace(reconstructions=noisy.mean(0).expand_as(noisy))
+    assert not measure(judge, collapsed, is_shallow=True).keeps_content
+
+
 def test_one_picture_for_every_input_is_refused_even_if_it_is_the_best_one(judge, photos):
     mean = photos.mean(0).expand_as(photos)
     quality = measure(judge, Pictures(photos, mean, mean))

@@ -7,7 +7,7 @@ rule fetch_judge:
         str(JUDGE),
     log:
         str(LOGS / "judge.log"),
-    priority: 1
+    priority: FIRST
     localrule: True
     params:
         python=sys.executable,

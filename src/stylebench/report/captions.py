@@ -196,13 +196,13 @@ def decoder_quality(records: Iterable[Record]) -> list[str]:
 
 def _decoders_sentence(record: Record) -> str:
     data, stats = _source(record.step.label.partition("-")[0]), record.stats
-    if not stats:
+    if not isinstance(stats.get("reconstruction_db"), float):
         return f"The decoder was not measured on {data}: its judge could not be downloaded."
     # What a user's file was trained on is not known.
     unseen = ", which it never trained on" * ("imported/" not in record.step.inputs["decoder"])
     opening = f"On the first training images of {data}{unseen}, the decoder"
-    if "texture" in stats:
-        return f"{opening} {Quality(**stats).summary}"
+    if all(isinstance(stats.get(name), int | float) for name in Quality._fields):
+        return f"{opening} {Quality._make(map(stats.get, Quality._fields)).summary}"
     return (
         f"{opening} reconstructs at {stats['reconstruction_db']:.1f} dB. An earlier release made "
         "it, and checked it only for collapse: whether it keeps objects recognisable, or "

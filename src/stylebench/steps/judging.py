@@ -17,6 +17,7 @@ from stylebench.store.layout import REFUSED, SIDE_BY_SIDE
 from stylebench.style.judge import Judge
 from stylebench.style.quality import Pictures, Quality, measure
 from stylebench.style.stylizer import Stylizer
+from stylebench.style.vgg import SHALLOW
 
 # A pretraining stops after PATIENCE bad checks in a row, so a spike of its loss does not end it.
 FIRST_CHECK, CHECK_EVERY, PATIENCE = 2000, 500, 3
@@ -38,7 +39,7 @@ class Check:
         pictures = Pictures.of(self.stylizer, self.images)
         shown = [row[:SHOWN] for row in pictures]
         save_image(torch.cat(shown), self.folder / SIDE_BY_SIDE, nrow=len(shown[0]))
-        quality = measure(self.judge, pictures)
+        quality = measure(self.judge, pictures, self.stylizer.depth in SHALLOW)
         log.info("the decoder %s", quality.summary)
         return quality
 

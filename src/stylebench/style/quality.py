@@ -21,6 +21,9 @@ NO_TEXTURE, LITTLE_TEXTURE = 0.1, 0.3
 # A pretraining is behind if its content is that of a collapsed decoder, or if it would miss
 # LEAST_CONTENT even by gaining this much with each doubling of its steps.
 MOST_GAIN = 0.15
+# In images without shapes, such as noise, the judge finds nothing to recognise. A shallow decoder
+# loses no layout unless it collapses, so it also passes by beating a constant picture by this much.
+LEAST_GAIN_DB = 2.0
 
 
 class Pictures(NamedTuple):
@@ -47,24 +50,31 @@ class Quality(NamedTuple):
     stylised_content: float  # the same for transfers
     colour: float  # the fraction of the way to the style's colours that a transfer goes
     texture: float  # the same for the style's texture
+    shallow_gain_db: float = 0  # a shallow decoder's PSNR over that of the mean image
 
     @property
     def content(self) -> float:
         return (self.reconstructed_content + self.stylised_content) / 2
 
     @property
-    def keeps_content(self) -> bool:
+    def keeps_shapes(self) -> bool:
         return self.content >= LEAST_CONTENT and self.stylised_content >= COLLAPSED_CONTENT
+
+    @property
+    def keeps_content(self) -> bool:
+        return self.keeps_shapes or self.shallow_gain_db >= LEAST_GAIN_DB
 
     def is_behind(self, step: int, steps: int) -> bool:
         """Returns whether this is too little after `step` of a pretraining's `steps`."""
         needed = max(COLLAPSED_CONTENT, LEAST_CONTENT - MOST_GAIN * math.log2(steps / step))
-        return not self.content >= needed
+        return not (self.content >= needed or self.keeps_content)
 
     @property
     def verdict(self) -> str:
         if not self.keeps_content:
             return "loses the content"
+        if not self.keeps_shapes:
+            return "passes by its pixels alone, since the judge recognises few shapes in them"
         if self.texture < NO_TEXTURE:
             return "keeps the content, but only recolours"
         if self.texture < LITTLE_TEXTURE:
@@ -84,14 +94,18 @@ class Quality(NamedTuple):
         )
 
 
-def measure(judge: Judge, pictures: Pictures) -> Quality:
+def measure(judge: Judge, pictures: Pictures, is_shallow: bool = False) -> Quality:
+    originals = pictures.originals
+    reconstruction_db = psnr(pictures.reconstructions, originals)
+    constant_db = psnr(originals.mean(0).expand_as(originals), originals)
     wanted, reconstructed, stylised = map(judge.content, pictures)
     return Quality(
-        reconstruction_db=psnr(pictures.reconstructions, pictures.originals),
+        reconstruction_db=reconstruction_db,
         reconstructed_content=similarity(reconstructed, wanted),
         stylised_content=similarity(stylised, wanted),
         colour=style_fraction(*map(channel_statistics, pictures)),
         texture=style_fraction(*map(judge.texture, pictures)),
+        shallow_gain_db=reconstruction_db - constant_db if is_shallow else 0,
     )
 
 
