@@ -196,7 +196,7 @@ def decoder_quality(records: Iterable[Record]) -> list[str]:
 
 def _decoders_sentence(record: Record) -> str:
     data, stats = _source(record.step.label.partition("-")[0]), record.stats
-    if not isinstance(stats.get("reconstruction_db"), float):
+    if not isinstance(stats.get("reconstruction_db"), int | float):
         return f"The decoder was not measured on {data}: its judge could not be downloaded."
     # What a user's file was trained on is not known.
     unseen = ", which it never trained on" * ("imported/" not in record.step.inputs["decoder"])
