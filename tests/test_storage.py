@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 
@@ -23,6 +25,16 @@ def test_format_1_written_out_byte_for_byte_opens(tmp_path):
 
 def test_details_come_back(path):
     assert storage.load(path, "bank").details == {"note": ["é", 1]}
+
+
+@pytest.mark.parametrize(("umask", "mode"), [(0o002, 0o664), (0o027, 0o640), (0o077, 0o600)])
+def test_the_umask_decides_who_may_read_a_file(path, umask, mode):
+    before = os.umask(umask)
+    try:
+        storage.save(path, "bank", {"rows": torch.arange(3)})
+    finally:
+        os.umask(before)
+    assert path.stat().st_mode & 0o777 == mode
 
 
 def test_another_kind_is_refused(path):
