@@ -60,8 +60,7 @@ def make_cifar10(monkeypatch, url):
     monkeypatch.setattr(CIFAR10, "test_list", [["test_batch", md5(batches["test_batch"])]])
     monkeypatch.setitem(CIFAR10.meta, "md5", md5(batches["batches.meta"]))
     content = tar({f"cifar-10-batches-py/{name}": b for name, b in batches.items()})
-    monkeypatch.setattr(CIFAR10, "tgz_md5", md5(content))
-    monkeypatch.setattr(CIFAR10, "url", url)
+    monkeypatch.setattr(cifar10, "ARCHIVE", cifar10.ARCHIVE._replace(url=url, md5=md5(content)))
 
     def check(data):
         assert data.classes == NAMES
@@ -80,8 +79,7 @@ def make_stl10(monkeypatch, url):
         monkeypatch.setattr(STL10, f"{split}_list", listed)
     monkeypatch.setattr(STL10, "train_list", [*STL10.train_list, ["unlabeled_X.bin", "absent"]])
     content = tar({f"stl10_binary/{name}": own for name, own in files.items()})
-    monkeypatch.setattr(STL10, "tgz_md5", md5(content))
-    monkeypatch.setattr(STL10, "url", url)
+    monkeypatch.setattr(stl10, "ARCHIVE", stl10.ARCHIVE._replace(url=url, md5=md5(content)))
 
     def check(data):
         assert (data.classes[:3], len(data.classes)) == (NAMES, 10)

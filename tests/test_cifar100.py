@@ -48,13 +48,13 @@ def archive(monkeypatch):
             info.size = len(content)
             tar.addfile(info, io.BytesIO(content))
     monkeypatch.setitem(CIFAR100.meta, "md5", md5(members["meta"]))
-    monkeypatch.setattr(CIFAR100, "tgz_md5", md5(file.getvalue()))
+    monkeypatch.setattr(cifar100, "ARCHIVE", cifar100.ARCHIVE._replace(md5=md5(file.getvalue())))
     return file.getvalue()
 
 
 @pytest.fixture(autouse=True)
 def _no_real_host(host, monkeypatch):
-    monkeypatch.setattr(CIFAR100, "url", host.url)
+    monkeypatch.setattr(cifar100, "ARCHIVE", cifar100.ARCHIVE._replace(url=host.url))
 
 
 def assert_whole(data):

@@ -7,14 +7,40 @@ import os
 import sys
 from collections.abc import Sequence
 
-from stylebench.cli import bench, data, init, keep, plan, prune, status, stylize, track, train, ui
+from stylebench.cli import (
+    bench,
+    data,
+    download,
+    init,
+    keep,
+    plan,
+    prune,
+    status,
+    stylize,
+    track,
+    train,
+    ui,
+)
 from stylebench.errors import StylebenchError
 
 
 def main(words: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("stylebench", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (init, data, plan, status, train, stylize, ui, track, keep, prune, bench):
+    for module in (
+        init,
+        data,
+        plan,
+        download,
+        status,
+        train,
+        stylize,
+        ui,
+        track,
+        keep,
+        prune,
+        bench,
+    ):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

@@ -30,7 +30,7 @@ class Archive(NamedTuple):
     @contextmanager
     def opened(self, data_dir: Path) -> Iterator[Path]:
         """The folder in which `unpacked` lies."""
-        archive = find_archive(data_dir, self.name) or self._download(data_dir)
+        archive = find_archive(data_dir, self.name) or self.download(data_dir)
         if archive.is_dir():
             yield archive
             return
@@ -49,7 +49,7 @@ class Archive(NamedTuple):
             "delete the folder."
         )
 
-    def _download(self, data_dir: Path) -> Path:
+    def download(self, data_dir: Path) -> Path:
         try:
             data_dir.mkdir(parents=True, exist_ok=True)
             # The archive gets its name only once it is whole and checked.
@@ -59,5 +59,6 @@ class Archive(NamedTuple):
         except (OSError, HTTPException, RuntimeError) as error:
             raise StylebenchError(
                 f"{self.name} is not in {data_dir}, and its download failed ({error}). Put "
-                f"{self.url} in that folder, or name another with `--config data_dir=FOLDER`."
+                f"{self.url} in that folder, or name another with `--config data_dir=FOLDER`. "
+                "On a machine with internet, `stylebench download` fetches all of a study's files."
             ) from None

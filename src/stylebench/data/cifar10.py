@@ -7,13 +7,14 @@ from torchvision.datasets import CIFAR10
 from stylebench.data.archives import Archive
 from stylebench.data.dataset import Dataset, Split
 
+ARCHIVE = Archive("cifar10", CIFAR10.url, CIFAR10.tgz_md5)
+
 
 def read(data_dir: Path) -> Dataset:
-    return from_archive("cifar10", CIFAR10, data_dir)
+    return from_archive(ARCHIVE, CIFAR10, data_dir)
 
 
-def from_archive(name: str, reader: type[CIFAR10], data_dir: Path) -> Dataset:
-    archive = Archive(name, reader.url, reader.tgz_md5)
+def from_archive(archive: Archive, reader: type[CIFAR10], data_dir: Path) -> Dataset:
     with archive.opened(data_dir) as root:
         try:
             # torchvision checks each file's MD5 before it unpickles it.

@@ -11,15 +11,18 @@ import pyarrow.parquet as pq
 from PIL import Image
 from torchvision.datasets import CIFAR100
 
+from stylebench.data.archives import Archive
 from stylebench.data.cifar10 import from_archive
 from stylebench.data.dataset import Dataset, Split
 from stylebench.errors import StylebenchError
 from stylebench.sources.data_dir import parquet_shards
 
+ARCHIVE = Archive("cifar100", CIFAR100.url, CIFAR100.tgz_md5)
+
 
 def read(data_dir: Path) -> Dataset:
     shards = parquet_shards(data_dir, "cifar100")
-    return _from_parquet(shards) if shards else from_archive("cifar100", CIFAR100, data_dir)
+    return _from_parquet(shards) if shards else from_archive(ARCHIVE, CIFAR100, data_dir)
 
 
 def _from_parquet(shards: Mapping[str, Sequence[Path]]) -> Dataset:

@@ -9,19 +9,19 @@ from torchvision.datasets.utils import check_integrity
 from stylebench.data.archives import Archive
 from stylebench.data.dataset import Dataset, Split
 
+ARCHIVE = Archive("stl10", STL10.url, STL10.tgz_md5)
 CLASSES = ["airplane", "bird", "car", "cat", "deer", "dog", "horse", "monkey", "ship", "truck"]
 SIDE = 96
 
 
 def read(data_dir: Path) -> Dataset:
     """torchvision's reader would also demand the 2.7 GB of unlabelled images."""
-    archive = Archive("stl10", STL10.url, STL10.tgz_md5)
     checksums = dict(STL10.train_list + STL10.test_list)
-    with archive.opened(data_dir) as root:
+    with ARCHIVE.opened(data_dir) as root:
 
         def content(name: str) -> np.ndarray:
-            if not check_integrity(path := root / archive.unpacked / name, checksums[name]):
-                raise archive.damaged(root)
+            if not check_integrity(path := root / ARCHIVE.unpacked / name, checksums[name]):
+                raise ARCHIVE.damaged(root)
             return np.fromfile(path, np.uint8)
 
         def split(name: str) -> Split:

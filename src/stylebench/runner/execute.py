@@ -16,6 +16,7 @@ from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.distributed import Distributed
 from stylebench.core.hardware import best_device, describe
 from stylebench.errors import OutOfMemory, StylebenchError, is_out_of_memory
+from stylebench.plan.downloads import weights_at_hand
 from stylebench.plan.plan import Plan
 from stylebench.runner.device import (
     fast_path_for,
@@ -70,9 +71,8 @@ def execute_step(
     if group.is_main:
         record.save(BEGUN)
     inputs = {name: result_of(source) for name, source in step.inputs.items()}
-    job = Job(
-        step.settings, inputs, result_of(step.id), best_device(), step.source_paths, checkpoints
-    )
+    files = weights_at_hand(step, plan.study.data_dir) | step.source_paths
+    job = Job(step.settings, inputs, result_of(step.id), best_device(), files, checkpoints)
     of_run = {"run": stamp_of(step.inputs["train"])} if "train" in step.inputs else {}
     check_own_code(step.modules, load=True)
     try:

@@ -1,0 +1,84 @@
+"""`stylebench download`, and a study on a machine without a network."""
+
+import hashlib
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from support import CONFIG, TINY, planned, python
+
+from stylebench.cli.main import main
+from stylebench.data import dtd, stl10
+from stylebench.plan.downloads import yet_to_download
+from stylebench.sources.catalogue import ARCHIVES
+from stylebench.store.record import is_finished
+
+TWO_ARCHIVES = """\
+data: {name: stl10}
+folders: {imagenet: /only/on/the/cluster}
+style: {encoder: {architecture: vgg16}, images: [dtd]}
+methods: {baseline: {}, stylemix: {stylemix: {}}}
+"""
+
+
+@pytest.fixture
+def download(here, host, monkeypatch):
+    (here / "study.yaml").write_text(TWO_ARCHIVES)
+    host.status, host.body = 200, b"an archive"
+    for module in (stl10, dtd):
+        served = module.ARCHIVE._replace(url=host.url, md5=hashlib.md5(host.body).hexdigest())
+        monkeypatch.setattr(module, "ARCHIVE", served)
+    return lambda: main(["download", "study.yaml"])
+
+
+def test_the_list_names_each_file_once_until_it_is_there(here, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(here / "empty"))
+    steps = list(planned(CONFIG / "paper.yaml", seeds=[0]).steps.values())
+    lines = yet_to_download(steps, Path("data"))
+    of_files = {
+        "stl10_binary.tar.gz": "stl10_binary.tar.gz into data",
+        "timm/vgg19.tv_in1k/model.safetensors": "timm/vgg19.tv_in1k from the Hugging Face hub",
+    }
+    for name, line in of_files.items():
+        (file := here / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+        lines.remove(line)
+        assert yet_to_download(steps, Path("data")) == lines
+
+
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_every_archive_has_its_address(name):
+    assert import_module(f"stylebench.data.{name}").ARCHIVE.url.endswith(ARCHIVES[name][0])
+
+
+def test_all_goes_into_data_dir_and_only_once(download, here, host, capsys):
+    download()
+    assert (here / "data/stl10_binary.tar.gz").read_bytes() == b"an archive"
+    assert (here / "data/dtd-r1.0.1.tar.gz").read_bytes() == b"an archive"
+    assert not (here / "data/timm/vgg16.tv_in1k/model.safetensors").is_symlink()
+    assert sorted(path.name for path in here.iterdir()) == ["data", "study.yaml"]
+    host.status = 404
+    capsys.readouterr()
+    download()
+    assert capsys.readouterr().out.startswith("Nothing is left to download")
+
+
+def test_a_failed_download_is_named_and_stops_no_other(download, here, host):
+    host.status = 404
+    with pytest.raises(SystemExit, match=r"dtd is not in data.*\nstl10 is not in data"):
+        download()
+    assert (here / "data/timm/vgg16.tv_in1k/model.safetensors").is_file()
+
+
+def test_a_copy_of_data_dir_serves_a_machine_without_the_hub(here, host, monkeypatch):
+    main(["download", str(TINY), "--config", "data_dir=carried"])
+    (cluster := here / "cluster").mkdir()
+    shutil.move(here / "carried", cluster / "data")
+    monkeypatch.chdir(cluster)
+    plan = planned(TINY)
+    encoder = next(step for step in plan.steps.values() if step.kind == "encoder")
+    steps = ",".join(step.id for step in plan.lineage([encoder.id]))
+    away = {"HF_HUB_CACHE": str(here / "empty"), "HF_ENDPOINT": host.url}  # which answers 404
+    python(cluster, "-m", "stylebench.runner", plan.save(plan.snapshot), steps, **away)
+    assert is_finished(encoder)
