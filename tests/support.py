@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tarfile
 import time
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -143,6 +144,15 @@ class Dispatched(TorchDispatchMode):
             )
             self.calls.append((str(operator), tree_leaves(given)))
         return operator(*arguments, **(options or {}))
+
+
+def tar(members, mode="w:gz"):
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode=mode) as archive:
+        for name, content in members.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(content)
+            archive.addfile(info, io.BytesIO(content))
+    return file.getvalue()
 
 
 def write_imagenet(root, train=3, val=2):

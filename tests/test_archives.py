@@ -4,12 +4,12 @@ import hashlib
 import io
 import pickle
 import shutil
-import tarfile
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from support import tar
 from torchvision import datasets
 from torchvision.datasets import CIFAR10, STL10
 
@@ -21,15 +21,6 @@ NAMES = ["airplane", "bird", "car"]
 
 def md5(content):
     return hashlib.md5(content).hexdigest()
-
-
-def tar(members, mode="w:gz"):
-    with tarfile.open(fileobj=(file := io.BytesIO()), mode=mode) as archive:
-        for name, content in members.items():
-            info = tarfile.TarInfo(name)
-            info.size = len(content)
-            archive.addfile(info, io.BytesIO(content))
-    return file.getvalue()
 
 
 def jpeg(level, mode="RGB", size=(30, 20)):

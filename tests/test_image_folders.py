@@ -89,13 +89,6 @@ def test_a_class_that_one_split_lacks_is_named(root):
         packed(root)
 
 
-def test_unsorted_validation_images_are_explained(root):
-    for folder in list((root / "val").iterdir()):
-        folder.rename(root / folder.name)
-    with pytest.raises(StylebenchError, match="val should hold a folder of images for each class"):
-        packed(root)
-
-
 def test_paintings_are_read_as_a_person_sees_them(tmp_path):
     (deep := np.full((9, 9), 40 * 16, np.uint16))[4, 4] = 4095
     Image.fromarray(deep).save(tmp_path / "12 bits.PNG")

@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 from stylebench.errors import StylebenchError, is_out_of_memory
 from stylebench.sources.depth import with_8_bits
+from stylebench.sources.tars import File
 
 T = TypeVar("T")
 
@@ -18,13 +19,13 @@ BILINEAR = Image.Resampling.BILINEAR
 FILES_AT_A_TIME = 1024
 
 
-def open_rgb(path: Path) -> Image.Image:
+def open_rgb(path: File) -> Image.Image:
     """Returns the image in RGB, whatever its suffix: ImageNet holds a PNG named `.JPEG`.
 
     As in other work on the public data sets, orientation and colour profiles play no part.
     """
     try:
-        with Image.open(path) as file:
+        with Image.open(path if isinstance(path, Path) else path.open()) as file:
             image, _ = with_8_bits(file)
             if image.has_transparency_data:
                 white = Image.new("RGBA", image.size, "white")
@@ -42,7 +43,7 @@ def centre_square(image: Image.Image, side: int) -> Image.Image:
     return ImageOps.fit(ImageOps.exif_transpose(image), (side, side), BILINEAR)
 
 
-def each_image(paths: Sequence[Path], convert: Callable[[Image.Image], T]) -> Iterator[T]:
+def each_image(paths: Sequence[File], convert: Callable[[Image.Image], T]) -> Iterator[T]:
     """Yields `convert(image)` for each of `paths` in order, decoding on the job's threads."""
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         for start in range(0, len(paths), FILES_AT_A_TIME):

@@ -16,6 +16,7 @@ from torch import Tensor
 from stylebench.core.pixels import resample
 from stylebench.data.decoding import BILINEAR, each_image
 from stylebench.files import replacing
+from stylebench.sources.tars import File
 
 JPEG_QUALITY = 95
 # The test-time view of an image: resized to this short side, then centre-cropped.
@@ -60,7 +61,7 @@ class PackedImages:
         return resized[:, top : top + VIEW_CROP, left : left + VIEW_CROP]
 
     @classmethod
-    def write(cls, paths: Sequence[Path], folder: Path, split: str, sides: Sequence[int]) -> Self:
+    def write(cls, paths: Sequence[File], folder: Path, split: str, sides: Sequence[int]) -> Self:
         """Writes and returns a pack of `paths` for each short side, keeping the aspect ratio."""
         outputs = [Pack.place(folder, split, side) for side in sides]
         starts = [[0] for _ in sides]

@@ -1,12 +1,13 @@
 """The user's input files: their place, and their content, which names the steps that read them."""
 
 import json
+import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
 from tqdm import tqdm
@@ -14,7 +15,8 @@ from tqdm import tqdm
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
 from stylebench.sources.catalogue import ARCHIVES, IMAGE_SETS
-from stylebench.sources.data_dir import class_folders, image_files, parquet_shards
+from stylebench.sources.data_dir import image_files, parquet_shards
+from stylebench.sources.imagenet import ImageClass, find_classes
 from stylebench.sources.listing import Survey, place_of
 from stylebench.spec.study import Study
 from stylebench.store.fingerprints import digest, file_digest
@@ -22,12 +24,14 @@ from stylebench.store.layout import STORE
 
 BUILT_IN, OFFICIAL = "built in", "official archive"
 LAYOUTS = {
-    "imagenet": "its train/ and val/ class folders",
+    "imagenet": "its train/ and val/, or its files as they were downloaded,",
     "paintings": "image files",
     "photos": "image files",
 }
 # A shared file system answers many questions at once far faster than one after the other.
 THREADS = 16
+
+T = TypeVar("T")
 
 
 class Missing(StylebenchError):
@@ -98,30 +102,39 @@ def survey_fingerprint(found: Survey) -> str:
     files = list(dict.fromkeys(item.file for item in found.items))
     root = found.root if found.root.is_dir() else found.root.parent
     names = [place_of(found.root, file) for file in files]
-    return digest([names, _remembered(root, files, file_digest), found.skipped])
+    return digest([names, _file_digests(root, files), found.skipped])
 
 
 def _content_fingerprint(files: list[Path], root: Path) -> str:
-    return digest(_remembered(root, files, file_digest))
+    return digest(_file_digests(root, files))
 
 
 def _imagenet_fingerprint(root: Path) -> str:
-    """A class's files are read again whenever a name, size or date among them has changed."""
+    """Returns the same digest in every layout.
 
-    def stamp(folder: Path) -> list[str]:
-        return [digest([(os.path.relpath(f, folder), _stamp(f)) for f in image_files(folder)])]
+    A class's files are read again whenever a name, size or date among them has changed.
+    """
 
-    def content(folder: Path) -> str:
-        files = image_files(folder)
-        return digest([folder.name, [(os.path.relpath(f, folder), file_digest(f)) for f in files]])
+    def stamp(one: ImageClass) -> list[str]:
+        return [digest([(name, _stamp(file)) for name, file in one.files_on_disk().items()])]
 
-    folders = [folder for of_split in class_folders(root).values() for folder in of_split]
-    return digest(_remembered(root, folders, content, stamp, THREADS))
+    def content(one: ImageClass) -> str:
+        return digest([one.name, [(name, file_digest(f)) for name, f in one.images().items()]])
+
+    splits = find_classes(root).items()
+    classes = {f"{split}/{one.name}": one for split, own in splits for one in own}
+    return digest(_remembered(root, classes, content, stamp, THREADS))
 
 
 def last_change(root: Path) -> float:
-    """When anything in ImageNet's class folders was last written, moved or removed."""
-    splits = {folders[0].parent for folders in class_folders(root).values()}
+    """Returns when anything in ImageNet's class folders was last written, moved or removed.
+
+    For a copy in another layout that is unknown, and so later than any date.
+    """
+    splits = {root / "train", root / "val"}
+    folders = (one.folder for classes in find_classes(root).values() for one in classes)
+    if {folder and folder.parent for folder in folders} != splits:
+        return math.inf
     walked = (found for split in splits for found in os.walk(split, followlinks=True))
     return max(Path(top, name).stat().st_ctime for top, _, names in walked for name in ("", *names))
 
@@ -134,14 +147,19 @@ def _stamp(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
+def _file_digests(root: Path, files: list[Path]) -> list[str]:
+    named = {file.relative_to(root).as_posix(): file for file in files}
+    return _remembered(root, named, file_digest, _stamp)
+
+
 def _remembered(
     root: Path,
-    paths: list[Path],
-    compute: Callable[[Path], str],
-    stamp_of: Callable[[Path], list[Any]] = _stamp,
+    named: dict[str, T],
+    compute: Callable[[T], str],
+    stamp_of: Callable[[T], list[Any]],
     threads: int = 0,
 ) -> list[str]:
-    """`compute` of each path, done again only for one that has changed since the last time."""
+    """Returns `compute` of each item, done again only if its stamp has changed since last time."""
     cache = STORE / "listings" / f"{digest(str(root.resolve()))}.json"
     known: dict[str, Any] = {}
     with suppress(FileNotFoundError, ValueError):  # a damaged one is made again
@@ -149,14 +167,14 @@ def _remembered(
             json.loads(cache.read_bytes())
         )
 
-    def entry(path: Path) -> tuple[str, tuple[list[Any], str]]:
-        name, stamp = path.relative_to(root).as_posix(), stamp_of(path)
+    def entry(name: str) -> tuple[str, tuple[list[Any], str]]:
+        stamp = stamp_of(named[name])
         stamp_before, value = known.get(name, (None, ""))
-        return name, (stamp, value if stamp == stamp_before else compute(path))
+        return name, (stamp, value if stamp == stamp_before else compute(named[name]))
 
     with ThreadPoolExecutor(threads or 1) as pool:
-        entries = (pool.map if threads else map)(entry, paths)
-        progress = tqdm(entries, f"reading {root.name}", len(paths), False, delay=5, disable=None)
+        entries = (pool.map if threads else map)(entry, named)
+        progress = tqdm(entries, f"reading {root.name}", len(named), False, delay=5, disable=None)
         current = dict(iter(progress))
     if current != known:
         write_text(cache, json.dumps(current))

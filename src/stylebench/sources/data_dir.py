@@ -72,26 +72,6 @@ def is_image(name: str) -> bool:
     return is_visible(name) and name.lower().endswith(IMAGE_SUFFIXES)
 
 
-def class_folders(root: Path) -> dict[str, list[Path]]:
-    """ImageNet's layout: those of `train`, and those of `val`, which is its test split."""
-    found = {}
-    for split, name in {"train": "train", "test": "val"}.items():
-        entries = os.scandir(root / name) if (root / name).is_dir() else ()
-        found[split] = sorted(Path(e.path) for e in entries if e.is_dir() and is_visible(e.name))
-        if not found[split]:
-            raise StylebenchError(
-                f"{root / name} should hold a folder of images for each class, such as "
-                f"{root / name / 'n01440764'}, and has none. Unpack and sort the images there."
-            )
-    names = {split: {folder.name for folder in folders} for split, folders in found.items()}
-    if odd := sorted(names["train"] ^ names["test"]):
-        raise StylebenchError(
-            f"{root / 'train'} and {root / 'val'} should hold the same classes; only one of them "
-            f"has {', '.join(odd[:5])}{', ...' if odd[5:] else ''}."
-        )
-    return found
-
-
 def style_file(results: Path, kind: str) -> Path:
     """A study's `stylizer`, `bank` or `distances`, as it leaves them for use elsewhere."""
     return results / "style" / f"{kind}.safetensors"

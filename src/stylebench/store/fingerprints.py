@@ -2,15 +2,16 @@
 
 import hashlib
 import json
-from pathlib import Path
 from typing import Any
+
+from stylebench.sources.tars import File
 
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def file_digest(path: Path) -> str:
+def file_digest(path: File) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
