@@ -10,6 +10,9 @@ slurm-requeue: true
 # For jobs that are killed or fail. One that is requeued uses up none of these.
 retries: 2
 
+# Submits like jobs as job arrays: `all`, or names of rules.
+# slurm-array-jobs: train,evaluate
+
 # Works without accounting too. The plugin turns to sacct where squeue forgets jobs too soon.
 slurm-status-command: squeue
 # Shared file systems show a new file late.

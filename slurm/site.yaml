@@ -3,3 +3,6 @@
 # account: my_project
 # gpu_partition: gpu
 # cpu_partition: cpu
+# qos: normal
+# gpu_type: a100
+# sbatch_options: --mail-type=FAIL --mail-user=me@example.org

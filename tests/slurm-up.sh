@@ -75,7 +75,7 @@ ReturnToService=2
 MinJobAge=600
 KillWait=5
 GresTypes=gpu
-NodeName=$(hostname -s) NodeAddr=127.0.0.1 CPUs=64 RealMemory=128000 Gres=gpu:4
+NodeName=$(hostname -s) NodeAddr=127.0.0.1 CPUs=64 RealMemory=128000 Gres=gpu:a100-80gb:4
 PartitionName=cpu Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 PartitionName=gpu Nodes=ALL MaxTime=INFINITE State=UP
 PartitionName=short Nodes=ALL MaxTime=1 State=UP
@@ -83,7 +83,7 @@ CONF
   # A gpu gres needs a device file each; any character device will do.
   for i in 0 1 2 3; do [ -e "$DIR/run/gpu$i" ] || mknod "$DIR/run/gpu$i" c 1 3; done
   # Slurm leaves CUDA_VISIBLE_DEVICES alone, so a test can hide these from a job by emptying it.
-  echo "Name=gpu File=$DIR/run/gpu[0-3] Flags=no_gpu_env" >"$DIR/gres.conf"
+  echo "Name=gpu Type=a100-80gb File=$DIR/run/gpu[0-3] Flags=no_gpu_env" >"$DIR/gres.conf"
   # Wrappers, because Snakemake's jobstep plugin drops SLURM_CONF before it calls srun.
   for c in sbatch srun squeue sinfo scancel scontrol sacct sacctmgr sshare; do
     printf '#!/bin/sh\nSLURM_CONF=%s LD_LIBRARY_PATH=%s exec %s "$@"\n' \

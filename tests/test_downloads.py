@@ -16,6 +16,7 @@ from stylebench.store.record import is_finished
 
 TWO_ARCHIVES = """\
 data: {name: stl10}
+training: {epochs: 1}
 folders: {imagenet: /only/on/the/cluster}
 style: {encoder: {architecture: vgg16}, images: [dtd]}
 methods: {baseline: {}, stylemix: {stylemix: {}}}

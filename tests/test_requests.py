@@ -37,6 +37,9 @@ def test_slurms_durations(text, seconds):
         ({"gpu_partition": "open,short"}, 1, {"runtime": 30, "slurm_partition": "open,short"}),
         ({"max_minutes": 60, "max_cpus": 2}, 1, {"runtime": 60, "cpus_per_task": 2}),
         ({"gpus": False, "cpu_partition": "open"}, 1, {"gpu": 0, "slurm_partition": "open"}),
+        ({"qos": "long", "cpu_qos": "serial"}, 1, {"qos": "long"}),
+        ({"qos": "long", "cpu_qos": "serial", "gpus": False}, 1, {"qos": "serial"}),
+        ({"qos": "long", "gpus": False}, 1, {"qos": "long"}),
         ({"constraint": "a100|h100"}, 1, {"constraint": "a100|h100"}),
     ],
     ids=str,
@@ -94,8 +97,38 @@ def test_an_account_stays_as_it_was_typed(account, here):
     assert (asked["slurm_account"], asked["gpu"], asked["cpus_per_task"]) == (account, 0, 1)
 
 
-def test_a_misspelt_site_setting_is_refused_by_its_key(here):
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "--exclusive -x n[1-4] --comment='a $b#1'",
+        """['--exclusive', '-x n[1-4]', '--comment="a $b#1"']""",
+        "\n- --exclusive\n- -x\n- n[1-4]\n- --comment='a $b#1'",
+        "|\n #SBATCH --exclusive  # it's quiet\n ##SBATCH -N 2\n -x n[1-4] \\\n --comment='a $b#1'",
+    ],
+)
+def test_sbatch_options_are_read_as_people_type_them(typed, here):
     (here / "slurm").mkdir()
-    (here / "slurm/site.yaml").write_text("acount: lab")
-    with pytest.raises(StylebenchError, match="acount: No such setting"):
+    text = f"gpu_type: gpu:A100-SXM4\nsbatch_options: {typed}\n"
+    (here / "slurm/site.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert Site.load().sbatch_options == ("--exclusive", "-x", "n[1-4]", "--comment=a $b#1")
+    assert Site.load().gpu_type == "A100-SXM4"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("acount: lab", "acount: No such setting"),
+        ("gpu_type: a100:2", "gpu_type: Give the type alone"),
+        ("sbatch_options: --job-name mine", "can't run with --job-name"),
+        ("sbatch_options: -c8", "can't run with -c8"),
+        ("sbatch_options: --comment=two words", "`words` is no option"),
+        ("sbatch_options: exclusive", "`exclusive` is no option"),
+        ("sbatch_options: --comment=it's", "sbatch_options: No closing quotation"),
+        ("sbatch_options: {mail-type: FAIL}", "sbatch_options: Write them as for sbatch"),
+    ],
+)
+def test_a_wrong_site_setting_is_refused_by_its_key(text, message, here):
+    (here / "slurm").mkdir()
+    (here / "slurm/site.yaml").write_text(text)
+    with pytest.raises(StylebenchError, match=message):
         Site.load()

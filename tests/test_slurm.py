@@ -3,10 +3,12 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import chdir
+from collections import defaultdict
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import pytest
@@ -67,6 +69,19 @@ def jobs_of(project, path):
     lines = slurm(path, "scontrol", "--oneliner", "show", "jobs").splitlines()
     jobs = (dict(re.findall(r"(\S+?)=(\S*)", line)) for line in lines)
     return [job for job in jobs if job.get("WorkDir") == str(project)]
+
+
+@contextmanager
+def running(project, path, *arguments):
+    """The workflow, in a process group of its own as in a terminal. It writes to output.txt."""
+    with (project / "output.txt").open("w") as file:
+        given = {"cwd": project, "env": environment(project, PATH=path), "start_new_session": True}
+        command = [sys.executable, *COMMAND, *IMPATIENT, *arguments]
+        workflow = subprocess.Popen(command, stdout=file, stderr=file, **given)
+    try:
+        yield workflow
+    finally:
+        workflow.kill()
 
 
 def test_the_bare_command_plans_the_paper_study(project, path):
@@ -135,26 +150,19 @@ def test_a_run_outlasts_the_time_limit_and_a_requeue_and_a_stuck_one_gives_up(pr
     for method, seconds in {"mixup": 0.5, "cutmix": 1000}.items():
         draw = "        if rng.random()"
         pause = f"        __import__('time').sleep({seconds})\n"
-        edit(project / f"src/stylebench/augment/{method}.py", draw, pause + draw)
+        edit(project / f"src/stylebench/augment/methods/{method}.py", draw, pause + draw)
     listing = "import support; print(*(r.train for r in support.planned('sliced.yaml').runs))"
     code = f"{project / 'src'}:{ROOT / 'tests'}"
     _, slow, stuck = steps = python(project, "-c", listing, PYTHONPATH=code).split()
     targets = [folder_of(step) / "done" for step in steps]
 
-    command = [sys.executable, *COMMAND, *IMPATIENT, "--configfile", "sliced.yaml", "--", *targets]
-    with (project / "output.txt").open("w") as file:
-        given = {"cwd": project, "env": environment(project, PATH=path)}
-        workflow = subprocess.Popen(command, stdout=file, stderr=file, **given)
-
     def jobs(name):
         return [job for job in jobs_of(project, path) if f"-{name}-" in job["Comment"]]
 
-    try:
+    with running(project, path, "--configfile", "sliced.yaml", "--", *targets) as workflow:
         wait_for((project / folder_of(slow) / "curves.csv").exists)
         slurm(path, "scontrol", "requeue", jobs("mixup")[0]["JobId"])
         assert workflow.wait(1200) == 1
-    finally:
-        workflow.kill()
 
     (job,) = jobs("mixup")
     assert (job["JobState"], job["TimeLimit"]) == ("COMPLETED", "00:01:00")
@@ -169,3 +177,134 @@ def test_a_run_outlasts_the_time_limit_and_a_requeue_and_a_stuck_one_gives_up(pr
         make_steps(plan, [plan.runs[1].train])
         paths = map(result_of, (slow, plan.runs[1].train))
         assert_same_weights(*(storage.load(path, "classifier").tensors for path in paths))
+
+
+# Slurm enforces no limit without accounting. This refuses as it would, in its words.
+LIMITED_SBATCH = """\
+#!/bin/sh
+PATH=${{PATH#*:}}
+printf '%s\\n' "$@" > arguments.txt
+tasks=$(sed -n 's/^--array=1-//p' arguments.txt)
+if [ $(($(squeue -hr | wc -l) + ${{tasks:-1}})) -gt {limit} ]; then
+  echo "${{tasks:-1}}" >> refused.txt
+  echo "sbatch: error: {reason}" >&2
+  echo "sbatch: error: Batch job submission failed: Job violates accounting/QOS policy" \\
+    "(job submit limit, user's size and/or time limits)" >&2
+  exit 1
+fi
+exec sbatch "$@"
+"""
+QUICK = """\
+data: {name: digits, train_per_class: 2, test_per_class: 2}
+model: {width: 4}
+training: {epochs: 1, batch_size: 10}
+style: {bank: {size: 2}}
+methods: {baseline: {}}
+"""
+
+
+def limited(project, path, limit, reason="QOSMaxSubmitJobPerUserLimit"):
+    (sbatch := project / "bin/sbatch").parent.mkdir()
+    sbatch.write_text(LIMITED_SBATCH.format(limit=limit, reason=reason))
+    sbatch.chmod(0o755)
+    return f"{sbatch.parent}:{path}"
+
+
+def trainings(project, study, site=""):
+    """The arguments that ask for a study's trainings alone, each with one attempt."""
+    (project / "slurm/site.yaml").write_text(f"account: lab\ncpus_per_gpu: 1\n{site}")
+    (project / "quick.yaml").write_text(QUICK + study)
+    return ["--retries=0", "--configfile", "quick.yaml", "--until", "train"]
+
+
+def test_jobs_wait_for_the_submit_limit_and_carry_the_sites_options(project, path):
+    text = '$(touch made) `touch made`; \\ {it} "is" *'
+    site = f"qos: 007\ngpu_type: a100-80gb\nsbatch_options: --nice=5 --mail-user '{text}'"
+    arguments = trainings(project, "seeds: [0, 1]", site)
+    output = python(project, *COMMAND, *IMPATIENT, *arguments, PATH=limited(project, path, 1))
+    assert output.count("Slurm takes no more jobs for now (QOSMaxSubmitJobPerUserLimit)") == 1
+    assert len(finished(project, "train")) == 2
+    asked = [(j["JobState"], j["TresPerJob"], j["Nice"]) for j in jobs_of(project, path)]
+    assert asked == [("COMPLETED", "gres:gpu:a100-80gb:1", "5")] * 2
+    assert {"--qos=007", text} <= set((project / "arguments.txt").read_text().splitlines())
+    assert not (project / "made").exists()
+
+
+def test_any_other_refusal_fails_with_slurms_words(project, path):
+    refusing = limited(project, path, 0, "QOSMaxWallDurationPerJobLimit")
+    arguments = trainings(project, "seeds: [0, 1]")
+    output = python(project, *COMMAND, *IMPATIENT, *arguments, fails=True, PATH=refusing)
+    assert "sbatch: error: QOSMaxWallDurationPerJobLimit" in output
+    assert (project / "refused.txt").read_text().split() == ["1", "1"]
+
+
+# Three runs that differ only in a value, so that they may share an array.
+ALIKE = "seeds: [0]\nexperiments:\n" + "".join(
+    f"  {name}: {{training: {{weight_decay: {decay}}}}}\n" for decay, name in enumerate("abc")
+)
+
+
+def test_a_waiting_workflow_notices_jobs_that_end_and_ctrl_c_cancels_the_rest(project, path):
+    def output():
+        return (project / "output.txt").read_text("utf-8")
+
+    # No job starts, so the test decides when one ends.
+    study = ALIKE + "  d: {training: {weight_decay: 4}}"
+    arguments = trainings(project, study, "sbatch_options: --begin=now+1hour")
+    limit = limited(project, path, 2)
+    with running(project, limit, "--slurm-array-jobs=train", *arguments) as workflow:
+        wait_for(lambda: "the rest wait" in output())
+        assert (project / "refused.txt").read_text().split()[0] == "4"
+        task, _ = slurm(path, "squeue", "-hr", "-o", "%i").split()
+        slurm(path, "scancel", task)
+        wait_for(lambda: f"Slurm no longer knows job {task}." in output())
+        wait_for(lambda: output().count("is Slurm's job") == 3)
+        os.killpg(workflow.pid, signal.SIGINT)
+        assert workflow.wait(300) == 1
+    assert slurm(path, "squeue", "-h") == ""
+    assert output().count("is Slurm's job") == 3
+
+
+def test_only_jobs_that_need_the_same_share_an_array(project, path):
+    study = ALIKE + "  d: {gpus: 2, training: {weight_decay: 4}}"
+    arguments = ["--slurm-array-jobs=train", *trainings(project, study)]
+    python(project, *COMMAND, *IMPATIENT, *arguments, PATH=path)
+    arrays = defaultdict(list)
+    for job in jobs_of(project, path):
+        arrays[job.get("ArrayJobId")].append((job["JobState"], job["TresPerJob"], job["NumCPUs"]))
+    assert arrays.pop(None) == [("COMPLETED", "gres:gpu:2", "2")]
+    assert list(arrays.values()) == [[("COMPLETED", "gres:gpu:1", "1")] * 3]
+    with chdir(project):
+        records = [Record.load(f"train/{folder.name}") for folder in finished(project, "train")]
+    assert sorted((r.processes, r.threads) for r in records) == [(1, 1), (1, 1), (1, 1), (2, 1)]
+
+
+TASK = """\
+import os, time
+from pathlib import Path
+from stylebench.runner import slurm
+
+# The last task has the id of the whole array.
+is_last = os.environ["SLURM_JOB_ID"] == os.environ["SLURM_ARRAY_JOB_ID"]
+while not (is_last and Path("shortened").exists()) or Path("left.txt").exists():
+    time.sleep(0.1)
+Path("left.txt").write_text(str(slurm.seconds_left()))
+slurm.requeue()
+time.sleep(60)
+"""
+
+
+def test_a_task_has_its_own_time_left_and_requeues_only_itself(tmp_path, path):
+    (tmp_path / "task.py").write_text(TASK)
+    options = ["--parsable", "--array=1-2", "--time=60", "--requeue", f"--chdir={tmp_path}"]
+    array = slurm(path, "sbatch", *options, f"--wrap={sys.executable} task.py").strip()
+    try:
+        wait_for(lambda: [job["JobState"] for job in jobs_of(tmp_path, path)] == ["RUNNING"] * 2)
+        slurm(path, "scontrol", "update", f"JobId={array}_2", "TimeLimit=10")
+        (tmp_path / "shortened").touch()
+        wait_for(lambda: any(job["Restarts"] == "1" for job in jobs_of(tmp_path, path)))
+        restarts = {job["ArrayTaskId"]: job["Restarts"] for job in jobs_of(tmp_path, path)}
+    finally:
+        slurm(path, "scancel", array)
+    assert restarts == {"1": "0", "2": "1"}
+    assert 0 < float((tmp_path / "left.txt").read_text()) <= 600

@@ -37,8 +37,7 @@ def test_pip_chose_a_current_mlflow_and_the_package_is_whole(tmp_path):
     version, workflow = run(tmp_path, "python", "-c", script).splitlines()[-2:]
     assert tuple(map(int, version.split(".")[:2])) >= (3, 19)
     assert not Path(workflow).is_relative_to(ROOT)
-    # Were it not executable, Slurm would be handed MLflow's credentials.
-    assert os.access(Path(workflow).with_name("workflow") / "bin/sbatch", os.X_OK)
+    assert Path(workflow).with_name("workflow").joinpath("rules/hooks.smk").is_file()
 
 
 def test_a_new_folder_runs_the_demo(tmp_path):

@@ -16,6 +16,7 @@ from stylebench.plan.prices import Prices
 from stylebench.runner import KEEP_MEMORY
 from stylebench.runner.evaluation_jobs import evaluation_jobs, evaluations_by_run, members_of
 from stylebench.runner.gpus import slots_a_gpu, visible_gpus
+from stylebench.runner.locks import refuse_a_store_without_locks
 from stylebench.runner.markers import is_due, marker_of, settle_markers
 from stylebench.runner.slurm import RESOURCES, minutes_for, resources_for
 from stylebench.runner.workflow import hold_workflow_lock, only_looks, why_not_forced
@@ -30,6 +31,8 @@ READ_ONLY.set(only_looks(sys.argv))
 try:
     SITE = Site.load()
     if workflow.is_main_process:
+        if not READ_ONLY.get():
+            refuse_a_store_without_locks()
         # A study folder's Snakefile names its own.
         DEFAULT = Path(workflow.basedir, globals().get("DEFAULT_STUDY", "config/demo.yaml"))
         FILES = workflow.overwrite_configfiles or [DEFAULT]

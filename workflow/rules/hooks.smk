@@ -3,7 +3,7 @@ import subprocess
 import time
 from contextlib import suppress
 
-from stylebench import WORKFLOW
+from stylebench.runner import submission
 from stylebench.runner.evaluation_jobs import waited_in_vain
 from stylebench.runner.workflow import failure_report
 from stylebench.runner.markers import note_reports, remove_stale_reports
@@ -12,15 +12,17 @@ from stylebench.runner.slurm import partition_minutes
 STARTED = time.time()
 HELPERS = []
 
+if workflow.is_main_process:
+    submission.install()
+
 # One line for each job, in place of its lists of files.
 for known in workflow.rules:
     known.message = "{rule}: {wildcards.name}" if "name" in known.wildcard_names else "{rule}"
 
 
-def prepare_for_slurm():
+def check_partitions():
     for partition in (SITE.gpu_partition, SITE.cpu_partition):
         partition_minutes(partition)  # refuses an unknown one
-    os.environ.update(PATH=f"{WORKFLOW.parent}/workflow/bin:{os.getenv('PATH')}")
 
 
 def wind_up():
@@ -33,7 +35,7 @@ def wind_up():
 onstart:
     try:
         if on_slurm():
-            prepare_for_slurm()
+            check_partitions()
     except StylebenchError as error:
         sys.exit(str(error))
     remove_stale_reports(PLAN)

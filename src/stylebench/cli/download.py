@@ -53,15 +53,15 @@ def _save_archive(name: str, data_dir: Path) -> None:
     import_module(f"stylebench.data.{name}").ARCHIVE.download(data_dir)
 
 
-def _save_weights(repository: str, data_dir: Path) -> None:
-    place, hub = downloads.place_of_weights(repository, data_dir), import_module("huggingface_hub")
+def _save_weights(name: str, data_dir: Path) -> None:
+    place, hub = downloads.place_of_weights(name, data_dir), import_module("huggingface_hub")
     try:
-        cached = downloads.find_weights(repository, data_dir)
-        cached = cached or hub.hf_hub_download(repository, downloads.WEIGHTS)
+        cached = downloads.find_weights(name, data_dir)
+        cached = cached or hub.hf_hub_download(name, downloads.WEIGHTS)
     except Exception as error:  # the errors of the hub and of its HTTP client share no base
         raise StylebenchError(
-            f"{repository} could not be downloaded ({type(error).__name__}). Try again, or save "
-            f"{hub.hf_hub_url(repository, downloads.WEIGHTS)} as {place}."
+            f"{name} could not be downloaded ({type(error).__name__}). Try again, or save "
+            f"{hub.hf_hub_url(name, downloads.WEIGHTS)} as {place}."
         ) from None
     with replacing(place) as partial:
         shutil.copyfile(cached, partial)

@@ -11,6 +11,7 @@ from stylebench.errors import StylebenchError
 from stylebench.plan.graph import plan_study
 from stylebench.plan.plan import Plan, Run
 from stylebench.runner import KEEP_MEMORY
+from stylebench.runner.locks import refuse_a_store_without_locks
 from stylebench.spec.declarations import MAIN
 from stylebench.store.failures import UNEXPLAINED, failure_in
 from stylebench.store.layout import LOG, folder_of, result_of
@@ -33,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    refuse_a_store_without_locks()
     plan = plan_study(study_from(arguments), imports=False)
     one = _chosen(plan, arguments.experiment, arguments.method, arguments.seed)
     names = _evaluations(one, arguments.evaluate)

@@ -26,6 +26,7 @@ from stylebench.plan.plan import Plan
 from stylebench.runner import slurm
 from stylebench.runner.evaluation_jobs import evaluations_by_run
 from stylebench.runner.gpus import claimed_gpus, slots_a_gpu
+from stylebench.runner.locks import refuse_a_store_without_locks
 from stylebench.runner.logs import log_failure, logging_to
 from stylebench.runner.markers import mark
 from stylebench.store.failures import ATTEMPT, failure_in
@@ -53,6 +54,7 @@ def launch(plan: Plan, steps: Sequence[Step], resources: JobResources) -> bool:
 
     One that fails stops no other. Every lock is taken before a GPU, so no two jobs deadlock.
     """
+    refuse_a_store_without_locks()  # a compute node may mount it differently
     with ExitStack() as held:
         for step in sorted(steps, key=lambda step: step.id):
             with _log_of(step):

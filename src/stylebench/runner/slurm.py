@@ -17,7 +17,7 @@ MARGIN, UNMEASURED_MARGIN, START_MINUTES = 2, 4, 15
 # Packing ImageNet is bound by the file system, which no arithmetic predicts.
 PACKING_MINUTES = 360
 RESOURCES = ["nodes", "gpu", "cpus_per_task", "mem_mb", "runtime", "constraint"]
-RESOURCES += ["slurm_partition", "slurm_account"]
+RESOURCES += ["slurm_partition", "slurm_account", "qos"]
 
 
 def ask(*command: str) -> str:
@@ -80,13 +80,21 @@ def resources_for(
         "slurm_partition": partition or "",
         "constraint": (gpus and site.constraint) or "",
         "slurm_account": site.account or "",
+        "qos": (site.qos if gpus else site.cpu_qos or site.qos) or "",
     }
 
 
+def _own_id() -> str:
+    """Returns this job's id. An array's last task has the array's, which names all its tasks."""
+    if task := os.environ.get("SLURM_ARRAY_TASK_ID"):
+        return f"{os.environ['SLURM_ARRAY_JOB_ID']}_{task}"
+    return os.environ["SLURM_JOB_ID"]
+
+
 def seconds_left() -> float:
-    return seconds_in(ask("squeue", "-h", "-j", os.environ["SLURM_JOB_ID"], "-o", "%L").strip())
+    return seconds_in(ask("squeue", "-h", "-j", _own_id(), "-o", "%L").strip())
 
 
 def requeue() -> None:
     """The job keeps its id, so Snakemake just goes on waiting for it."""
-    ask("scontrol", "requeue", os.environ["SLURM_JOB_ID"])
+    ask("scontrol", "requeue", _own_id())

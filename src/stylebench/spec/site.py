@@ -1,22 +1,51 @@
 """What differs from one Slurm cluster to the next: `slurm/site.yaml`."""
 
 import re
+import shlex
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ValidationError
 
 from stylebench.errors import StylebenchError
 from stylebench.spec.base import Count, Positive, Settings
 from stylebench.spec.load import describe, read_yaml
 
 SITE_FILE = Path("slurm/site.yaml")
+# The options of sbatch by which the workflow starts, sizes and finds its jobs.
+RESERVED = re.compile(
+    r"""-[acDGhHJMnNoW] | --(array|chdir|clusters?|cpus-per-task|export|gpus|help|hold|job-name
+        |nodes|ntasks|output|test-only|wait|wrap)(=|$)""",
+    re.VERBOSE,
+)
+# What comes along with lines from a batch script. As in YAML, a comment follows a space.
+SCRIPT_SYNTAX = re.compile(r"(?<!\S)#(SBATCH|.*)|\\$", re.MULTILINE)
 
 
 def _one_word(name: str) -> str:
     if not re.fullmatch(r"\w[\w.,:@+=/-]*", name):
         raise ValueError("Slurm's plugin takes one word of letters, digits and . , : @ + = / _ -")
     return name
+
+
+def _gpu_type(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.+-]*", name := name.removeprefix("gpu:")):
+        raise ValueError("Give the type alone: the a100 of the gpu:a100:4 that `sinfo -o %G` shows")
+    return name
+
+
+def _sbatch_words(given: Any) -> list[str]:
+    """Returns the words of a text, or of a list of texts, as a shell splits them."""
+    texts = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError("Write them as for sbatch, such as --mail-type=FAIL --exclusive")
+    words = shlex.split(SCRIPT_SYNTAX.sub(" ", "\n".join(texts)))
+    for before, word in zip(["", *words], words, strict=False):
+        if RESERVED.match(word):
+            raise ValueError(f"The workflow can't run with {word}; see docs/cluster.md")
+        if not (word.startswith("-") or re.fullmatch(r"-[^=]+", before)):
+            raise ValueError(f"`{word}` is no option; put a value with spaces in quotes")
+    return words
 
 
 SlurmName = Annotated[str, AfterValidator(_one_word)]
@@ -26,7 +55,11 @@ class Site(Settings):
     account: SlurmName | None = None
     gpu_partition: SlurmName | None = None
     cpu_partition: SlurmName | None = None
+    qos: SlurmName | None = None
+    cpu_qos: SlurmName | None = None
+    gpu_type: Annotated[str, AfterValidator(_gpu_type)] | None = None
     constraint: str | None = None
+    sbatch_options: Annotated[tuple[str, ...], BeforeValidator(_sbatch_words)] = ()
     gpus: bool = True
     cpus_per_gpu: Count = 4
     max_cpus: Count | None = None
