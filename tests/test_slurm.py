@@ -194,6 +194,11 @@ if [ $(($(squeue -hr | wc -l) + ${{tasks:-1}})) -gt {limit} ]; then
 fi
 exec sbatch "$@"
 """
+AWAY = """\
+#!/bin/sh
+case $* in *--name*) touch asked; exit 1;; esac
+PATH=${PATH#*:} exec squeue "$@"
+"""
 QUICK = """\
 data: {name: digits, train_per_class: 2, test_per_class: 2}
 model: {width: 4}
@@ -255,6 +260,11 @@ def test_a_waiting_workflow_notices_jobs_that_end_and_ctrl_c_cancels_the_rest(pr
     with running(project, limit, "--slurm-array-jobs=train", *arguments) as workflow:
         wait_for(lambda: "the rest wait" in output())
         assert (project / "refused.txt").read_text().split()[0] == "4"
+        # For a while the controller does not answer.
+        (squeue := project / "bin/squeue").write_text(AWAY)
+        squeue.chmod(0o755)
+        wait_for((project / "asked").exists)
+        squeue.unlink()
         task, _ = slurm(path, "squeue", "-hr", "-o", "%i").split()
         slurm(path, "scancel", task)
         wait_for(lambda: f"Slurm no longer knows job {task}." in output())
@@ -267,7 +277,8 @@ def test_a_waiting_workflow_notices_jobs_that_end_and_ctrl_c_cancels_the_rest(pr
 
 def test_only_jobs_that_need_the_same_share_an_array(project, path):
     study = ALIKE + "  d: {gpus: 2, training: {weight_decay: 4}}"
-    arguments = ["--slurm-array-jobs=train", *trainings(project, study)]
+    minutes = "--set-resources=train:runtime=64+int(wildcards.name[-1],16)"  # each has its own
+    arguments = ["--slurm-array-jobs=train", minutes, *trainings(project, study)]
     python(project, *COMMAND, *IMPATIENT, *arguments, PATH=path)
     arrays = defaultdict(list)
     for job in jobs_of(project, path):
@@ -277,6 +288,9 @@ def test_only_jobs_that_need_the_same_share_an_array(project, path):
     with chdir(project):
         records = [Record.load(f"train/{folder.name}") for folder in finished(project, "train")]
     assert sorted((r.processes, r.threads) for r in records) == [(1, 1), (1, 1), (1, 1), (2, 1)]
+    longest = max(64 + int(r.step.id[-1], 16) for r in records if r.processes == 1)
+    limits = {job["TimeLimit"] for job in jobs_of(project, path) if "ArrayJobId" in job}
+    assert limits == {f"01:{longest - 60:02d}:00"}
 
 
 TASK = """\

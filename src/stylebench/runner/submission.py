@@ -168,20 +168,20 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         Slurm keeps no record of a task that is cancelled before it starts. A job fails when it is
         unlisted for the second time, by when accounting would have told how it ended.
         """
-        going_on = [job async for job in super().check_active_jobs(active_jobs)]
-        before, self.unlisted = self.unlisted, self._unlisted(going_on)
-        for job in going_on:
+        query = ["squeue", "-ahr", "--states=all", f"--name={self.run_uuid}", "--format=%i"]
+        try:
+            listed = ask(*query).split() if active_jobs else []
+        except StylebenchError:  # the controller is away, and the plugin would drop every job
+            for job in active_jobs:
+                yield job
+            return
+        before = self.unlisted
+        self.unlisted = {job.external_jobid for job in active_jobs}.difference(listed)
+        async for job in super().check_active_jobs(active_jobs):
             if job.external_jobid in before & self.unlisted:
                 self.report_job_error(job, msg=f"Slurm no longer knows job {job.external_jobid}.\n")
             else:
                 yield job
-
-    def _unlisted(self, jobs: list[SubmittedJobInfo]) -> set[str]:
-        query = ["squeue", "-ahr", "--states=all", f"--name={self.run_uuid}", "--format=%i"]
-        try:
-            return {job.external_jobid for job in jobs}.difference(jobs and ask(*query).split())
-        except StylebenchError:  # the controller is away
-            return set()
 
     def cancel_jobs(self, active_jobs: list[SubmittedJobInfo]) -> None:
         """By their name: `active_jobs` lacks those that are being submitted or asked about."""
