@@ -168,9 +168,13 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         Slurm keeps no record of a task that is cancelled before it starts. A job fails when it is
         unlisted for the second time, by when accounting would have told how it ended.
         """
+        if not active_jobs:  # as at the first call, which may come before __post_init__
+            pause = self.workflow.executor_settings.init_seconds_before_status_checks
+            self.next_seconds_between_status_checks = pause
+            return
         query = ["squeue", "-ahr", "--states=all", f"--name={self.run_uuid}", "--format=%i"]
         try:
-            listed = ask(*query).split() if active_jobs else []
+            listed = ask(*query).split()
         except StylebenchError:  # the controller is away, and the plugin would drop every job
             for job in active_jobs:
                 yield job
