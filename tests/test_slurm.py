@@ -76,7 +76,8 @@ def running(project, path, *arguments):
     """The workflow, in a process group of its own as in a terminal. It writes to output.txt."""
     with (project / "output.txt").open("w") as file:
         given = {"cwd": project, "env": environment(project, PATH=path), "start_new_session": True}
-        command = [sys.executable, *COMMAND, *IMPATIENT, *arguments]
+        # A shell's background jobs inherit that Ctrl-C is ignored.
+        command = ["env", "--default-signal=INT", sys.executable, *COMMAND, *IMPATIENT, *arguments]
         workflow = subprocess.Popen(command, stdout=file, stderr=file, **given)
     try:
         yield workflow
@@ -243,7 +244,7 @@ def test_any_other_refusal_fails_with_slurms_words(project, path):
     assert (project / "refused.txt").read_text().split() == ["1", "1"]
 
 
-# Three runs that differ only in a value, so that they may share an array.
+# Three runs of one seed that differ only in a value, so that they may share an array.
 ALIKE = "seeds: [0]\nexperiments:\n" + "".join(
     f"  {name}: {{training: {{weight_decay: {decay}}}}}\n" for decay, name in enumerate("abc")
 )
