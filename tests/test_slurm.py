@@ -149,8 +149,8 @@ def test_a_run_outlasts_the_time_limit_and_a_requeue_and_a_stuck_one_gives_up(pr
     (project / "slurm/site.yaml").write_text("account: lab\ngpu_partition: short\ncpus_per_gpu: 1")
     # Its 200 steps take 100 s on any machine, and the partition allows 60.
     for method, seconds in {"mixup": 0.5, "cutmix": 1000}.items():
-        draw = "        if rng.random()"
-        pause = f"        __import__('time').sleep({seconds})\n"
+        draw = "    if rng.random()"
+        pause = f"    __import__('time').sleep({seconds})\n"
         edit(project / f"src/stylebench/augment/methods/{method}.py", draw, pause + draw)
     listing = "import support; print(*(r.train for r in support.planned('sliced.yaml').runs))"
     code = f"{project / 'src'}:{ROOT / 'tests'}"
