@@ -20,8 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     plan = _planned_here(study_from(arguments))
-    # Those of finished steps too: the machine that gets the files has a store of its own.
-    steps, data_dir, failures = list(plan.steps.values()), plan.study.data_dir, []
+    # Finished and blocked ones too: the machine that gets the files has its own store and images.
+    steps = list((plan.steps | plan.blocked_steps).values())
+    data_dir, failures = plan.study.data_dir, []
     wanted = dict.fromkeys(downloads.absent_archives(steps, data_dir), _save_archive)
     for repository in downloads.repositories_of(steps):
         if not downloads.place_of_weights(repository, data_dir).is_file():
@@ -34,8 +35,6 @@ def run(arguments: Namespace) -> None:
             failures.append(str(error))
     if failures:
         raise StylebenchError("\n".join(failures))
-    for name, reason in plan.missing.items():
-        print(f"The experiment {name} is left out, since {reason}")
     print(f"Nothing is left to download. Where there is no internet, copy {data_dir} there.")
 
 
