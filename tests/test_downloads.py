@@ -6,13 +6,12 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from support import CONFIG, TINY, planned, python
+from support import CONFIG, TINY, finished, planned, snakemake
 
 from stylebench.cli.main import main
 from stylebench.data import dtd, stl10
 from stylebench.plan.downloads import yet_to_download
 from stylebench.sources.catalogue import ARCHIVES
-from stylebench.store.record import is_finished
 
 TWO_ARCHIVES = """\
 data: {name: stl10}
@@ -37,10 +36,9 @@ def test_the_list_names_each_file_once_until_it_is_there(here, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(here / "empty"))
     steps = list(planned(CONFIG / "paper.yaml", seeds=[0]).steps.values())
     lines = yet_to_download(steps, Path("data"))
-    of_files = {
-        "stl10_binary.tar.gz": "stl10_binary.tar.gz into data",
-        "timm/vgg19.tv_in1k/model.safetensors": "timm/vgg19.tv_in1k from the Hugging Face hub",
-    }
+    of_files = {"stl10_binary.tar.gz": "stl10_binary.tar.gz into data"}
+    for model in ("timm/vgg19.tv_in1k", "timm/resnet18.a1_in1k"):
+        of_files[f"{model}/model.safetensors"] = f"{model} from the Hugging Face hub"
     for name, line in of_files.items():
         (file := here / "data" / name).parent.mkdir(parents=True, exist_ok=True)
         file.touch()
@@ -72,14 +70,10 @@ def test_a_failed_download_is_named_and_stops_no_other(download, here, host):
     assert (here / "data/timm/vgg16.tv_in1k/model.safetensors").is_file()
 
 
-def test_a_copy_of_data_dir_serves_a_machine_without_the_hub(here, host, monkeypatch):
+def test_a_copy_of_data_dir_serves_a_machine_without_the_hub(here, host):
     main(["download", str(TINY), "--config", "data_dir=carried"])
     (cluster := here / "cluster").mkdir()
     shutil.move(here / "carried", cluster / "data")
-    monkeypatch.chdir(cluster)
-    plan = planned(TINY)
-    encoder = next(step for step in plan.steps.values() if step.kind == "encoder")
-    steps = ",".join(step.id for step in plan.lineage([encoder.id]))
     away = {"HF_HUB_CACHE": str(here / "empty"), "HF_ENDPOINT": host.url}  # which answers 404
-    python(cluster, "-m", "stylebench.runner", plan.save(plan.snapshot), steps, **away)
-    assert is_finished(encoder)
+    snakemake(cluster, "--until", "pretrain_decoder", **away)
+    assert finished(cluster, "decoder")

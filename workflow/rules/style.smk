@@ -11,8 +11,9 @@ rule fetch_judge:
     localrule: True
     params:
         python=sys.executable,
+        plan=PLAN_FILE,
     shell:
-        "{params.python:q} -m stylebench.runner.judge {log:q}"
+        "{params.python:q} -m stylebench.runner.judge {params.plan:q} {log:q}"
 
 
 rule normalise_encoder:

@@ -5,12 +5,15 @@ from argparse import ArgumentParser, Namespace
 from importlib import import_module
 from pathlib import Path
 
+import huggingface_hub
+
 from stylebench.cli.study_arguments import add_study, study_from
 from stylebench.errors import StylebenchError
 from stylebench.files import READ_ONLY, replacing
 from stylebench.plan import downloads
 from stylebench.plan.graph import plan_study
 from stylebench.plan.plan import Plan
+from stylebench.sources.hub import WEIGHTS
 from stylebench.spec.study import Study
 
 
@@ -53,14 +56,14 @@ def _save_archive(name: str, data_dir: Path) -> None:
 
 
 def _save_weights(name: str, data_dir: Path) -> None:
-    place, hub = downloads.place_of_weights(name, data_dir), import_module("huggingface_hub")
+    place = downloads.place_of_weights(name, data_dir)
     try:
         cached = downloads.find_weights(name, data_dir)
-        cached = cached or hub.hf_hub_download(name, downloads.WEIGHTS)
+        cached = cached or huggingface_hub.hf_hub_download(name, WEIGHTS)
     except Exception as error:  # the errors of the hub and of its HTTP client share no base
         raise StylebenchError(
             f"{name} could not be downloaded ({type(error).__name__}). Try again, or save "
-            f"{hub.hf_hub_url(name, downloads.WEIGHTS)} as {place}."
+            f"{huggingface_hub.hf_hub_url(name, WEIGHTS)} as {place}."
         ) from None
     with replacing(place) as partial:
         shutil.copyfile(cached, partial)

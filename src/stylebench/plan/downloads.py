@@ -1,15 +1,17 @@
 """What the steps of a plan take from the internet, and which of it is on this machine already."""
 
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
+
+import huggingface_hub
 
 from stylebench.plan.inputs import OFFICIAL
 from stylebench.sources.catalogue import ARCHIVES
 from stylebench.sources.data_dir import find_archive
+from stylebench.sources.hub import WEIGHTS
+from stylebench.store.judge import JUDGE_REPOSITORY
+from stylebench.store.layout import JUDGE
 from stylebench.store.step import Step
-
-WEIGHTS = "model.safetensors"
 
 
 def hub_models(step: Step) -> dict[str, str]:
@@ -20,6 +22,11 @@ def hub_models(step: Step) -> dict[str, str]:
     models = {}
     if step.kind == "encoder" and step.settings["source"] == "hub":
         models["weights"] = f"timm/{step.settings['encoder']['architecture']}.tv_in1k"
+    if (
+        step.kind in ("decoder", "adain", "imported", "stylizer")
+        and "judge" not in step.source_paths
+    ):
+        models["downloaded_judge"] = JUDGE_REPOSITORY
     return models
 
 
@@ -42,8 +49,7 @@ def find_weights(repository: str, data_dir: Path) -> Path | None:
     """Returns the file in `data_dir`, or else in the hub's cache. It asks no server."""
     if (place := place_of_weights(repository, data_dir)).is_file():
         return place
-    # Imported late, since most jobs read no pretrained weights.
-    cached = import_module("huggingface_hub").try_to_load_from_cache(repository, WEIGHTS)
+    cached = huggingface_hub.try_to_load_from_cache(repository, WEIGHTS)
     return Path(cached) if isinstance(cached, str) else None
 
 
@@ -54,7 +60,8 @@ def weights_at_hand(step: Step, data_dir: Path) -> dict[str, Path]:
 
 def yet_to_download(steps: list[Step], data_dir: Path) -> list[str]:
     """Returns a line of text for each file that `steps` would have to download."""
-    models = [name for name in repositories_of(steps) if not find_weights(name, data_dir)]
+    unstored = (n for n in repositories_of(steps) if not (n == JUDGE_REPOSITORY and JUDGE.exists()))
+    models = [name for name in unstored if not find_weights(name, data_dir)]
     return [
         *(f"{ARCHIVES[name][0]} into {data_dir}" for name in absent_archives(steps, data_dir)),
         *(f"{name} from the Hugging Face hub" for name in models),

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
+import huggingface_hub  # which loads its parts only when they are used
 
 from stylebench.errors import StylebenchError
 
@@ -16,7 +16,7 @@ class NotDownloaded(StylebenchError):
 def downloaded_weights(repository: str, owner: str, setting: str) -> Path:
     """Returns the repository's weights in the hub's cache. `setting` can name a file instead."""
     try:
-        return Path(hf_hub_download(repository, WEIGHTS))
+        return Path(huggingface_hub.hf_hub_download(repository, WEIGHTS))
     except Exception as error:  # the errors of the hub and of its HTTP client share no base
         raise NotDownloaded(
             f"The {owner} weights could not be downloaded ({type(error).__name__}). Save "

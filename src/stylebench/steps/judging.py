@@ -85,4 +85,4 @@ def fetch_judge_if_online(job: Job) -> None:
 
 
 def _judges_file(job: Job) -> Path:
-    return job.source_paths.get("judge") or stored_judge()
+    return job.source_paths.get("judge") or stored_judge(job.source_paths.get("downloaded_judge"))

@@ -10,10 +10,10 @@ from stylebench.store.layout import JUDGE
 JUDGE_REPOSITORY = "timm/resnet18.a1_in1k"
 
 
-def stored_judge() -> Path:
-    """Returns the store's copy of the judge's weights, which it downloads if there is none."""
+def stored_judge(at_hand: Path | None) -> Path:
+    """Returns the store's copy of the judge's weights, made from `at_hand` or else downloaded."""
     if not JUDGE.is_file():
-        cached = downloaded_weights(JUDGE_REPOSITORY, "resnet18", "style.judge")
+        cached = at_hand or downloaded_weights(JUDGE_REPOSITORY, "resnet18", "style.judge")
         with replacing(JUDGE) as partial:
             shutil.copyfile(cached, partial)
     return JUDGE
