@@ -51,7 +51,11 @@ def offline(monkeypatch):
     def download(repository, name):
         raise ConnectionError
 
-    return lambda: monkeypatch.setattr("stylebench.sources.hub.hf_hub_download", download)
+    def go_offline():
+        monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+        monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+
+    return go_offline
 
 
 def step_of(kind, **style):

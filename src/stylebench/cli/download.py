@@ -59,7 +59,7 @@ def _save_weights(name: str, data_dir: Path) -> None:
     place = downloads.place_of_weights(name, data_dir)
     try:
         cached = downloads.find_weights(name, data_dir)
-        cached = cached or huggingface_hub.hf_hub_download(name, WEIGHTS)
+        cached = cached or Path(huggingface_hub.hf_hub_download(name, WEIGHTS))
     except Exception as error:  # the errors of the hub and of its HTTP client share no base
         raise StylebenchError(
             f"{name} could not be downloaded ({type(error).__name__}). Try again, or save "

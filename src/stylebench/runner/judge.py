@@ -1,4 +1,4 @@
-"""Downloads the decoder's judge into the store. Its arguments are the plan's and the log's files."""
+"""Downloads the decoder's judge into the store. Its arguments are a plan and a log file."""
 
 import sys
 from pathlib import Path
