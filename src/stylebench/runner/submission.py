@@ -156,6 +156,8 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         # Not as the plugin's `gpu_model`, which can't hold the hyphen of `a100-80gb`.
         if self.site.gpu_type and (gpus := job.resources.get("gpu")):
             words.append(f"--gpus={self.site.gpu_type}:{gpus}")
+        if nice := job.resources.get("nice"):
+            words.append(f"--nice={nice}")
         if jobs[1:]:
             words.append(f"--array=1-{len(jobs)}")
         return [*words, *self.site.sbatch_options]
