@@ -21,6 +21,7 @@ from support import (
     write_imagenet,
 )
 
+from stylebench.cli.study_arguments import started_plans
 from stylebench.core import storage
 from stylebench.spec.parts import BUILT_IN
 from stylebench.store.history import History
@@ -89,7 +90,7 @@ from stylebench.plan.record import is_finished
 from stylebench.spec.load import load_study
 for name in sys.argv[1:]:
     plan = plan_study(load_study([f"{name}.yaml"]))
-    plan.save(plan.snapshot), plan.note_start()
+    plan.save(plan.snapshot), plan.save(plan.last_started), plan.note_start()
     stopped = [run.train for run in plan.runs if run.method == "stopped"]
     kinds = ["train"] if name in ("clean", "leaky", "imagenet") else plan.runs[0].steps
     wanted = [s for r in plan.runs for k, s in r.steps.items() if k in kinds]
@@ -214,6 +215,14 @@ def test_the_workflow_trains_nothing_and_stamps_no_caption(folder):
     assert "harmless" not in (folder / "results/clean/report.html").read_text()
     assert to_train(planned("clean.yaml")) == set()
     assert finished(folder, "train").items() <= before.items()
+
+
+def test_the_plans_that_the_release_saved_still_open(folder):
+    plans = {plan.study.name: plan for plan in started_plans([])}
+    assert plans.keys() == STUDIES.keys()
+    several = plans["methods"].study.main.methods["several"]
+    assert list(several.parts) == ["stda", "mine.py", "cutmix", "mixstyle.py"]
+    assert all(plans["methods"].steps[run.train].request.seconds for run in plans["methods"].runs)
 
 
 def test_images_that_are_now_read_differently_are_trained_on_again(folder):

@@ -22,8 +22,11 @@ class Method(Settings):
             info.context == SAVED and "parts" in (given or ())
         ):
             return given
-        parts: dict[str, Part] = {}
-        for key, settings in (given or {}).items():
+        given, parts = dict(given or {}), dict[str, Part]()
+        if info.context == SAVED:  # a plan that commit 16a82af saved lists the files apart
+            files = given.pop("plugins", {})
+            parts = {name: Part(name=name, **part) for name, part in files.items()}
+        for key, settings in given.items():
             if (part := Part.read(str(key), settings)).name in parts:
                 raise ValueError(f"Two of its files are called {part.name}: rename one")
             parts[part.name] = part

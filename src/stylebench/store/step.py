@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationInfo, model_validator
 
-from stylebench.spec.base import AnyPath
+from stylebench.spec.base import SAVED, AnyPath
 from stylebench.spec.training import Compile
 from stylebench.store.stored import read_model
 
 IMPORTED = "-imported-"  # in the id of a step that is known only from a run file
 CURE = "Start its study again, or delete the file."
+EAGER_GFLOP_A_SECOND = 1e5  # of an H100
 
 
 class Request(BaseModel):
@@ -26,6 +27,14 @@ class Request(BaseModel):
     compile: Compile = "auto"
     repays_compiling: bool = False
     shares_gpu: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_seconds(cls, given: Any, info: ValidationInfo) -> Any:
+        """Adds a rough time to a request that commit 16a82af saved, which has none."""
+        if info.context == SAVED and isinstance(given, dict) and "seconds" not in given:
+            return given | {"seconds": float(given.get("gflop") or 0) / EAGER_GFLOP_A_SECOND}
+        return given
 
     @classmethod
     def of_all(cls, steps: Sequence["Step"]) -> Self:
