@@ -15,7 +15,7 @@ from stylebench.store.code import NOT_FOLLOWED, SOURCE_ROOT
 
 ROOT = Path(__file__).resolve().parents[1]
 NAMES = ROOT / "tests" / "paper_steps.txt"
-COMPUTING = ("augment", "core", "data", "evaluate", "models", "sources", "steps", "style", "train")
+COMPUTING = "augment core data evaluate models nn sources steps style train".split()  # noqa: SIM905
 
 
 def paper_steps():
@@ -29,7 +29,8 @@ def paper_steps():
 
 def todays_modules():
     files = (f for name in COMPUTING for f in SOURCE_ROOT.glob(f"stylebench/{name}/**/[a-z]*.py"))
-    names = (".".join(file.relative_to(SOURCE_ROOT).with_suffix("").parts) for file in files)
+    names = [".".join(file.relative_to(SOURCE_ROOT).with_suffix("").parts) for file in files]
+    names.append("stylebench.nn")  # the one package that users import from
     return releases.whole_digests(n for n in names if ".data." in n or not NOT_FOLLOWED.match(n))
 
 

@@ -149,6 +149,55 @@ def test_a_users_messages_and_printing_rename_nothing(here):
         assert before != (before := name())
 
 
+def test_a_tensor_called_log_is_no_logger(here):
+    (file := here / "m.py").write_text("def transform(b, rng):\n    log.clamp_(min=-10)")
+    before = Code([str(file)]).digest
+    edit(file, "-10", "-5")
+    assert Code([str(file)]).digest != before
+
+
+@pytest.mark.parametrize(
+    ("text", "is_message"),
+    [
+        ("random start", False),
+        ("aquarium fish", False),
+        ("n c h w -> n (h w) c", False),
+        ("https://example.org/weights.pth", False),
+        ("the decoder's loss", True),
+        ("Nothing is left", True),
+    ],
+)
+def test_only_a_message_may_be_reworded(tmp_path, text, is_message):
+    def named(words):
+        (folder := tmp_path / str(len(words)) / "stylebench").mkdir(parents=True)
+        (folder / "part.py").write_text(f"def run(): return use({words!r})")
+        return Code(["stylebench.part:run"], folder.parent).digest
+
+    assert (named(text) == named(f"{text}s")) == is_message
+
+
+@pytest.mark.parametrize(
+    ("file", "line"),
+    [
+        ("m.py", "from stylebench.nn import StyleMix"),
+        ("m.py", "from stylebench import nn"),
+        ("stylebench/part.py", "import stylebench.style.adain\nrun = stylebench.style.adain.adain"),
+    ],
+)
+def test_every_form_of_import_is_followed(source, tmp_path, file, line):
+    (tmp_path / file).write_text(line)
+    entry = str(tmp_path / file) if file == "m.py" else "stylebench.part:run"
+    assert "stylebench.style.adain" in Code([entry], tmp_path).modules
+
+
+def test_a_changed_default_of_a_network_reaches_its_step():
+    class Changed(ModelSettings):
+        zero_residuals: bool = True
+
+    assert Changed(name="resnet50").resolved != ModelSettings(name="resnet50").resolved
+    assert not Changed(**Changed(name="resnet50", zero_residuals=False).resolved).zero_residuals
+
+
 def test_each_rule_lists_all_that_its_steps_read():
     rules = "".join(file.read_text() for file in ROOT.glob("workflow/rules/*.smk")).split("rule ")
     listed = {

@@ -82,12 +82,15 @@ class ModelSettings(Settings):
 
     @property
     def resolved(self) -> dict[str, Any]:
-        """The settings that were given, and the size that the network then has."""
+        """The settings that are in force, with the width and blocks that the network then has."""
         size = dict(zip(("width", "blocks"), self.size, strict=True))
         if self.name == "resnet50" and not self.blocks:  # its own stages differ in length
             del size["blocks"]
         taken = {key: value for key, value in size.items() if key in self.network.settings.split()}
-        return {"name": self.name, **self.model_dump(exclude_defaults=True), **taken}
+        # Not `exclude_defaults`, under which a changed default would rename no run.
+        fields = type(self).model_fields
+        in_force = {key: value for key, value in self if value or fields[key].default}
+        return in_force | taken
 
     @model_validator(mode="after")
     def _suits_the_network(self) -> Self:

@@ -27,9 +27,12 @@ NOT_FOLLOWED = re.compile(
     )\b""",
     re.VERBOSE,
 )
-# In our own code, text of several words is a message, and an address is plumbing.
-PROSE = re.compile(r"[a-z]{2} [a-z]{2}|^https://", re.IGNORECASE)
-LOGGING = re.compile(r"print|(log|logger|logging|warnings)\.\w+")
+# In our own code, a phrase with one of these words is a message, and a data set's address is
+# plumbing. Other text, such as a stream's or a class's name, may decide a result.
+WORDS = "(a|and|are|has|in|is|it|its|no|not|of|or|than|the|they|to|with)"
+PROSE = re.compile(rf"(^| ){WORDS} (\w\w|$)|\w\w {WORDS}\b|^https://\S+\.(tar|gz|zip)$", re.I)
+# Only these methods, since `log` may as well be a tensor of logarithms.
+LOGGING = re.compile(r"print|(log|logger|logging|warnings)\.(debug|info|warn|warning|error)")
 # Within a message, any other call may have an effect, such as drawing a random number.
 READ_ONLY = {"float", "int", "len", "max", "min", "repr", "round", "sorted", "str", "sum", "type"}
 READ_ONLY |= {"format", "item", "join", "mean", "size", "std", "tolist"}
@@ -62,6 +65,11 @@ class Module:
                 parent = "." * node.level + (f"{node.module}." if node.module else "")
                 found += [(alias.asname or alias.name, parent + alias.name) for alias in node.names]
         return found
+
+    @property
+    def names(self) -> list[str]:
+        """The names that it defines, and those that a package imports to offer as its own."""
+        return [*self.definitions, *(dict(self.imports) if "__all__" in self.definitions else ())]
 
     def summary(self, name: str) -> tuple[str, list[str]]:
         """The digest of a definition, and the dotted names that it uses."""
@@ -134,9 +142,10 @@ def _effects(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 @cache
 def module_of(name: str, root: Path = SOURCE_ROOT) -> Module | None:
-    """One of the package's, or None."""
-    path = _path(name, root)
-    return Module(path, True) if name.startswith("stylebench.") and path.is_file() else None
+    """Returns the stylebench module or package of that name, parsed; or None if there is none."""
+    paths = filter(Path.is_file, (_path(name, root), _path(f"{name}.__init__", root)))
+    path = next(paths, None)
+    return Module(path, True) if name.startswith("stylebench.") and path else None
 
 
 def _definitions_at(dotted: str, root: Path) -> list[tuple[str, str]]:
@@ -144,7 +153,7 @@ def _definitions_at(dotted: str, root: Path) -> list[tuple[str, str]]:
     parts = dotted.removesuffix(".*").split(".")
     for length in range(len(parts), 1, -1):
         if module := module_of(name := ".".join(parts[:length]), root):
-            return [(name, one) for one in parts[length:][:1] or module.definitions]
+            return [(name, one) for one in parts[length:][:1] or module.names]
     return []
 
 
@@ -194,6 +203,8 @@ class Code:
                     meanings.append(self._add(name, first))
                 elif first in imports:
                     meanings.append(self._follow(imports[first] + dot + rest))
+                elif first == "stylebench":  # after `import stylebench.x.y`
+                    meanings += [self._follow(n) for n in imports if n.startswith("stylebench.")]
             self._hashed.append([text, meanings, self._add(name, SIDE_EFFECTS)])
             self.by_module[name].add(digest([text, [m for m in meanings if isinstance(m, str)]]))
         return self.reached.get((name, definition))
