@@ -25,7 +25,7 @@ Space = dict[str, np.ndarray]
 
 @cache
 def space_of(levels: int, shape: tuple[float, float], most_bits: int) -> Space:
-    """`shape` is the furthest translation, down and across."""
+    """Returns each operation's magnitudes. `shape` is the furthest shift, down and across."""
 
     def span(first: float, last: float) -> np.ndarray:
         # Torch's float32, since a translation is truncated and a threshold compared.
@@ -45,7 +45,7 @@ def space_of(levels: int, shape: tuple[float, float], most_bits: int) -> Space:
 
 
 def draw(space: Space, levels: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """An operation's name for each of `levels`, uniformly; and its magnitude, with a sign."""
+    """Returns a uniformly drawn operation for each of `levels`, and its signed magnitude."""
     chosen = rng.integers(len(space), size=len(levels))
     names = np.array(list(space))[chosen]
     is_reversed = np.isin(names, WARPS + BLENDS) & (rng.random(len(levels)) < 0.5)
@@ -55,7 +55,7 @@ def draw(space: Space, levels: np.ndarray, rng: Generator) -> tuple[np.ndarray, 
 def apply_(
     images: Tensor, space: Space, names: np.ndarray, magnitudes: np.ndarray, interpolation: str
 ) -> None:
-    """In place. The host groups the rows, so the device runs each kind of operation once."""
+    """Applies each image's operation in place, grouped so that each kind runs once."""
     device, (height, width) = images.device, images.shape[2:]
     kinds = [WARPS, *([name] for name in space if name in BY_PIXEL)]
     groups = [np.flatnonzero(np.isin(names, kind)) for kind in kinds]
@@ -87,7 +87,7 @@ def by_chance(
 
 
 def _matrices(names: np.ndarray, magnitudes: np.ndarray, height: int, width: int) -> np.ndarray:
-    """(N, 2, 3): from a pixel's (x, y, 1), counted from the centre, to where it is read in +-1."""
+    """Returns (N, 2, 3) affine maps from a pixel's offset from the centre to its source in ±1."""
     shear_x, shear_y, right, down, degrees = (magnitudes * (names == name) for name in WARPS)
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     # A shear is about the top left corner.
@@ -107,7 +107,7 @@ def _warped(interpolation: str, images: Tensor, matrices: Tensor) -> Tensor:
 
 
 def _blended(degenerate: Callable[[Tensor], Tensor], images: Tensor, factors: Tensor) -> Tensor:
-    """A factor of 0 gives the degenerate image, 1 the image itself, and more leads away from it."""
+    """Returns a blend: the degenerate image at a factor of 0, the image itself at 1."""
     pixels = images.float()
     return degenerate(pixels).lerp(pixels, factors).clamp_(0, 255).byte()
 

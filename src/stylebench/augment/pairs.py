@@ -24,14 +24,14 @@ def of_partners(images: Tensor, partners: Tensor) -> Tensor:
 
 
 def mix_targets(batch: Batch, partners: Tensor, weight: float | Tensor) -> Tensor:
-    """weight y1 + (1 - weight) y2, with one weight for all or one for each image, (N, 1)."""
+    """Returns weight * the partner's targets + (1 - weight) * its own. `weight` may be (N, 1)."""
     return weight * batch.targets[partners] + (1 - weight) * batch.targets
 
 
 class Box(Window):
     @classmethod
     def around(cls, y: int, x: int, area: float, height: int, width: int) -> Self:
-        """StyleMix Eq. 10: the image's shape at the share `area`, clipped at its edges."""
+        """Returns the box of StyleMix Eq. 10: `area` of the image, clipped at its edges."""
         half_height, half_width = (int(side * math.sqrt(area)) // 2 for side in (height, width))
         return cls(
             max(y - half_height, 0),
@@ -47,7 +47,7 @@ class Box(Window):
         return cls.around(y, x, rng.beta(alpha, alpha), height, width)
 
     def share_of(self, images: Tensor) -> float:
-        """Lambda: the area after clipping, which is what the label must follow."""
+        """Returns lambda, the box's share of the image after clipping, which labels follow."""
         height, width = images.shape[2:]
         return self.area / (height * width)
 

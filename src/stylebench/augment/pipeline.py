@@ -22,7 +22,7 @@ class Pipeline(NamedTuple):
 
     @classmethod
     def build(cls, method: Mapping[str, Any], resources: Resources, crop_flip: CropFlip) -> Self:
-        """`method` holds the keys of `Method.resolved`."""
+        """Returns the pipeline of `method`, which holds the keys of `Method.resolved`."""
         parts = build_parts(dict(method["parts"]), resources)
         offline = [parts.pop(name) for name in method["offline"]]
         first = {name: parts[name] for name in method["before_crop"] if name in parts}

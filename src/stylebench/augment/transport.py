@@ -32,7 +32,7 @@ def greedy_matching(costs: Tensor) -> Tensor:
 def transport(
     images: Tensor, saliency: Tensor, visible: Tensor, patch: int, distance_weight: float
 ) -> Tensor:
-    """`saliency` (N, 1, H, W) and `visible` (N, 1, G, G) are the images'; these are square."""
+    """Returns square `images` with salient patches moved to `visible` cells, (N, 1, G, G)."""
     count, colours, pixels, _ = images.shape
     side = pixels // patch
     worth = adaptive_avg_pool2d(saliency, side).flatten(1)

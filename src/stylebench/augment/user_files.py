@@ -23,7 +23,7 @@ SLACK = 1
 
 
 def build(file: Path, entry: str, bind: Callable[[Any], Any], device: torch.device) -> nn.Module:
-    """`bind` gives the file's function or class `entry` its settings."""
+    """Returns the file's function or class `entry`, guarded. `bind` gives it its settings."""
     # Torch's generator follows the run's seed here, and the file may draw as it is loaded.
     _seed_libraries(device, np.random.default_rng(int(torch.randint(2**62, ()))))
     guard = _Objective if entry.lower() == "objective" else _Transform
@@ -31,7 +31,7 @@ def build(file: Path, entry: str, bind: Callable[[Any], Any], device: torch.devi
 
 
 def run_file(file: Path) -> ModuleType:
-    """From its source: a cached `.pyc` would miss an edit of the same length in the same second."""
+    """Returns the file as a module, run from source: a `.pyc` can miss a quick edit."""
     module = ModuleType(f"stylebench_plugin_{file.stem}")
     sys.modules[module.__name__] = module  # dataclasses look for it there
     sys.path.append(str(file.parent))  # last, so that a neighbour hides no library
@@ -41,7 +41,7 @@ def run_file(file: Path) -> ModuleType:
 
 
 def _seed_libraries(device: torch.device, rng: Generator) -> None:
-    """So that a file which draws from a global generator still repeats and resumes exactly."""
+    """Seeds the global generators, so that a file which uses them repeats and resumes."""
     (own,) = rng.spawn(1)
     random.seed(int(own.integers(2**32)))
     np.random.seed(own.integers(2**32))

@@ -28,7 +28,7 @@ def add_reading(parser: ArgumentParser) -> None:
 
 
 def reading_keys(arguments: Namespace) -> dict[str, Any]:
-    """Those that were given."""
+    """Returns the `data` settings that were given as options."""
     given = vars(arguments)
     keys = {key: given[key] for key in ("label", "range", "copies")}
     keys["splits"] = {split: given[split] for split in SPLITS if given[split]}

@@ -102,6 +102,6 @@ def _own_study(folder: Path, images: Path, arguments: Namespace) -> str:
 
 
 def _quoted(value: object) -> str:
-    """As YAML. What a file can't hold as it is, such as a name's stray bytes, is escaped."""
+    """Returns `value` as YAML, escaping what a file can't hold, such as a name's stray bytes."""
     text = json.dumps(value, ensure_ascii=False)
     return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)

@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _referred_to(files: list[Path]) -> set[str]:
-    """By a study file as it is now, or by a study as it was last planned, started or finished."""
+    """Returns the steps of the study files as they are now, and those of every saved plan."""
     steps = {step.id for path in STORE.glob("studies/*/*.json") for step in steps_in(path)}
     for file in [*files, *sorted(Path("config").glob("*.y*ml"))]:
         with suppress(Missing):
@@ -41,7 +41,7 @@ def _holds_files(step: Step, place: Path) -> bool:
 
 
 def _of_absent_files(stored: dict[str, Step]) -> set[str]:
-    """While a user's files are away, no study names what was made from them; it may again."""
+    """Returns the steps made from files that are away, which a study may name again later."""
 
     @cache
     def is_cut_off(step_id: str) -> bool:

@@ -58,7 +58,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _make(job: list[str], plan: Plan, steps: list[Step]) -> str:
-    """Runs those of `steps` whose inputs are finished. Gives a failure's message, or nothing."""
+    """Runs those of `steps` whose inputs are finished. Returns a failure's message, or ""."""
     ready = [s for s in steps if all(is_finished(plan.steps[i]) for i in s.inputs.values())]
     if not ready:
         return ""

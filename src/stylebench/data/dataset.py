@@ -28,12 +28,12 @@ class Split(NamedTuple):
 
     @classmethod
     def from_arrays(cls, images: np.ndarray, labels: ArrayLike) -> Self:
-        """`images` is (N, H, W, 3), as decoders give them."""
+        """Returns the split of `images`, which are (N, H, W, 3), as decoders give them."""
         return cls(torch.from_numpy(images).permute(0, 3, 1, 2), torch.tensor(labels).long())
 
     @classmethod
     def in_canonical_order(cls, images: np.ndarray, labels: ArrayLike) -> Self:
-        """Shuffled by content, so that every source gives the same rows and the same subsets."""
+        """Returns the split shuffled by content, so every source gives the same subsets."""
         labels = np.asarray(labels)
         keys = np.array([hashlib.sha256(image.tobytes()).hexdigest() for image in images])
         order = np.lexsort((labels, keys))
@@ -43,7 +43,7 @@ class Split(NamedTuple):
         return Split(self.images[rows], self.labels[rows])
 
     def to(self, device: torch.device) -> "Split":
-        """Streamed images stay on the disk."""
+        """Returns the split on `device`. Streamed images stay on the disk."""
         images = self.images.to(device) if isinstance(self.images, Tensor) else self.images
         return Split(images, self.labels.to(device))
 
@@ -58,7 +58,7 @@ def first_per_class(labels: Tensor, count: int) -> Tensor:
 
 
 def rank_in_class(labels: Tensor) -> Tensor:
-    """For each row, how many earlier rows have its label."""
+    """Returns, for each row, how many earlier rows have its label."""
     in_order, order = labels.sort(stable=True)
     ranks = torch.arange(len(labels)) - torch.searchsorted(in_order, in_order)
     return ranks[order.argsort()]
@@ -66,7 +66,7 @@ def rank_in_class(labels: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Every split is in a fixed shuffled order, so its first rows are a fair sample of it."""
+    """A data set's splits. Each is shuffled once, so its first rows are a fair sample."""
 
     classes: list[str]
     train: Split
@@ -91,7 +91,7 @@ class Dataset:
         return mean.float(), (shares @ levels**2 - mean**2).sqrt().float()
 
     def save(self, path: Path) -> None:
-        """Streamed images must already lie beside `path`; it keeps where each starts."""
+        """Writes the splits. Streamed images must lie beside `path`, which indexes them."""
         parts = {}
         for name, (images, labels) in self.splits.items():
             if isinstance(images, Tensor):

@@ -26,7 +26,7 @@ PATCH_SIDE = 48  # each image shows its own window of the patch
 
 
 def read(place: Path) -> Dataset:
-    """The images come with scikit-learn, so `place` is not looked at."""
+    """Returns the painted digits. They come with scikit-learn, so `place` is unused."""
     rng = stream(0, "digits")
     digits = load_digits()
     order = rng.permutation(len(digits.target))
@@ -48,7 +48,7 @@ def read(place: Path) -> Dataset:
 
 
 def class_looks() -> Tensor:
-    """(2, classes, 3, side, side): backgrounds, then strokes, as unlike in colour as can be."""
+    """Returns each class's background and stroke texture, (2, classes, 3, side, side)."""
     photos = torch.tensor(np.stack(load_sample_images().images)) / 255
     tiles = photos.unfold(1, PATCH_SIDE, PATCH_SIDE).unfold(2, PATCH_SIDE, PATCH_SIDE).flatten(0, 2)
     # A tile that straddles an edge would draw a stroke of its own; the calmer ones don't.
@@ -63,7 +63,7 @@ def class_looks() -> Tensor:
 
 
 def choose_looks(labels: Tensor, own_look_share: float, rng: Generator) -> Tensor:
-    """Whose look each image wears: that share of each class its own, the rest another's."""
+    """Returns the class whose texture each image gets: its own for `own_look_share`."""
     order = torch.tensor(rng.permutation(len(labels)))
     ranks = rank_in_class(labels[order])[order.argsort()]
     wears_own = ranks < (own_look_share * labels.bincount()).round()[labels]

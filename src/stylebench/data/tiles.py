@@ -13,6 +13,6 @@ SIDE, STRIDE = 32, 24
 
 
 def read(place: Path) -> Dataset:
-    """The photographs come with scikit-learn, so `place` is not looked at."""
+    """Returns tiles of scikit-learn's two photographs, so `place` is unused."""
     windows = sliding_window_view(np.stack(load_sample_images().images), (1, SIDE, SIDE, 3))
     return unlabelled(windows[:, ::STRIDE, ::STRIDE].reshape(-1, SIDE, SIDE, 3))

@@ -13,7 +13,7 @@ from stylebench.spec.training import ModelSettings
 
 
 class Classifier(nn.Module):
-    """Standardises its own input, so that transforms and attacks all work on [0, 1] pixels."""
+    """A network that standardises its input, so transforms and attacks see [0, 1] pixels."""
 
     mean: Tensor
     std: Tensor
@@ -34,7 +34,7 @@ class Classifier(nn.Module):
         return logits
 
     def take_fast_path(self) -> None:
-        """Call it once, on the device and before an optimiser is built. No stored name changes.
+        """Compiles the stages. Call it once, on the device, before an optimiser is built.
 
         Stages are compiled one by one, so objectives that reach between them get the same code.
         """
@@ -51,13 +51,13 @@ def _compiled_stage(stage: nn.Module, features: Tensor) -> Tensor:
 def pooled(
     stages: Iterable[nn.Module], channels: int, classes: int, kind: type[Classifier] = Classifier
 ) -> Classifier:
-    """The usual ending: the average over positions, and a linear layer."""
+    """Returns a classifier of `stages`, global average pooling and a linear layer."""
     head = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, classes))
     return kind(stages, head, channels)
 
 
 def initialised(model: Classifier, settings: ModelSettings) -> Classifier:
-    """Convolutions by He's rule on their fan-out, unless PyTorch's own is asked for."""
+    """Returns `model` with He's fan-out initialisation, unless PyTorch's is asked for."""
     for layer in model.modules() if settings.init != "pytorch" else ():
         if isinstance(layer, nn.Conv2d):
             nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")

@@ -76,7 +76,7 @@ class AlignedStage(nn.Sequential):
 
 
 class MaskedNorm(nn.BatchNorm2d):
-    """Its padded channels are real ones of the next block, so their shift would learn."""
+    """Batch norm with no shift in padded channels, which are real ones of the next block."""
 
     def __init__(self, plain: nn.BatchNorm2d) -> None:
         super().__init__(plain.num_features, device=plain.weight.device, dtype=plain.weight.dtype)

@@ -10,7 +10,7 @@ BLOCKS = (3, 4, 6, 3)
 
 
 def _stem(kind: str, width: int) -> list[nn.Module]:
-    """It reduces the side by 4 for `imagenet`, by 2 for `stl`, and not at all for `cifar`."""
+    """Returns first layers that reduce the side by 4 (`imagenet`), 2 (`stl`) or 1 (`cifar`)."""
     kernel, stride = (3, 1) if kind == "cifar" else (7, 2)
     conv = nn.Conv2d(3, width, kernel, stride, padding=kernel // 2, bias=False)
     pool = [nn.MaxPool2d(3, 2, padding=1)] if kind == "imagenet" else []

@@ -13,7 +13,7 @@ PUZZLEMIX_MOMENTUM = 0.9
 
 
 class Block(nn.Module):
-    """Puzzle Mix's variant has biases, strides later, and projects its input unactivated."""
+    """A residual block. Puzzle Mix's has biases, strides later, and projects its raw input."""
 
     def __init__(self, inputs: int, outputs: int, stride: int, is_variant: bool) -> None:
         super().__init__()

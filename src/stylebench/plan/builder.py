@@ -31,7 +31,7 @@ PACKING_CPUS = 16
 
 class Builder:
     def __init__(self, study: Study, resolve_alias: Callable[[Step], str]) -> None:
-        """`resolve_alias` gives the id under which a step's result is kept."""
+        """`resolve_alias` returns the id under which a step's result is kept."""
         self.study, self.resolve_alias = study, resolve_alias
         self.steps: dict[str, Step] = {}
         self._sources: dict[str, Source] = {}
@@ -56,7 +56,7 @@ class Builder:
         disk_gb: float = 0,
         **settings: Any,
     ) -> str:
-        """`code` is the modules that the job imports by name, and the files that it runs."""
+        """Adds a step and returns its id. `code` lists what its job imports by name or runs."""
         modules = (f"stylebench.steps.{kind}:run", *code)
         if modules not in self._code:
             self._code[modules] = Code(modules).digest
@@ -136,7 +136,7 @@ class Builder:
         )
 
     def images(self, name: str) -> str:
-        """The whole of a data set or of a picture set."""
+        """Returns the step that prepares the whole of a data set or of a picture set."""
         if name in EXTENTS:
             return self.data(DataSettings.model_validate({"name": name}))
         source = self.source(name)

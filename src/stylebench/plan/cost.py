@@ -30,7 +30,7 @@ SMALL_GFLOP = 2e5
 
 
 def network_gflop(model: ModelSettings, side: int) -> float:
-    """One image's forward pass."""
+    """Returns the GFLOP of one image's forward pass."""
     usual, (width, blocks) = model.network, model.size
     at_32 = usual.gflop * FACTORS.get(model.stem or model.variant or "", 1)
     return at_32 * (width / usual.width) ** 2 * blocks / usual.blocks * (side / 32) ** 2
@@ -45,13 +45,13 @@ def vgg_gflop(depth: Depth, side: int) -> float:
 
 
 def decoder_gflop(style: StyleSettings, side: int) -> float:
-    """Two encodings and a decoding, and the backward passes through the last two."""
+    """Returns the pretraining's GFLOP: a step is three forward passes and two backward ones."""
     decoder = style.decoder
     return 7 * decoder.steps * decoder.batch_size * vgg_gflop(style.depth, side)
 
 
 def stylizer_gflop(style: StyleSettings, side: int) -> float:
-    """One encoding or decoding of an image of that side."""
+    """Returns the GFLOP of encoding or decoding one image of that side."""
     if style.stylizer == "exact":
         return vgg_gflop(style.depth, style.size or side)
     # About two 3x3 convolutions at half the side.
@@ -59,7 +59,7 @@ def stylizer_gflop(style: StyleSettings, side: int) -> float:
 
 
 def student_gflop(experiment: Experiment) -> float:
-    """The teacher encodes every image, and draws each lesson; the student trains on them."""
+    """Returns the distillation's GFLOP: the teacher's targets, and the student's training."""
     style, extent = experiment.style, experiment.data.extent
     taught = style.student.batch_size * style.student.steps
     teacher = (extent.train + 1.5 * taught / style.student.reuse) * vgg_gflop(
@@ -74,7 +74,7 @@ def evaluation_gflop(experiment: Experiment) -> float:
 
 
 def memory_gb(data: DataSettings) -> float:
-    """The images twice over, or the buffers of the processes that stream them."""
+    """Returns a job's host memory: the images twice, or the buffers that stream them."""
     extent = data.extent
     images = (extent.train + extent.test) * 3 * extent.side**2 / 1e9
     return BASE_MEMORY_GB + (10 if data.streamed else 2 * images)
@@ -86,6 +86,6 @@ def data_gb(data: DataSettings) -> float:
 
 
 def weights_gb(model: ModelSettings) -> float:
-    """The last and the best epoch's, in float32."""
+    """Returns the size of the last and the best epoch's weights, in float32."""
     usual, (width, blocks) = model.network, model.size
     return 2 * 4 * usual.parameters * (width / usual.width) ** 2 * blocks / usual.blocks / 1e9

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def plan_study(study: Study, resolver: Resolver | None = None, imports: bool = True) -> Plan:
-    """Without a `resolver` of the caller's, it also carries over what the last release stored.
+    """Returns the study's plan. Without a `resolver`, it also saves what an upgrade carries.
 
     With `imports`, run files stand in for the runs that this store has not trained.
     """
@@ -119,7 +119,7 @@ def _report_code() -> str:
 
 
 def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, str], set[str]]:
-    """By experiment and method."""
+    """Returns the names of the evaluations to make, by experiment and method."""
     wanted: dict[tuple[str, str], set[str]] = defaultdict(set)
     offered = {name: experiment.metrics for name, experiment in study.experiments.items()}
     for _, measure in study.measures():
@@ -139,7 +139,7 @@ def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, 
 def _drawn(
     figure: FigureSettings, experiment: str, chain: RunChain, runs: list[Run]
 ) -> FigureInputs | None:
-    """None for a figure that needs the weights of an imported run."""
+    """Returns a figure's inputs, or None if it needs the weights of an imported run."""
     drawing, seeds = DRAWINGS[figure.draw], chain.builder.study.seeds
     is_a_chart = drawing.evaluations and drawing.every_seed
     named = {} if is_a_chart else {"data": chain.data}

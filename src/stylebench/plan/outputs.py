@@ -100,7 +100,7 @@ def drawn_from(plan: Plan) -> dict[Path, list[str]]:
 
 
 def space_needed(steps: Iterable[Step]) -> str:
-    """A sentence on what those that are evaluations take, if that is much."""
+    """Returns a sentence on the disk and memory that the evaluations need, if that is much."""
     evaluations = [s for s in steps if s.disk_gb and (s.kind == "stylised" or "train" in s.inputs)]
     if (disk := sum(step.disk_gb for step in evaluations)) < 1:
         return ""
@@ -112,7 +112,7 @@ def space_needed(steps: Iterable[Step]) -> str:
 
 
 def skipped_images(plan: Plan) -> list[tuple[str, str]]:
-    """The path of each that was left out of a user's folder, and the reason."""
+    """Returns the path of each image left out of a user's folder, and the reason."""
     made = (s.id for s in plan.steps.values() if s.kind == "folder" and has_record(s.id))
     files = (folder_of(step_id) / SKIPPED for step_id in made)
     lists = (json.loads(file.read_bytes()) for file in files if file.is_file())
@@ -120,7 +120,7 @@ def skipped_images(plan: Plan) -> list[tuple[str, str]]:
 
 
 def closing_words(plan: Plan, planned: float) -> str:
-    """The main table, unless it predates the time `planned`, and where the rest is."""
+    """Returns the main table, unless it predates the time `planned`, and the results' paths."""
     main = plan.results / "tables" / "main.md"
     is_fresh = main.is_file() and main.stat().st_mtime >= planned
     lines = [main.read_text(encoding="utf-8")] if is_fresh else []

@@ -69,26 +69,26 @@ class Plan(BaseModel):
 
     @property
     def snapshot(self) -> Path:
-        """Named by its content, so that a dry run of other settings can't disturb running jobs."""
+        """The plan's file, named by content so that a dry run can't disturb running jobs."""
         return STORE / "plans" / f"{digest(self.text)}.json"
 
     @property
     def reported(self) -> Path:
-        """A copy of the plan that the reports are for. They are due when it is the newer."""
+        """The copy of the plan that the reports depend on. They are due when it is newer."""
         return STORE / "studies" / self.study.name / "plan.json"
 
     @property
     def last_started(self) -> Path:
-        """A copy that dry runs leave alone."""
+        """The copy of the plan that was last started, which dry runs leave alone."""
         return self.reported.with_name("started.json")
 
     @property
     def starts(self) -> Path:
-        """Lists the snapshot of each start."""
+        """The file that lists the snapshot of each start."""
         return self.reported.with_name("starts.txt")
 
     def note_start(self) -> None:
-        """For `stylebench keep`, which goes back to the last start with other code."""
+        """Logs this start for `stylebench keep`, which seeks the last one with other code."""
         self.starts.parent.mkdir(parents=True, exist_ok=True)
         with self.starts.open("a") as file:
             print(self.snapshot.as_posix(), file=file)
@@ -127,7 +127,7 @@ class Plan(BaseModel):
         return sorted({step for steps in reads for step in steps})
 
     def lineage(self, step_ids: Iterable[str]) -> list[Step]:
-        """Those steps and all that they are made from, inputs first."""
+        """Returns those steps and all that they are made from, inputs first."""
         found, waiting = set(), list(step_ids)
         while waiting:
             if (step_id := waiting.pop()) not in found:

@@ -24,12 +24,12 @@ LOADERS = {
 
 
 def _plain(name: str) -> str:
-    """For a folder's name, which Snakemake and the shell read."""
+    """Returns `name` made safe for a folder's name, which Snakemake and the shell read."""
     return re.sub(r"\W", "_", name, flags=re.ASCII)[:40]
 
 
 def _code_of(method: Method) -> list[str]:
-    """What `augment.pipeline` imports by name for it."""
+    """Returns the code that `augment.pipeline` imports by name for `method`."""
     code = [LOADERS[kind] for kind in method.needs]
     for name, part in method.parts.items():
         built_in = [f"stylebench.augment.methods.{name}:{part.entry}"]
@@ -135,7 +135,7 @@ class RunChain:
     def _of_copies(
         self, evaluation: Evaluation, copies: Copies, method: str, seed: int, train: str
     ) -> str:
-        """The copies are a step that runs share; or, if they are large, are made as it goes."""
+        """Adds an evaluation of stylised copies: stored and shared, or if large streamed."""
         data, side, rounds = self.experiment.data, self.style.side, copies.rounds
         banks = copies.banks or [self.experiment.bank_of(method)]
         if copies.by_class and not all(map(self.experiment.has_every_class, banks)):

@@ -40,7 +40,7 @@ class Resolver:
     def _stand_in(self, step: Step) -> str:
         for record in self.history.with_the_settings_of(step):
             if Record.latest(step.id) and not has_record(record.step.id):
-                continue  # the step has a beginning of its own
+                continue  # the step has already begun under its new name
             is_released = is_of_the_release(record, step, self.aliases.targets)
             if is_released and not correction_of(step) and self._has_the_files(record, step):
                 self.upgraded[step.id] = record.step.id
@@ -57,7 +57,7 @@ class Resolver:
         return step.id
 
     def _has_the_files(self, record: Record, step: Step) -> bool:
-        """Whether the release made it from the files that are there now, and read them alike."""
+        """Whether the release made `record` from today's files, and read them as we do."""
         if step.kind == "packed":  # the release's fingerprint of ImageNet missed its content
             return last_change(step.source_paths["source"]) < record.started.timestamp()
         if step.kind != "folder":
@@ -72,7 +72,7 @@ class Resolver:
         return is_same
 
     def save(self, reason: str = "") -> None:
-        """Notes what was found, so that it outlasts edits of code that these steps don't use."""
+        """Saves the aliases, so that they outlast edits of code that these steps don't use."""
         kept = {step_id: record.step.id for step_id, (_, record) in self.kept.items()}
         kept |= self.kept_files
         new = [

@@ -24,7 +24,7 @@ OTHER_REMEDY = "Lower data.size or model.width."
 
 
 def refuse_an_unusable_gpu() -> None:
-    """Torch only warns of a card or driver that it was not built for, so one kernel is tried."""
+    """Tries one kernel, since torch only warns of a card or driver that it can't use."""
     if not (was_given_a_gpu() or torch.cuda.is_available()):
         return
     try:

@@ -18,7 +18,7 @@ JOBS = STORE / "evaluations"
 
 
 def evaluations_by_run(plan: Plan) -> dict[str, list[Step]]:
-    """By the name of the training's folder."""
+    """Returns each run's evaluation steps, by the name of its training's folder."""
     found: dict[str, list[Step]] = defaultdict(list)
     for step_id in sorted({step for run in plan.runs for step in run.steps.values()}):
         if train := plan.steps[step_id].inputs.get("train"):
@@ -52,7 +52,7 @@ def evaluation_jobs(plan: Plan, targets: Iterable[str], kinds: Container[str]) -
 
 
 def waited_in_vain(plan: Plan, jobs: dict[str, Path]) -> str:
-    """After a failure, a sentence on the evaluations that only their job's others kept back."""
+    """Returns a sentence on evaluations that only another's failed input kept back."""
     held_up = _held_up(plan)
     stopped = {job for step, job in jobs.items() if step in held_up}
     count = sum(job in stopped and step not in held_up for step, job in jobs.items())

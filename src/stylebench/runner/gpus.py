@@ -20,7 +20,7 @@ SLURM_GPUS = ("SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "SLURM_GPUS_ON_NODE")
 
 
 def _query(field: str) -> list[str]:
-    """For each card. Asking torch would take seconds."""
+    """Returns a field of nvidia-smi's for each card. Asking torch would take seconds."""
     if not shutil.which("nvidia-smi"):
         return []
     query = ["nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader,nounits"]
@@ -29,7 +29,7 @@ def _query(field: str) -> list[str]:
 
 
 def visible_gpus() -> list[str]:
-    """As `CUDA_VISIBLE_DEVICES` names them."""
+    """Returns the GPUs that jobs may use, as `CUDA_VISIBLE_DEVICES` names them."""
     named = os.environ.get("CUDA_VISIBLE_DEVICES")
     if named is None or not shutil.which("nvidia-smi"):
         return _query("uuid")
@@ -37,7 +37,7 @@ def visible_gpus() -> list[str]:
 
 
 def was_given_a_gpu() -> bool:
-    """By Slurm, or by `claimed_gpus`. Snakemake's Slurm plugin strips `SLURM_JOB_GPUS`."""
+    """Whether Slurm or `claimed_gpus` gave this job one. `SLURM_JOB_GPUS` may be stripped."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
         return False
     if any(map(os.environ.get, SLURM_GPUS)):
@@ -46,7 +46,7 @@ def was_given_a_gpu() -> bool:
 
 
 def slots_a_gpu() -> int:
-    """By the smallest card. One that admits a single process, or is a MIG slice, has one."""
+    """Returns how many small jobs the smallest card takes: one if exclusive or a MIG slice."""
     is_sliced = "MIG-" in os.environ.get("CUDA_VISIBLE_DEVICES", "")
     if is_sliced or {"Exclusive_Process", "Prohibited"} & set(_query("compute_mode")):
         return 1
@@ -58,7 +58,7 @@ def slots_a_gpu() -> int:
 def claimed_gpus(
     count: int, shared: bool = False, among: Sequence[str] = ()
 ) -> Iterator[list[str]]:
-    """Up to `count`: a slot of each if `shared`, and else those that no other job is on.
+    """Locks and yields up to `count` GPUs: a slot of each if `shared`, else whole ones.
 
     It waits for all or takes none, so none deadlock.
     """

@@ -41,6 +41,6 @@ def log_failure(error: Exception) -> None:
 
 class _LogFile(logging.FileHandler):
     def handleError(self, record: logging.LogRecord) -> None:
-        """A full disk can't take the message that says so."""
+        """Prints an error that the file can't take, as on a full disk."""
         if record.levelno >= logging.ERROR:
             print(record.getMessage(), file=sys.stderr)

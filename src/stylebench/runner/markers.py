@@ -1,4 +1,4 @@
-"""Brings the files that Snakemake goes by into line with what is really finished."""
+"""Keeps each step's `done` marker, which is all that Snakemake sees, true to its record."""
 
 import logging
 from contextlib import suppress
@@ -22,7 +22,7 @@ def marker_of(step_id: str) -> Path:
 
 
 def is_due(step_id: str) -> bool:
-    """To a command that only draws the workflow every step is, so that the graph is whole."""
+    """Whether a step lacks its marker. When the graph is only drawn, every step is due."""
     return READ_ONLY.get() or not marker_of(step_id).exists()
 
 
@@ -49,7 +49,7 @@ def note_reports(plan: Plan) -> None:
 
 
 def remove_stale_reports(plan: Plan) -> None:
-    """Those that the study's last start made and this one does not, unless they were edited."""
+    """Deletes reports that the last start made and this one does not, unless edited."""
     for path in sorted(_made_before(plan) - set(outputs.reports(plan))):
         if path.is_file() and _line_of(path) in _noted(plan):
             path.unlink()

@@ -12,7 +12,7 @@ LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
 def check_own_code(modules: Sequence[str], load: bool = False) -> None:
-    """Parsing can't follow an import that comes by way of `sys.path` or `importlib`."""
+    """Refuses a user's module that came by `sys.path` or `importlib`, unseen by parsing."""
     entries = [Path(module) for module in modules if module.endswith(".py")]
     if not entries:
         return

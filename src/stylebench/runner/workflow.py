@@ -24,7 +24,7 @@ def only_looks(words: Sequence[str]) -> bool:
 
 
 def hold_workflow_lock() -> IO[str]:
-    """A file to keep open. If no other workflow lives in this folder, its locks are cleared.
+    """Returns a locked file to keep open. Clears Snakemake's locks if no workflow lives.
 
     Snakemake's own lock outlives a kill. This one ends with its process, and so tells.
     """
@@ -51,7 +51,7 @@ def why_not_forced(plan: Plan, forced: Container[str]) -> str:
 
 
 def failure_report(plan: Plan, report_logs: Path, since: float) -> str:
-    """Each message written after the time `since`, once, with the logs that hold it."""
+    """Returns each failure logged after the time `since`, once, with its logs."""
     of_steps = [folder_of(step.id) / LOG for step in plan.steps.values() if not is_finished(step)]
     messages: dict[str, list[Path]] = {}
     for log in [*of_steps, *filter(failure_in, report_logs.glob("*.log"))]:

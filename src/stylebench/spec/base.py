@@ -40,7 +40,7 @@ def _typed_number(value: Any) -> Any:
 
 
 def expanded(path: str | Path) -> Path:
-    """`Path.expanduser` would raise for `~pets`, where no user has that name."""
+    """Returns `path` with `~` expanded. `Path.expanduser` raises for `~pets`, a non-user."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 

@@ -57,7 +57,7 @@ class DataSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _a_folder_is_listed(cls, given: Any) -> Any:
-        """It wins over a `name`, which an extended study file may have brought."""
+        """Lists `folder`, which overrides a `name` that an extended study file may have set."""
         if not isinstance(given, dict) or not given.get("folder") or "listed" in given:
             return given
         if not isinstance(given["folder"], str | Path):  # YAML has read `007` as 7
@@ -102,7 +102,7 @@ class DataSettings(Settings):
 
     @property
     def extent(self) -> Extent:
-        """That of the subset."""
+        """The sizes of the subset that the study uses."""
         whole = self.whole
         return whole._replace(
             train=min(whole.train, whole.classes * (self.train_per_class or whole.train)),

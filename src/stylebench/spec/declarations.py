@@ -43,7 +43,7 @@ PerColumn = Annotated[
 
 
 class Pick(Settings):
-    """Some of the keys of a measure."""
+    """Part of a measure: any of its experiment, method, metric and split."""
 
     experiment: Name | None = None
     method: Name | None = None
@@ -52,7 +52,7 @@ class Pick(Settings):
 
 
 class Measure(NamedTuple):
-    """One number for each seed."""
+    """A metric of one method in one experiment. It has one value for each seed."""
 
     experiment: str = MAIN
     method: str = ""
@@ -92,7 +92,7 @@ class Row(Settings):
 
 
 class TableSettings(Pick):
-    """A cell's keys are the table's, then its column's, then its row's."""
+    """A declared table. A column's keys override the table's, and a row's override both."""
 
     title: Text
     errors: bool = False
@@ -134,14 +134,14 @@ class TableSettings(Pick):
 
 
 class ClaimSettings(Settings):
-    """That a measure is higher than each of its rivals, whose keys default to its own."""
+    """A claim that a measure is higher than each rival, whose keys default to its own."""
 
     source: Text = "ours"
     measure: Pick
     beats: Annotated[tuple[Pick, ...], Field(min_length=1)]
 
     def measures(self) -> list[Measure]:
-        """The measure, then its rivals."""
+        """Returns the claim's own measure, followed by its rivals."""
         own = Measure().but(self.measure)
         return [own, *(own.but(rival) for rival in self.beats)]
 

@@ -100,13 +100,13 @@ class Evaluations(Recipe):
     unseen_styles: Whole = 100
 
     def evaluations(self, epochs: Sequence[str] = ("last",)) -> dict[str, Evaluation]:
-        """All that it offers, by name, of the weights after those `epochs`: `last` or `best`."""
+        """Returns every evaluation by name, for the weights of those `epochs`: `last`, `best`."""
         declared = (one for _, declare in KINDS.values() for one in declare(self, epochs))
         return {evaluation.name: evaluation for evaluation in declared}
 
     @property
     def metrics(self) -> dict[str, str]:
-        """Every metric that it offers, and the name of the evaluation behind it."""
+        """Every metric of the experiment, with the name of the evaluation behind it."""
         return {m: name for name, one in self.evaluations().items() for m in one.metrics} | TIMES
 
     @property
@@ -142,7 +142,7 @@ def clean(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
 
 
 def _attacked(attack: str, epsilon: float) -> tuple[str, str]:
-    """A metric's name, which is also a valid MLflow key, and its heading."""
+    """Returns an attack's metric name, which is also a valid MLflow key, and its heading."""
     levels = f"{epsilon * 255:.10g}"
     return f"{attack}_top1_eps{levels}", f"ε {levels}/255"
 
@@ -234,7 +234,7 @@ def fusion(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
 
 
 def _styled_tests(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
-    """With `unseen`: out-of-data styles that follow all those which a method trains with."""
+    """Yields the styled tests, and `unseen`: out-of-data styles that no method trains with."""
     tests = given.styled_tests
     if given.unseen_styles:
         banks = [bank for bank in map(given.bank_of, given.methods) if bank.source == "out_of_data"]

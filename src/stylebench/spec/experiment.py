@@ -64,7 +64,7 @@ class Experiment(Evaluations):
 
     @model_validator(mode="after")
     def _names_mean_what_they_say(self, info: ValidationInfo) -> Self:
-        """A name alone adds nothing, so `mixup: {}` would be the baseline in disguise."""
+        """Refuses a method without parts: `mixup: {}` would be the baseline in disguise."""
         plain = [name for name, method in self.methods.items() if not method.parts]
         for name in (name for name in plain if name != BASELINE and info.context != SAVED):
             letters = re.sub("[^a-z]", "", name.casefold())

@@ -24,7 +24,7 @@ def load_study(
     overrides: Mapping[str, Any] | None = None,
     listing_of: Callable[[Path], Any] = lambda folder: None,
 ) -> Study:
-    """Later files win, and `overrides` over them all. The last file names the study.
+    """Returns the study. Later files win, and `overrides` over all; the last file names it.
 
     `listing_of` may know what a folder of images holds although it is not on this machine.
     """
@@ -56,7 +56,7 @@ def _with_listing(experiment: Any, listing_of: Callable[[Path], Any]) -> Any:
 
 
 def _layered(*files: dict[str, Any]) -> dict[str, Any]:
-    """Only the last one's `name` counts, or a variant would replace its parent's results."""
+    """Merges the files. Only the last gives `name`, so a variant has results of its own."""
     unnamed = ({key: own for key, own in file.items() if key != "name"} for file in files[:-1])
     whole: dict[str, Any] = reduce(merged, [*unnamed, files[-1]], {})
     return whole
@@ -77,7 +77,7 @@ def _names_a_data_set(data: Any) -> bool:
 
 
 def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
-    """Snakemake's own reader would keep the last of two equal keys without a word."""
+    """Returns the file's mapping. Unlike Snakemake's reader, it refuses a repeated key."""
     try:
         content = YAML(typ="base" if as_text else "safe").load(path)
     except DuplicateKeyError as error:
@@ -113,7 +113,7 @@ def _with_parents(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]
 
 
 def _overruled(own: Any, top: Any) -> str:
-    """The first dotted key that both give, with different values."""
+    """Returns the first dotted key to which `own` and `top` give different values."""
     if not (isinstance(own, dict) and isinstance(top, dict)):
         return ""
     for key in (key for key in own if key in top and own[key] != top[key]):

@@ -17,7 +17,7 @@ class Method(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_names_and_settings(cls, given: Any, info: ValidationInfo) -> Any:
-        """A study file gives each part's name, or its file's path, and its settings."""
+        """Reads the parts, which a study file gives by name or path, each with its settings."""
         if not isinstance(given, dict | None) or (
             info.context == SAVED and "parts" in (given or ())
         ):
@@ -69,7 +69,7 @@ class Method(Settings):
 
     @property
     def resolved(self) -> dict[str, Any]:
-        """All that its training is told of it."""
+        """The settings of its training step: the parts' arguments, and when each part runs."""
         return {
             "parts": [[name, part.arguments] for name, part in self.parts.items()],
             "objective": next(iter(self.objectives), None),

@@ -141,7 +141,7 @@ def _parameters(entry: ast.FunctionDef | ast.ClassDef, file: Path) -> Parameters
 
 
 def _arguments(parameters: Parameters, given: dict[str, Any], key: str) -> dict[str, Any]:
-    """The checked settings, with the plain defaults, so that writing one out makes no new run."""
+    """Returns the checked settings with constant defaults, so writing one out renames no run."""
     for name in given.keys() - parameters:
         known = ", ".join(parameters) or "none"
         _refuse([key, str(name)], given[name], f"It has no setting {name}; it has {known}")
@@ -158,7 +158,7 @@ def _arguments(parameters: Parameters, given: dict[str, Any], key: str) -> dict[
 
 
 def _checked(kind: Any, value: Any, keys: list[str]) -> Any:
-    """`value` as that type. It is checked within dictionaries, so that an error names `keys`."""
+    """Returns `value` as type `kind`. It is nested under `keys`, so an error names them."""
     for key in reversed(keys):
         kind, value = dict[str, kind], {key: value}
     value = _adapter(kind).validate_python(value)
@@ -201,7 +201,7 @@ def _annotated_type(node: ast.expr | None) -> Any:
 
 
 def _type_of(default: ast.expr | None) -> Any:
-    """A whole default, as in `p=1`, does not say that every value is whole."""
+    """Returns the type that a default implies. An integer, as in `p=1`, admits floats too."""
     match default:
         case ast.Constant(bool()):
             return bool

@@ -26,7 +26,7 @@ STANDARD_SAMPLES = ("data", "augmentations", "decoder", "distances")
 
 
 def _as_names(given: Any) -> Any:
-    """`only: stda-1` is a list of one, and a claim's number may have been read as a number."""
+    """Returns `only` as a list of strings: YAML may give one name, or a claim as a number."""
     if given is None or isinstance(given, dict):
         return given or ()
     return [str(name) for name in (given if isinstance(given, list | tuple) else [given])]
@@ -53,7 +53,7 @@ class Study(Settings):
 
     @property
     def main(self) -> Experiment | None:
-        """The experiment of a study that has just the one, and so the standard results."""
+        """The study's experiment if it has only one, and so gets the standard results."""
         return self.experiments[MAIN] if list(self.experiments) == [MAIN] else None
 
     @property
@@ -71,7 +71,7 @@ class Study(Settings):
         return STANDARD_SAMPLES + ("student",) * is_distilled
 
     def measures(self) -> Iterator[tuple[str, Measure]]:
-        """Those of the tables and claims, each with its key."""
+        """Yields each measure of the tables and claims, with its key in the study file."""
         for name, table in self.tables.items():
             yield from ((f"tables.{name}", measure) for measure in table.measures())
         for name, claim in self.claims.items():

@@ -124,7 +124,7 @@ class StyleSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _a_trained_stylizer_brings_its_layers(cls, given: Any, info: ValidationInfo) -> Any:
-        """They win over a recipe's, and so reach the captions. A saved plan already has them."""
+        """Takes architecture and depth from the `weights` file. A saved plan already has them."""
         if not isinstance(given, dict) or not given.get("weights") or info.context == SAVED:
             return given
         details = _details_of(expanded(str(given["weights"])))

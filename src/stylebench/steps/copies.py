@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 def shards_of(
     job: Job, data: Dataset, given: dict[str, Any], size: int
 ) -> Iterator[tuple[str, Tensor]]:
-    """Each is a split's name and (rounds, n, 3, H, W), for up to `size` of its images."""
+    """Yields a split's name and copies, (rounds, n, 3, H, W), of up to `size` images."""
     stylizer = load_stylizer(job.inputs["stylizer"], job.device)
     banks = [path for name, path in job.inputs.items() if name.startswith("bank")]
     bank = Bank.load(banks, stylizer, job.device)

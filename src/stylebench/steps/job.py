@@ -1,4 +1,4 @@
-"""What the module of a step is handed."""
+"""The arguments and results of a step's `run` and `score`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -52,5 +52,5 @@ Scores = Iterator[Tensor | float]
 
 
 def marks(is_right: Tensor) -> Tensor:
-    """100 for each image that is classified rightly, and 0 for the others."""
+    """Returns 100 for each image that is classified correctly, and 0 for the others."""
     return 100 * is_right.to(torch.int8)

@@ -52,7 +52,7 @@ def run(job: Job) -> Stats:
 
 
 def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
-    """The training, and the images that it runs on."""
+    """Returns the training, set up, and the split that it runs on."""
     network = ModelSettings(**job.settings["model"])
     settings = TrainingSettings(**job.settings["training"])
     seed, classes = job.settings["seed"], len(data.classes)
@@ -78,7 +78,7 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
 
 
 def _at_hand(images: Images, device: torch.device) -> Images:
-    """Test images go to a GPU once, and not after every epoch, if they take little of it."""
+    """Returns the test images, moved to the GPU once if they take little of its memory."""
     if device.type == "cuda" and isinstance(images, Tensor):
         return images.to(device) if images.nbytes < gpu_bytes(device) / 16 else images
     return images

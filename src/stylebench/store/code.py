@@ -32,7 +32,8 @@ NOT_FOLLOWED = re.compile(
 WORDS = "(a|and|are|has|in|is|it|its|no|not|of|or|than|the|they|to|with)"
 PROSE = re.compile(rf"(^| ){WORDS} (\w\w|$)|\w\w {WORDS}\b|^https://\S+\.(tar|gz|zip)$", re.I)
 # Only these methods, since `log` may as well be a tensor of logarithms.
-LOGGING = re.compile(r"print|(log|logger|logging|warnings)\.(debug|info|warn|warning|error)")
+LOG_METHODS = "(debug|info|warn|warning|error|exception|critical)"
+LOGGING = re.compile(rf"print|(log|logger|logging|warnings)\.{LOG_METHODS}")
 # Within a message, any other call may have an effect, such as drawing a random number.
 READ_ONLY = {"float", "int", "len", "max", "min", "repr", "round", "sorted", "str", "sum", "type"}
 READ_ONLY |= {"format", "item", "join", "mean", "size", "std", "tolist"}
@@ -56,7 +57,7 @@ class Module:
 
     @cached_property
     def imports(self) -> list[tuple[str, str]]:
-        """Each name that it imports, within functions too, and the dotted path of that."""
+        """Each name that the file imports, within functions too, with its dotted path."""
         found = []
         for node in ast.walk(self.tree):
             if isinstance(node, ast.Import):
@@ -149,7 +150,7 @@ def module_of(name: str, root: Path = SOURCE_ROOT) -> Module | None:
 
 
 def _definitions_at(dotted: str, root: Path) -> list[tuple[str, str]]:
-    """The module and name of what a dotted path into the package means: one, or a module's all."""
+    """Returns (module, name) of the definition at a dotted path, or of all in a module."""
     parts = dotted.removesuffix(".*").split(".")
     for length in range(len(parts), 1, -1):
         if module := module_of(name := ".".join(parts[:length]), root):
@@ -162,7 +163,7 @@ class Code:
 
     def __init__(self, entries: Sequence[str], root: Path = SOURCE_ROOT) -> None:
         self.root, self.named = root, {entry.partition(":")[0] for entry in entries}
-        self.reached: dict[tuple[str, str], int] = {}  # numbered, so that no place counts
+        self.reached: dict[tuple[str, str], int] = {}  # numbered, so that no path counts
         self.by_module: dict[str, set[str]] = defaultdict(set)
         self._hashed: list[Any] = []
         for entry in (entry for entry in entries if not entry.endswith(".py")):
@@ -182,7 +183,7 @@ class Code:
         return {name: digest(sorted(texts)) for name, texts in self.by_module.items()}
 
     def _follow(self, dotted: str) -> Any:
-        """What stands in the digest for a use of that path."""
+        """Adds what a dotted path reaches, and returns what stands for it in the digest."""
         if not dotted.startswith("stylebench."):
             return dotted
         found = _definitions_at(dotted, self.root)
@@ -211,7 +212,7 @@ class Code:
 
 
 def user_files(entries: Sequence[str]) -> list[Path]:
-    """Methods' files, and all that they import from their folders or from the study's."""
+    """Returns the methods' files, and what they import from their folders or the study's."""
     waiting = [Path(entry).resolve() for entry in entries if entry.endswith(".py")]
     folders, found = [*(file.parent for file in waiting), Path.cwd()], []
     while waiting:

@@ -13,7 +13,7 @@ UNEXPLAINED = "The job ended without a message: it was killed, or the disk is fu
 
 
 def failure_in(log: Path) -> str:
-    """The first error of the last attempt, or nothing. Later ones only follow from it."""
+    """Returns the first error of a log's last attempt, or "". Later ones follow from it."""
     text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
     return [*text.rpartition(ATTEMPT)[2].split(FAILED), ""][1].strip()
 

@@ -18,6 +18,6 @@ def file_digest(path: File) -> str:
 
 
 def file_stamp(path: Path) -> tuple[int, int, int]:
-    """What changes whenever the file does."""
+    """Returns the file's size and times, which change whenever it does."""
     status = path.lstat()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns

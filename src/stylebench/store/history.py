@@ -1,4 +1,4 @@
-"""Holds planned steps against those in the store: why one is due, and which could stand in."""
+"""Compares planned steps with those in the store: why one is due, and which could stand in."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -56,7 +56,7 @@ def steps_before_the_change(starts: Path, steps: Collection[Step]) -> list[Step]
 class History:
     @cached_property
     def _records(self) -> dict[str, Record]:
-        """Of all steps that have begun: the finished ones first, and then the newest."""
+        """The record of every begun step: the finished ones first, then the newest."""
         found = (record for step in stored_steps() if (record := Record.latest(step)))
         ranked = sorted(found, key=lambda r: (has_record(r.step.id), r.started), reverse=True)
         return {record.step.id: record for record in ranked}
@@ -73,7 +73,7 @@ class History:
         return {step: settings_today(record.step) for step, record in self._records.items()}
 
     def with_the_settings_of(self, step: Step) -> list[Record]:
-        """Other steps of its kind, inputs and settings. The checksum of their files may differ."""
+        """Returns other steps of its kind, inputs and settings, whatever their files."""
         return [
             record
             for record in self._by_inputs.get((step.kind, frozenset(step.inputs.items())), ())
@@ -82,7 +82,7 @@ class History:
         ]
 
     def why_due(self, steps: Mapping[str, Step], step: Step) -> str:
-        """In a few words, for a `step` among a plan's `steps`."""
+        """Returns, in a few words, why `step` of a plan's `steps` has yet to be made."""
         if step.id in self._records and not is_finished(step):
             if failure_in(folder_of(step.id) / LOG):
                 return "failed or stopped"

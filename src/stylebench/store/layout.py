@@ -24,7 +24,7 @@ CURVES = "curves.csv"
 SKIPPED = "skipped.json"
 COPIES = "copies.json"
 SIDE_BY_SIDE = "side-by-side.png"
-RUN_FILE = "run.xz"  # all there is of an imported run
+RUN_FILE = "run.xz"  # an imported run's only file
 REFUSED = "refused.safetensors"
 BEST_EPOCH = "best.safetensors"
 

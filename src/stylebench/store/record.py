@@ -61,7 +61,7 @@ class Record(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
     @classmethod
     def latest(cls, step_id: str) -> Self | None:
-        """That of the finished step, or else of the begun one."""
+        """Returns the record of the finished step, or else of the begun one, or None."""
         for name in (RECORD, BEGUN):
             with suppress(Damaged, FileNotFoundError):
                 return cls.load(step_id, name)
@@ -73,7 +73,7 @@ def has_record(step_id: str) -> bool:
 
 
 def is_finished(step: Step) -> bool:
-    """An evaluation lapses when its run is deleted: on a GPU, the next has other weights."""
+    """Whether `step` has its record. An evaluation lapses if its run is trained anew."""
     train = step.inputs.get("train")
     if not has_record(step.id) or train is None:
         return has_record(step.id)
@@ -91,6 +91,6 @@ def stamp_of(step_id: str) -> str:
 
 
 def stored_steps(kind: str = "*") -> Iterator[str]:
-    """The ids of all that have begun."""
+    """Yields the id of every step of that kind that has begun."""
     for begun in sorted(STORE.glob(f"{kind}/*/{BEGUN}")):
         yield begun.parent.relative_to(STORE).as_posix()

@@ -1,4 +1,4 @@
-"""What the steps that commit 16a82af stored mean to today's code.
+"""Matches the steps that commit 16a82af stored with those of today's code.
 
 `releases.json` has the digests of that commit's modules, and of today's. tests/test_upgrade.py
 shows that the two make the same results.

@@ -39,7 +39,7 @@ def _record_of(step_id: str) -> Record | None:
 
 
 def _damaged_file(record: Record) -> Path | None:
-    """One that was deleted, as to save space, is not: whatever needs it will say so."""
+    """Returns the step's first damaged file, or None. A deleted one does not count."""
     folder = folder_of(record.step.id)
     if not record.files:  # it has no checksums, so only a cut can be seen
         return next(filter(_is_cut_short, folder.glob("*.safetensors")), None)

@@ -38,7 +38,7 @@ class Request(BaseModel):
 
     @classmethod
     def of_all(cls, steps: Sequence["Step"]) -> Self:
-        """That of a job which makes them one after the other."""
+        """Returns the request of a job that makes `steps` one after the other."""
         requests = [step.request for step in steps if step.request]
         return cls(
             gpus=max((request.gpus for request in requests), default=0),
@@ -60,7 +60,7 @@ class Step(BaseModel, validate_by_name=True, serialize_by_alias=True):
     inputs: dict[str, str]
     modules: list[str]
     code: str
-    # Where the user's files are. Their content is among the settings; their place is not.
+    # Where the user's files are. Their content is among the settings; their path is not.
     source_paths: dict[str, AnyPath] = Field(
         default={}, validation_alias="places", serialization_alias="places"
     )
@@ -83,5 +83,5 @@ class _Steps(BaseModel):
 
 
 def steps_in(saved_plan: Path) -> list[Step]:
-    """Those alone, so that a plan whose settings would now be refused still tells them."""
+    """Returns a saved plan's steps, even if its settings would now be refused."""
     return list(read_model(_Steps, saved_plan, CURE).steps.values())

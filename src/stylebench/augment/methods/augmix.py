@@ -46,7 +46,7 @@ def augmix(images: Tensor, severity: int, rng: Generator) -> Tensor:
 
 
 def jensen_shannon(logits: Tensor) -> Tensor:
-    """(views, N, classes): each view's divergence from the views' mean, averaged."""
+    """Returns the views' mean KL divergence from their mean, for (views, N, classes) logits."""
     logs = logits.float().log_softmax(2)
     of_mean = logs.logsumexp(0) - math.log(len(logs))
     return (logs.exp() * (logs - of_mean)).sum(2).mean()
@@ -63,7 +63,7 @@ class Objective(Replayable):
         self.p, self.severity, self.consistency_weight = p, severity, consistency_weight
 
     def draw(self, batch: Batch, rng: Generator) -> Sequence[Tensor]:
-        """The two distorted views, end to end."""
+        """Returns the batch's two distorted views, concatenated."""
         distort = partial(augmix, severity=self.severity, rng=rng)
         return [operations.by_chance(distort, torch.cat([batch.images] * 2), self.p, rng)]
 

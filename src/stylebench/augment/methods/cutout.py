@@ -12,7 +12,7 @@ PART_INFO = {"order": 20}
 
 
 def squares(centres: Tensor, size: int, height: int, width: int) -> Tensor:
-    """(N, 1, H, W) masks. A centre may lie anywhere, so a square may hang over the edge."""
+    """Returns (N, 1, H, W) masks of squares at `centres`, which may hang over the edge."""
     top, left = (centres - size // 2).T[:, :, None]
     down = torch.arange(height, device=centres.device) - top
     across = torch.arange(width, device=centres.device) - left

@@ -13,7 +13,7 @@ SPREAD_FLOOR = 1e-6
 
 
 def dsu(features: Tensor, noise: Tensor) -> Tensor:
-    """`noise` (2, N, C, 1, 1) is standard normal, for the means and for the deviations."""
+    """Returns features whose means and deviations are shifted by `noise`, (2, N, C, 1, 1)."""
     own = Moments.of(features)
     # Over N and not N - 1, which also gives a last batch of one image a spread.
     spreads = ((moment.var(0, correction=0) + SPREAD_FLOOR).sqrt() for moment in own)
@@ -22,7 +22,7 @@ def dsu(features: Tensor, noise: Tensor) -> Tensor:
 
 
 def objective(model: Classifier, batch: Batch, rng: Generator, p: Share = 0.5) -> Scored:
-    """After every stage."""
+    """Returns the loss, with DSU applied after every stage."""
     features = model.standardise(batch.images)
     for stage in model.stages:
         features = stage(features)

@@ -24,7 +24,7 @@ def efdmix(features: Tensor, partners: Tensor, kept: Tensor) -> Tensor:
 def objective(
     model: Classifier, batch: Batch, rng: Generator, p: Share = 0.5, alpha: Positive = 0.1
 ) -> Scored:
-    """After each stage but the last, as MixStyle."""
+    """Returns the loss, with EFDMix applied after each stage but the last, as MixStyle is."""
     features = model.standardise(batch.images)
     for index, stage in enumerate(model.stages):
         if index and rng.random() < p:

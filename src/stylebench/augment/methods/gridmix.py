@@ -17,7 +17,7 @@ from stylebench.spec.base import NonNegative, Pixels, Positive, Share
 
 
 def gridmix(batch: Batch, partners: Tensor, cells: Tensor) -> tuple[Batch, Tensor]:
-    """`cells` (N, 1, G, G) is 1 where the partner shows. Also gives (N, classes, G, G) targets."""
+    """Returns the mix and its (N, classes, G, G) targets. The partner shows at `cells` of 1."""
     mask = functional.interpolate(cells, batch.images.shape[2:], mode="nearest-exact")
     images = batch.images.lerp(batch.images[partners], mask)
     targets = batch.targets[:, :, None, None]

@@ -19,7 +19,7 @@ SITES = 3  # the input, after stage 1, after stage 2
 def manifold_mixup(
     model: Classifier, batch: Batch, partners: Tensor, weights: Tensor | Sequence[float]
 ) -> Scored:
-    """`weights` are the partner's at each site, and all but one are 0.
+    """Returns the loss of the mix. `weights` are the partner's at each site; one is not 0.
 
     A CUDA graph can't choose a site, so it gets them as a tensor and mixes at every one.
     """
@@ -36,7 +36,7 @@ def manifold_mixup(
 
 @compiled("the mixing")
 def _mixed_in_float32(features: Tensor, partners: Tensor, weight: Tensor) -> Tensor:
-    """A tensor's weight would be rounded to the features' type."""
+    """Returns the mixed features. In their own type, a tensor's weight would be rounded."""
     return features.float().lerp(features[partners].float(), weight).to(features.dtype)
 
 

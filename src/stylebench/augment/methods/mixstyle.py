@@ -12,7 +12,7 @@ from stylebench.style.adain import Moments, adain
 
 
 def mixstyle(features: Tensor, partners: Tensor, kept: Tensor) -> Tensor:
-    """`kept` (N, 1, 1, 1) is the weight of an image's own statistics, which get no gradient."""
+    """Returns features with mixed statistics. `kept` (N, 1, 1, 1) weighs an image's own."""
     own = Moments.of(features.detach())
     mixed = Moments(*(moment[partners].lerp(moment, kept) for moment in own))
     return adain(features, mixed, own).to(features.dtype)
@@ -21,7 +21,7 @@ def mixstyle(features: Tensor, partners: Tensor, kept: Tensor) -> Tensor:
 def objective(
     model: Classifier, batch: Batch, rng: Generator, p: Share = 0.5, alpha: Positive = 0.1
 ) -> Scored:
-    """After each stage but the last, whose statistics hold the class and not the style."""
+    """Returns the loss. The last stage is not mixed: its statistics hold class, not style."""
     features = model.standardise(batch.images)
     for index, stage in enumerate(model.stages):
         if index and rng.random() < p:

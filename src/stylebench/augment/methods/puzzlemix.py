@@ -38,7 +38,7 @@ class Salient(NamedTuple):
 def saliency_of(
     model: Classifier, batch: Batch, score: Score = cross_entropy, trained_on: bool = False
 ) -> Salient:
-    """The network is in eval mode for this, unless the loss by `score` is `trained_on` as well."""
+    """Returns the images' saliency: in eval mode, unless this loss is `trained_on` as well."""
     images, was_training = batch.images.detach().requires_grad_(), model.training
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     # A compiled backward pass computes every gradient that it could be asked for.
@@ -105,7 +105,7 @@ def partner_shares(
     eta: float,
     seam_pooling: int = 4,
 ) -> Tensor:
-    """(N, 1, G, G) in {0, 1/2, 1}: how much of each cell is the partner's; about `ratio` in all."""
+    """Returns the partner's share of each cell, (N, 1, G, G) in {0, 1/2, 1}; about `ratio`."""
     worth = functional.adaptive_avg_pool2d(saliency, grid)[:, 0]
     worth = worth / worth.sum((1, 2), keepdim=True)
     pooled = functional.avg_pool2d(images, math.gcd(seam_pooling, images.shape[2] // grid))
@@ -148,7 +148,7 @@ def puzzlemix(
 
 
 def binary_cross_entropy(logits: Tensor, targets: Tensor) -> Scored:
-    """Of the softmax, averaged over classes too, so it needs its own learning rate."""
+    """Returns the softmax's BCE. It is a mean over classes, so needs its own learning rate."""
     with without_autocast(logits.device):
         chances = logits.float().softmax(1)
         # The library's function raises on NaN; the sum below passes it on to the trainer.

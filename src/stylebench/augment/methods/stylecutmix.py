@@ -21,7 +21,7 @@ def stylecutmix(
     gamma: Tensor,
     r: float,
 ) -> Batch:
-    """`gamma` (N,) is how much of its own style each part keeps."""
+    """Returns the mixed batch. `gamma` (N,) is how much of its own style each region keeps."""
     x1, x2, shape = batch.images[partners], batch.images, batch.images.shape[2:]
     two = stylizer.content_of(x2, batch.rows)
     one, kept = two.take(partners), gamma[:, None, None, None]

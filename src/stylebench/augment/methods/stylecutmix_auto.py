@@ -16,7 +16,7 @@ SAME_CLASS_DISTANCE = 2.0
 
 
 def auto_gamma(targets: Tensor, partners: Tensor, distances: Tensor, delta: float) -> Tensor:
-    """Eq. 16. Where targets are already mixed, the distance is its expectation under them."""
+    """Returns gamma by Eq. 16. For soft labels it takes the expected class distance."""
     distances = distances.clone().fill_diagonal_(SAME_CLASS_DISTANCE)
     return (((targets[partners] @ distances) * targets).sum(1) / delta).tanh()
 
