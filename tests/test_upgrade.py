@@ -217,6 +217,14 @@ def test_the_workflow_trains_nothing_and_stamps_no_caption(folder):
     assert finished(folder, "train").items() <= before.items()
 
 
+def test_runs_of_the_releases_train_command_can_be_kept(folder):
+    study = folder / "results/_store/studies/methods"
+    (study / "started.json").rename(study / "plan.json")  # that command noted no start
+    (study / "starts.txt").unlink()
+    stylebench(folder, "keep", "methods.yaml", "--reason", "The same distribution")
+    assert to_train(planned("methods.yaml")) == {"stopped"}
+
+
 def test_the_plans_that_the_release_saved_still_open(folder):
     plans = {plan.study.name: plan for plan in started_plans([])}
     assert plans.keys() == STUDIES.keys()
@@ -246,3 +254,4 @@ def test_runs_are_not_carried_over_to_code_that_the_user_has_edited(folder):
     )
     said = " ".join(stylebench(folder, "plan", "methods.yaml").split())
     assert "14 of 19 runs done" in said  # besides the three that are due anyway, two with Mixup
+    assert "(changed: the code of stylebench.augment.methods.mixup)" in said

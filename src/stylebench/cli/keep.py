@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> None:
     if not (reason := " ".join(arguments.reason.split())):
         raise StylebenchError("--reason is empty. Say why the change is harmless.")
     plan = plan_study(study_from(arguments))
-    before = steps_before_the_change(plan.starts, plan.steps.values())
+    before = steps_before_the_change(plan.starts, plan.reported, plan.steps.values())
     names = {name for step in before for name in (step.id, step.code)}
     resolver = Resolver(lambda record: record.step.id in names or record.step.code in names)
     plan_study(plan.study, resolver)

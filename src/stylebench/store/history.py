@@ -15,8 +15,10 @@ from stylebench.store.record import Record, has_record, is_finished, stored_step
 from stylebench.store.releases import (
     CORRECTED_SETTINGS,
     correction_of,
+    edited_modules,
     is_of_the_release,
     settings_today,
+    was_made_by_the_release,
 )
 from stylebench.store.step import Step, by_key, steps_in
 
@@ -36,14 +38,21 @@ def differences(one: Any, other: Any, key: str = "") -> list[str]:
 
 def changed_modules(step: Step, earlier: Record) -> list[str]:
     """The modules in which `step` reaches other code than `earlier` did; not those that moved."""
+    is_released = was_made_by_the_release(earlier, step, Aliases.load().targets)
+    if is_released and (edited := edited_modules(tuple(step.modules))):
+        return edited
     now, before = Code(step.modules).modules, earlier.modules
     changed = [name for name, code in now.items() if code not in before.values()]
     return changed or differences(now, before)
 
 
-def steps_before_the_change(starts: Path, steps: Collection[Step]) -> list[Step]:
-    """The steps of a study's last start with other code. Older ones may predate a real fix."""
-    for line in reversed(starts.read_text(errors="replace").split() if starts.is_file() else []):
+def steps_before_the_change(starts: Path, planned: Path, steps: Collection[Step]) -> list[Step]:
+    """Returns the steps of a study's last start with other code; older ones may predate a fix.
+
+    The plan in `planned` is the last resort: `stylebench train` of commit 16a82af left only that.
+    """
+    lines = starts.read_text(errors="replace").split() if starts.is_file() else []
+    for line in reversed([str(planned)] * planned.is_file() + lines):
         if not Path(line).is_file():
             raise Damaged(f"{starts} is damaged: it names {line}. Delete that line.")
         before, codes = steps_in(Path(line)), {step.code for step in steps}
@@ -51,6 +60,11 @@ def steps_before_the_change(starts: Path, steps: Collection[Step]) -> list[Step]
             if (old.kind, settings_today(old)) in ((s.kind, s.settings) for s in steps):
                 return before
     return []
+
+
+def _distance(changes: list[str]) -> tuple[int, int]:
+    """Returns a key by which changed code counts once, in however many modules it lies."""
+    return len({CODE if change.startswith(CODE) else change for change in changes}), len(changes)
 
 
 class History:
@@ -90,7 +104,8 @@ class History:
         # The plan's other steps are this one's siblings, and not its earlier selves.
         earlier = (r for name, r in self._records.items() if name not in steps)
         alike = (r for r in earlier if (r.step.kind, r.step.label) == (step.kind, step.label))
-        nearest = min((self._changes(steps, step, record) for record in alike), key=len, default=[])
+        changes = (self._changes(steps, step, record) for record in alike)
+        nearest = min(changes, key=_distance, default=[])
         code = [change for change in nearest if change.startswith(CODE)]
         if len(code) > MOST_MODULES_NAMED:
             nearest = [*(change for change in nearest if change not in code), f"{CODE}many modules"]

@@ -53,15 +53,19 @@ def whole_digests(modules: Iterable[str]) -> dict[str, str]:
 
 
 @cache
-def _is_as_shipped(entries: tuple[str, ...]) -> bool:
-    return whole_digests(Code(entries).modules).items() <= _table()["today"].items()
+def edited_modules(entries: tuple[str, ...]) -> list[str]:
+    """Returns the modules that `entries` reach and that are no longer as they were shipped."""
+    digests = whole_digests(Code(entries).modules)
+    return [name for name, found in digests.items() if found != _table()["today"].get(name)]
 
 
 def is_of_the_release(record: Record, step: Step, kept: dict[str, str]) -> bool:
-    """Whether the release's code made `record`, or a user `kept` it for that code.
+    """Whether `record` is the release's, and the code of `step` has not been edited since."""
+    return was_made_by_the_release(record, step, kept) and not edited_modules(tuple(step.modules))
 
-    The code of `step`, and the user's own files, must not have been edited since.
-    """
+
+def was_made_by_the_release(record: Record, step: Step, kept: dict[str, str]) -> bool:
+    """Whether the release made `record` with the user's present files, or it was `kept` so."""
     if not record.step.modules[0].startswith("stylebench.jobs."):
         return False
     own: dict[str, str] = {}
@@ -70,8 +74,7 @@ def is_of_the_release(record: Record, step: Step, kept: dict[str, str]) -> bool:
     code = digest({name: (_table()[RELEASE] | own).get(name) for name in record.modules})
     old = record.step
     released_id = f"{old.kind}/{old.label}-{digest([old.settings, old.inputs, code])}"
-    is_released = code == old.code or kept.get(released_id) == old.id
-    return is_released and _is_as_shipped(tuple(step.modules))
+    return code == old.code or kept.get(released_id) == old.id
 
 
 def correction_of(step: Step) -> str:
