@@ -21,6 +21,7 @@ from support import (
     write_imagenet,
 )
 
+from stylebench.cli.study_arguments import started_plans
 from stylebench.core import storage
 from stylebench.spec.parts import BUILT_IN
 from stylebench.store.history import History
@@ -89,7 +90,7 @@ from stylebench.plan.record import is_finished
 from stylebench.spec.load import load_study
 for name in sys.argv[1:]:
     plan = plan_study(load_study([f"{name}.yaml"]))
-    plan.save(plan.snapshot), plan.note_start()
+    plan.save(plan.snapshot), plan.save(plan.last_started), plan.note_start()
     stopped = [run.train for run in plan.runs if run.method == "stopped"]
     kinds = ["train"] if name in ("clean", "leaky", "imagenet") else plan.runs[0].steps
     wanted = [s for r in plan.runs for k, s in r.steps.items() if k in kinds]
@@ -216,6 +217,22 @@ def test_the_workflow_trains_nothing_and_stamps_no_caption(folder):
     assert finished(folder, "train").items() <= before.items()
 
 
+def test_runs_of_the_releases_train_command_can_be_kept(folder):
+    study = folder / "results/_store/studies/methods"
+    (study / "started.json").rename(study / "plan.json")  # that command noted no start
+    (study / "starts.txt").unlink()
+    stylebench(folder, "keep", "methods.yaml", "--reason", "The same distribution")
+    assert to_train(planned("methods.yaml")) == {"stopped"}
+
+
+def test_the_plans_that_the_release_saved_still_open(folder):
+    plans = {plan.study.name: plan for plan in started_plans([])}
+    assert plans.keys() == STUDIES.keys()
+    several = plans["methods"].study.main.methods["several"]
+    assert list(several.parts) == ["stda", "mine.py", "cutmix", "mixstyle.py"]
+    assert all(plans["methods"].steps[run.train].request.seconds for run in plans["methods"].runs)
+
+
 def test_images_that_are_now_read_differently_are_trained_on_again(folder):
     plan = planned("leaky.yaml")
     why = History().why_due(plan.steps, plan.steps[plan.runs[0].train])
@@ -237,3 +254,4 @@ def test_runs_are_not_carried_over_to_code_that_the_user_has_edited(folder):
     )
     said = " ".join(stylebench(folder, "plan", "methods.yaml").split())
     assert "14 of 19 runs done" in said  # besides the three that are due anyway, two with Mixup
+    assert "(changed: the code of stylebench.augment.methods.mixup)" in said

@@ -1,4 +1,4 @@
-"""Holds planned steps against those in the store: why one is due, and which could stand in."""
+"""Compares planned steps with those in the store: why one is due, and which could stand in."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -15,8 +15,10 @@ from stylebench.store.record import Record, has_record, is_finished, stored_step
 from stylebench.store.releases import (
     CORRECTED_SETTINGS,
     correction_of,
+    edited_modules,
     is_of_the_release,
     settings_today,
+    was_made_by_the_release,
 )
 from stylebench.store.step import Step, by_key, steps_in
 
@@ -36,14 +38,21 @@ def differences(one: Any, other: Any, key: str = "") -> list[str]:
 
 def changed_modules(step: Step, earlier: Record) -> list[str]:
     """The modules in which `step` reaches other code than `earlier` did; not those that moved."""
+    is_released = was_made_by_the_release(earlier, step, Aliases.load().targets)
+    if is_released and (edited := edited_modules(tuple(step.modules))):
+        return edited
     now, before = Code(step.modules).modules, earlier.modules
     changed = [name for name, code in now.items() if code not in before.values()]
     return changed or differences(now, before)
 
 
-def steps_before_the_change(starts: Path, steps: Collection[Step]) -> list[Step]:
-    """The steps of a study's last start with other code. Older ones may predate a real fix."""
-    for line in reversed(starts.read_text(errors="replace").split() if starts.is_file() else []):
+def steps_before_the_change(starts: Path, planned: Path, steps: Collection[Step]) -> list[Step]:
+    """Returns the steps of a study's last start with other code; older ones may predate a fix.
+
+    The plan in `planned` is the last resort: `stylebench train` of commit 16a82af left only that.
+    """
+    lines = starts.read_text(errors="replace").split() if starts.is_file() else []
+    for line in reversed([str(planned)] * planned.is_file() + lines):
         if not Path(line).is_file():
             raise Damaged(f"{starts} is damaged: it names {line}. Delete that line.")
         before, codes = steps_in(Path(line)), {step.code for step in steps}
@@ -53,10 +62,15 @@ def steps_before_the_change(starts: Path, steps: Collection[Step]) -> list[Step]
     return []
 
 
+def _distance(changes: list[str]) -> tuple[int, int]:
+    """Returns a key by which changed code counts once, in however many modules it lies."""
+    return len({CODE if change.startswith(CODE) else change for change in changes}), len(changes)
+
+
 class History:
     @cached_property
     def _records(self) -> dict[str, Record]:
-        """Of all steps that have begun: the finished ones first, and then the newest."""
+        """The record of every begun step: the finished ones first, then the newest."""
         found = (record for step in stored_steps() if (record := Record.latest(step)))
         ranked = sorted(found, key=lambda r: (has_record(r.step.id), r.started), reverse=True)
         return {record.step.id: record for record in ranked}
@@ -73,7 +87,7 @@ class History:
         return {step: settings_today(record.step) for step, record in self._records.items()}
 
     def with_the_settings_of(self, step: Step) -> list[Record]:
-        """Other steps of its kind, inputs and settings. The checksum of their files may differ."""
+        """Returns other steps of its kind, inputs and settings, whatever their files."""
         return [
             record
             for record in self._by_inputs.get((step.kind, frozenset(step.inputs.items())), ())
@@ -82,7 +96,7 @@ class History:
         ]
 
     def why_due(self, steps: Mapping[str, Step], step: Step) -> str:
-        """In a few words, for a `step` among a plan's `steps`."""
+        """Returns, in a few words, why `step` of a plan's `steps` has yet to be made."""
         if step.id in self._records and not is_finished(step):
             if failure_in(folder_of(step.id) / LOG):
                 return "failed or stopped"
@@ -90,7 +104,8 @@ class History:
         # The plan's other steps are this one's siblings, and not its earlier selves.
         earlier = (r for name, r in self._records.items() if name not in steps)
         alike = (r for r in earlier if (r.step.kind, r.step.label) == (step.kind, step.label))
-        nearest = min((self._changes(steps, step, record) for record in alike), key=len, default=[])
+        changes = (self._changes(steps, step, record) for record in alike)
+        nearest = min(changes, key=_distance, default=[])
         code = [change for change in nearest if change.startswith(CODE)]
         if len(code) > MOST_MODULES_NAMED:
             nearest = [*(change for change in nearest if change not in code), f"{CODE}many modules"]

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationInfo, model_validator
 
-from stylebench.spec.base import AnyPath
+from stylebench.spec.base import SAVED, AnyPath
 from stylebench.spec.training import Compile
 from stylebench.store.stored import read_model
 
 IMPORTED = "-imported-"  # in the id of a step that is known only from a run file
 CURE = "Start its study again, or delete the file."
+EAGER_GFLOP_A_SECOND = 1e5  # of an H100
 
 
 class Request(BaseModel):
@@ -27,9 +28,17 @@ class Request(BaseModel):
     repays_compiling: bool = False
     shares_gpu: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_seconds(cls, given: Any, info: ValidationInfo) -> Any:
+        """Adds a rough time to a request that commit 16a82af saved, which has none."""
+        if info.context == SAVED and isinstance(given, dict) and "seconds" not in given:
+            return given | {"seconds": float(given.get("gflop") or 0) / EAGER_GFLOP_A_SECOND}
+        return given
+
     @classmethod
     def of_all(cls, steps: Sequence["Step"]) -> Self:
-        """That of a job which makes them one after the other."""
+        """Returns the request of a job that makes `steps` one after the other."""
         requests = [step.request for step in steps if step.request]
         return cls(
             gpus=max((request.gpus for request in requests), default=0),
@@ -51,7 +60,7 @@ class Step(BaseModel, validate_by_name=True, serialize_by_alias=True):
     inputs: dict[str, str]
     modules: list[str]
     code: str
-    # Where the user's files are. Their content is among the settings; their place is not.
+    # Where the user's files are. Their content is among the settings; their path is not.
     source_paths: dict[str, AnyPath] = Field(
         default={}, validation_alias="places", serialization_alias="places"
     )
@@ -74,5 +83,5 @@ class _Steps(BaseModel):
 
 
 def steps_in(saved_plan: Path) -> list[Step]:
-    """Those alone, so that a plan whose settings would now be refused still tells them."""
+    """Returns a saved plan's steps, even if its settings would now be refused."""
     return list(read_model(_Steps, saved_plan, CURE).steps.values())
