@@ -14,6 +14,7 @@ from stylebench.data.dataset import Dataset, Split
 from stylebench.report import scores
 from stylebench.report.comparison import input_caveats
 from stylebench.report.exports import write_cells
+from stylebench.report.readme import write_readme
 from stylebench.report.stats import Estimate, agreement, verdict
 from stylebench.report.tables.declared import write_declared_table
 from stylebench.store.layout import folder_of, result_of
@@ -188,3 +189,12 @@ def test_among_many_rivals_one_needs_more_to_contradict():
     behind, ahead = Estimate(-5, 1, 3), Estimate(9, 1, 3)  # t at 98.75% is 6.2
     assert verdict([behind]) == ("contradicted", 0, "")
     assert verdict([ahead, behind]) == ("undecided", 1, "about 4 seeds would decide it")
+
+
+def test_the_readme_lists_claims_that_are_decided(build, monkeypatch):
+    monkeypatch.setitem(RIGHT, "mixup", [89, 90, 91])
+    build()
+    write_readme(plan := planned("study.yaml"))
+    text = " ".join((plan.results / "README.md").read_text("utf-8").split())
+    assert "| Mixup wins | | supported | " in text
+    assert "| The baseline wins | | contradicted | " in text

@@ -50,8 +50,12 @@ def _paragraphs(plan: Plan) -> Iterator[str]:
 
 def _cells_and_claims(plan: Plan) -> Iterator[str]:
     # Reading these back spares loading every run's predictions again.
-    text = dict.fromkeys(["claim", "source", "to_decide"], str)
-    cells, claims = (pd.read_csv(path, converters=text) for path in outputs.cells(plan))
+    text = dict.fromkeys(["claim", "source"], "str")
+    absent = {"difference": [""], "ci95": [""]}  # elsewhere "" and "NA" are text
+    cells, claims = (
+        pd.read_csv(path, dtype=text, keep_default_na=False, na_values=absent)
+        for path in outputs.cells(plan)
+    )
     if (cells["status"] != NOT_PUBLISHED).any():
         rows = [text_cells(*count) for count in cells["status"].value_counts().items()]
         yield from ("## Cells", to_markdown(Table(["status in cells.csv", "cells"], rows)))
