@@ -78,12 +78,13 @@ def test_only_the_runs_without_a_file_are_due(files, capsys):
     assert json.loads(capsys.readouterr().out)["runs"] == 3
 
 
-def test_a_stores_own_file_does_not_hide_a_deleted_run_and_a_copy_does(copy):
+@pytest.mark.parametrize("place", ["_measured/tiny", "backup"])
+def test_a_stores_own_file_does_not_hide_a_deleted_run_and_a_copy_does(copy, place):
     with chdir(copy):
         run = planned(TINY).runs[0]
         shutil.rmtree(folder_of(run.train))
         assert (imported(planned(TINY)), planned(TINY, training={"epochs": 3}).refused) == ([], {})
-        shutil.copytree("results/tiny/runs", "results/_measured/tiny/runs")
+        shutil.copytree("results/tiny/runs", f"results/{place}/runs")
         assert imported(planned(TINY)) == [(run.method, run.seed)]
 
 

@@ -26,7 +26,7 @@ from stylebench.spec.study import Study
 from stylebench.store.code import Code
 from stylebench.store.fingerprints import digest, file_digest, file_stamp
 from stylebench.store.history import differences
-from stylebench.store.layout import CURVES, EXPORTED, RESULTS, RUN_FILE, STORE, folder_of
+from stylebench.store.layout import CURVES, RESULTS, RUN_FILE, STORE, export_mark_of, folder_of, result_of
 from stylebench.store.record import Record, has_record
 from stylebench.store.run_files import SUFFIX, Header, MadeStep, RunFile
 from stylebench.store.step import IMPORTED, Step, by_key
@@ -50,11 +50,10 @@ def find_run_files(refused: dict[str, str]) -> Iterator[Found]:
     """All but this store's own exports, which would hide a deleted run. Adds to `refused`."""
     tops = (path for path in sorted(RESULTS.glob("*")) if path != STORE and path.name != "_mlflow")
     for path in (p for top in tops for p in [top, *sorted(top.rglob(f"*{SUFFIX}"))]):
-        is_own = path.parent.name == "runs" and len(path.parts) == 4
         if not path.name.endswith(SUFFIX) or path.name.startswith("._"):
             continue
         try:
-            if not (is_own and (EXPORTED / path.name).exists()):
+            if not export_mark_of(path).exists():
                 yield Found(path, _header_of(path.absolute(), file_stamp(path)))
         except StylebenchError as error:
             refused[printable(str(path))] = str(error)

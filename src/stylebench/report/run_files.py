@@ -7,6 +7,7 @@ from typing import get_args
 
 import numpy as np
 
+from stylebench.files import write_text
 from stylebench.plan import outputs
 from stylebench.plan.imports import scoring_code
 from stylebench.plan.plan import Plan, Run
@@ -14,7 +15,7 @@ from stylebench.report.captions import kept_reasons
 from stylebench.report.provenance import input_checksums
 from stylebench.report.scores import SWEEP_KEYS, Epoch, Scores, curves_of
 from stylebench.store.fingerprints import digest
-from stylebench.store.layout import EXPORTED
+from stylebench.store.layout import export_mark_of
 from stylebench.store.record import Record, has_record, is_finished, stamp_of
 from stylebench.store.run_files import SUFFIX, Header, MadeStep, Metric, RunFile, Scored
 
@@ -32,11 +33,10 @@ def export_run(scores: Scores, run: Run) -> Path | None:
     who = f"{stem}-{digest([plan.study.name, run.experiment, run.method])[:4]}"
     path = outputs.run_files(plan) / f"{who}{digest([state, metrics, plan.report_code])}{SUFFIX}"
     if not path.is_file():
-        EXPORTED.mkdir(parents=True, exist_ok=True)
-        (EXPORTED / path.name).touch()
+        write_text(export_mark_of(path), "")
         _file_of(scores, run).save(path)
     for earlier in path.parent.glob(f"{who}*{SUFFIX}"):
-        if earlier != path and (EXPORTED / earlier.name).exists():
+        if earlier != path and export_mark_of(earlier).exists():
             earlier.unlink(missing_ok=True)
     return path
 

@@ -9,9 +9,6 @@ COMPILED = STORE / "compiled"
 # The network that checks decoders. It is downloaded again if deleted.
 JUDGE = STORE / "judge.safetensors"
 
-# An empty file for each run file that this store wrote.
-EXPORTED = STORE / "exported"
-
 # In a step's folder. The record is written last: the step is finished only when it is there.
 RECORD = "step.json"
 BEGUN = "begun.json"
@@ -36,3 +33,8 @@ def folder_of(step_id: str) -> Path:
 def result_of(step_id: str) -> Path:
     kind = step_id.partition("/")[0]
     return folder_of(step_id) / f"{kind}.safetensors"
+
+
+def export_mark_of(run_file: Path) -> Path:
+    """An empty file that is there if this store wrote `run_file`, at that very place."""
+    return STORE / "exported" / run_file.relative_to(RESULTS)
