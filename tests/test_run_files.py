@@ -160,6 +160,7 @@ FORGERY = {
     "another recipe": lambda h: h["steps"][h["train"]].update(label="../../elsewhere"),
     "lacks what": lambda h: h["steps"][0].update(stats={"train": "many"}),
     "other images": lambda h: h["steps"][0]["stats"].update(train=7),
+    "images than": lambda h: h["splits"]["test"]["labels"].reverse(),
 }
 
 
@@ -172,6 +173,14 @@ def test_a_damaged_or_forged_file_is_refused_and_the_others_count(files, why):
     plan = planned(TINY)
     assert why in plan.refused[str(files[1])]
     assert len(imported(plan)) == 3
+
+
+def test_a_file_whose_test_images_are_in_another_order_than_this_stores_is_not_counted(copy):
+    with chdir(copy):
+        shutil.rmtree(folder_of(planned(TINY).runs[0].train))
+        file = Path(shutil.copy(next(Path("results/tiny/runs").glob("*baseline-seed0*")), "results"))
+        rewrite(file, lambda header: header["splits"]["test"]["labels"].reverse())
+        assert "other images" in planned(TINY).refused[str(file)]
 
 
 def test_a_files_text_stays_text(files):

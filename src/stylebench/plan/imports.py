@@ -9,9 +9,12 @@ import io
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from safetensors import SafetensorError, safe_open
 
 from stylebench.errors import StylebenchError
 from stylebench.files import READ_ONLY, replacing, write_text
@@ -99,11 +102,7 @@ class Match:
     def _compare(self, step: Step, made: MadeStep) -> None:
         if self.made.setdefault(step.id, made) is not made:
             self.settings.append(step.kind)
-        if (step.kind, step.label, set(step.inputs)) != (
-            made.kind,
-            made.label,
-            set(made.inputs),
-        ):
+        if (step.kind, step.label, set(step.inputs)) != (made.kind, made.label, set(made.inputs)):
             self.settings.append(f"the {step.kind} step")
         # A public set or VGG is the same from any source, and checksums show where it is not.
         is_public = step.kind == "encoder" or (step.kind == "data" and step.label in ARCHIVES)
@@ -178,7 +177,7 @@ class Importer:
         self.study, self.resolver = study, resolver
         self.refused: dict[str, str] = {}
         self._files: dict[tuple[str, str, int], list[Found]] = defaultdict(list)
-        self._counts: dict[str, Any] = {}  # each experiment's images, as its first file has them
+        self._images: dict[str, object] = {}  # each experiment's, in this store or its first file
         for found in find_run_files(self.refused) if is_on else ():
             header = found.header
             self._files[header.experiment, header.method, header.seed].append(found)
@@ -200,9 +199,8 @@ class Importer:
             chain = RunChain(builder.assuming(found.sources), run.experiment)
             match = Match(found, chain.run(run.method, run.seed, run.steps), chain.builder.steps)
             splits = chain.experiment.data.test_splits(self.study.data_dir)
-            why = match.why_not(chain.evaluations, chain.epochs, splits) or self._other_images(
-                match
-            )
+            why = match.why_not(chain.evaluations, chain.epochs, splits)
+            why = why or self._other_images(match)
             is_kept = match.key in self.resolver.targets or self.resolver.is_harmless
             if why or (match.has_other_code and not is_kept):
                 self._refuse(found, why or OTHER_CODE)
@@ -214,13 +212,21 @@ class Importer:
         return chosen
 
     def _other_images(self, match: Match) -> str:
-        """Runs are compared image by image, so all of an experiment's must have the same counts."""
+        """Runs are compared image by image, so an experiment's must have one order of labels."""
         header, data = match.found.header, match.steps[match.run.train].inputs["data"]
-        counts = {split: header.images(split) for split in header.splits}
-        counts["train"] = match.made[data].stats.get("train")  # type: ignore[assignment]
-        own = self.resolver.targets.get(data, data)
-        first = self._counts.setdefault(
-            header.experiment, Record.load(own).stats if has_record(own) else counts
-        )
-        is_alike = all(first.get(split) == count for split, count in counts.items())
+        labels = {name: split.labels for name, split in header.splits.items()}
+        images = match.made[data].stats.get("train"), labels
+        if header.experiment not in self._images:
+            own = _stored_images(self.resolver.targets.get(data, data))
+            self._images[header.experiment] = own or images
+        is_alike = images == self._images[header.experiment]
         return "" if is_alike else "it has other images than the experiment's other runs"
+
+
+def _stored_images(data: str) -> tuple[int, dict[str, list[int]]] | None:
+    """How many training images this store's data step has, and each test split's labels."""
+    with suppress(OSError, SafetensorError), safe_open(result_of(data), "numpy") as file:
+        keys = [key for key in list(file.keys()) if key.endswith("/labels")]
+        labels = {key.removesuffix("/labels"): file.get_tensor(key).tolist() for key in keys}
+        return len(labels.pop("train")), labels
+    return None
