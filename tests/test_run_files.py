@@ -105,6 +105,11 @@ def test_a_file_of_another_recipe_is_named_and_not_counted(files, change, counte
     assert all(why in reason for reason in plan.refused.values())
 
 
+def test_snakemake_names_such_a_file_before_it_trains_anything(files, here):
+    output = snakemake(here, "--dry-run", "--config", "seeds=[1]")
+    assert f"Not counted: {files[0]}, since the study's `seeds` lack 0." in output
+
+
 def test_a_file_that_lacks_an_evaluation_is_not_counted(files):
     table = {
         "title": "T",

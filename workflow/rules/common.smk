@@ -39,6 +39,8 @@ try:
         PLAN = plan_study(load_study(FILES, workflow.config_settings.config, listing_of))
         os.environ.update(STYLEBENCH_PLAN=str(PLAN.save(PLAN.snapshot)))
         PLAN.save(PLAN.reported)
+        # Now, and not only after the hours that a file was meant to spare.
+        sys.stderr.writelines(f"{line}\n" for line in outputs.left_out(PLAN))
         if not READ_ONLY.get():
             ALIVE = hold_workflow_lock()
             settle_markers(PLAN)

@@ -119,13 +119,20 @@ def skipped_images(plan: Plan) -> list[tuple[str, str]]:
     return list(dict.fromkeys((path, reason) for own in lists for path, reason in own))
 
 
+def left_out(plan: Plan) -> list[str]:
+    """A sentence for each experiment that can't run, and for each run file that does not count."""
+    return [
+        *(f"Not run: {name}, since {why}" for name, why in plan.missing.items()),
+        *(f"Not counted: {path}, since {why}." for path, why in plan.refused.items()),
+    ]
+
+
 def closing_words(plan: Plan, planned: float) -> str:
     """Returns the main table, unless it predates the time `planned`, and the results' paths."""
     main = plan.results / "tables" / "main.md"
     is_fresh = main.is_file() and main.stat().st_mtime >= planned
     lines = [main.read_text(encoding="utf-8")] if is_fresh else []
-    lines += [f"Not run: {name}, since {why}" for name, why in plan.missing.items()]
-    lines += [f"Not counted: {path}, since {why}." for path, why in plan.refused.items()]
+    lines += left_out(plan)
     skipped = summarised(skipped_images(plan))
     lines += [f"Left out: {path}, since {why}" for path, why in skipped[:SKIPPED_NAMED]]
     if more := len(skipped[SKIPPED_NAMED:]):

@@ -35,10 +35,7 @@ def _paragraphs(plan: Plan) -> Iterator[str]:
         links = [f"[{escape_markdown(n)}]({heading.lower()}/{quote(n)}.{form})" for n in names]
         if links:
             yield f"{heading}: {', '.join(links)}."
-    for name, why in plan.missing.items():
-        yield escape_markdown(f"Not run: {name}, since {why}")
-    for path, why in plan.refused.items():
-        yield escape_markdown(f"Not counted: {path}, since {why}.")
+    yield from map(escape_markdown, outputs.left_out(plan))
     if study.tables or study.claims:
         yield from _cells_and_claims(plan)
     records = finished_records(plan)

@@ -49,8 +49,7 @@ class Answer(NamedTuple):
 
 def write_report(plan: Plan) -> None:
     scores, study = Scores(plan), plan.study
-    warnings = [f"Not run: {name}, since {why}" for name, why in plan.missing.items()]
-    warnings += [f"Not counted: {path}, since {why}." for path, why in plan.refused.items()]
+    warnings = outputs.left_out(plan)
     warnings += [captions.unfinished_runs(plan), captions.mixed_inputs(plan, plan.steps.values())]
     methods = dict.fromkeys((run.experiment, run.method) for run in plan.runs)
     page = render(
