@@ -159,12 +159,13 @@ def test_status_shows_the_epoch_the_time_left_and_each_failure(said):
         said("status")
     plan = planned(TINY, training={"epochs": 10})
     plan.save(plan.last_started)
-    running, failed, killed = (plan.steps[run.train] for run in plan.runs[:3])
+    running, failed, killed, interrupted = (plan.steps[run.train] for run in plan.runs)
     epochs = "Attempt of today\nresuming\nepoch 3/10, loss 2\nepoch 4/10, loss 1\n"
     for step, text in (
         (running, epochs),
         (failed, epochs + "FAILED: No memory.\n"),
         (killed, epochs),
+        (interrupted, epochs + "FAILED: Stopped at a checkpoint after step 9.\n"),
     ):
         record(step, name="begun.json")
         Path(folder_of(step.id), "log.txt").write_text(text)
@@ -178,6 +179,7 @@ def test_status_shows_the_epoch_the_time_left_and_each_failure(said):
         in lines
     )
     assert "stopped: train main/NA seed 0." in lines
+    assert "stopped: train main/NA seed 1. Stopped at a checkpoint" in lines
 
 
 @pytest.mark.parametrize(

@@ -183,7 +183,9 @@ def test_a_damaged_or_forged_file_is_refused_and_the_others_count(files, why):
 def test_a_file_whose_test_images_are_in_another_order_than_this_stores_is_not_counted(copy):
     with chdir(copy):
         shutil.rmtree(folder_of(planned(TINY).runs[0].train))
-        file = Path(shutil.copy(next(Path("results/tiny/runs").glob("*baseline-seed0*")), "results"))
+        file = Path(
+            shutil.copy(next(Path("results/tiny/runs").glob("*baseline-seed0*")), "results")
+        )
         rewrite(file, lambda header: header["splits"]["test"]["labels"].reverse())
         assert "other images" in planned(TINY).refused[str(file)]
 

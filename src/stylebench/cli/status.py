@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from stylebench.cli.study_arguments import started_plans
+from stylebench.errors import Interrupted
 from stylebench.plan.plan import Plan
 from stylebench.plan.prices import Prices, hours_text
 from stylebench.store.failures import ATTEMPT, failure_in
@@ -51,12 +52,12 @@ def _lines(plan: Plan) -> Iterator[str]:
             f"{step.kind} {f'{run.experiment}/{run.method} seed {run.seed}' if run else step.label}"
         )
         attempt = log.read_text("utf-8", "replace").rpartition(ATTEMPT)[2]
-        if _is_locked(step) and not failure_in(log):
+        failure = failure_in(log)
+        if _is_locked(step) and not failure:
             yield f"  running: {name}, {_progress(step, attempt, prices)}"
         elif attempt:
-            reason = failure_in(log).splitlines() or [ENDED]
-            state = "failed" if failure_in(log) else "stopped"
-            yield f"  {state}: {name}. {reason[0]}\n    log: {log}"
+            state = "failed" if failure and not failure.startswith(Interrupted.WORDS) else "stopped"
+            yield f"  {state}: {name}. {(failure or ENDED).splitlines()[0]}\n    log: {log}"
 
 
 def _is_locked(step: Step) -> bool:

@@ -29,7 +29,15 @@ from stylebench.spec.study import Study
 from stylebench.store.code import Code
 from stylebench.store.fingerprints import digest, file_digest, file_stamp
 from stylebench.store.history import differences
-from stylebench.store.layout import CURVES, RESULTS, RUN_FILE, STORE, export_mark_of, folder_of, result_of
+from stylebench.store.layout import (
+    CURVES,
+    RESULTS,
+    RUN_FILE,
+    STORE,
+    export_mark_of,
+    folder_of,
+    result_of,
+)
 from stylebench.store.record import Record, has_record
 from stylebench.store.run_files import SUFFIX, Header, MadeStep, RunFile
 from stylebench.store.step import IMPORTED, Step, by_key
