@@ -17,9 +17,11 @@ from support import CONFIG, TINY, finished, planned, snakemake
 
 from stylebench.cli.main import main
 from stylebench.errors import StylebenchError
+from stylebench.plan import outputs
 from stylebench.plan.budget import most_within
 from stylebench.plan.prices import Prices, hours_text
 from stylebench.plan.selection import select
+from stylebench.report.html.report import write_report
 from stylebench.spec.load import load_study
 from stylebench.store.layout import folder_of
 from stylebench.store.record import Record
@@ -76,7 +78,7 @@ def test_finished_runs_replace_them():
     assert prices.seconds(training(plan, "stl10", "baseline", 1)) == pytest.approx(1005)
     assert prices.seconds(training(plan, "stl10", "in_random_100", 2)) == pytest.approx(5005)
     assert prices.seconds(training(plan, "stl10", "cutout")) > 10 * before
-    assert "2 finished trainings on A card" in prices.basis
+    assert "2 finished training(s) on A card" in prices.basis
 
 
 def test_each_table_is_priced_and_imagenets_while_it_is_absent(said):
@@ -152,6 +154,16 @@ def test_parts_add_up_and_every_first_seed_comes_before_a_second(copy):
     output = snakemake(copy, "--config", "only=cutout", study="tiny.yaml")
     assert all(f"| {method} " in output for method in ("baseline", "NA", "cutout"))
     assert "left out in whole or in part: mixup seed 0" in output
+
+
+def test_a_page_without_results_prices_each_claim_and_speaks_of_no_measurement():
+    write_report(plan := planned(PAPER, only="stl10"))
+    page = outputs.page(plan).read_text("utf-8")
+    assert "252 of 252 runs are not finished" in page
+    cells = sum(len(list(table.cells())) for table in plan.study.tables.values())
+    assert len(re.findall(r">\s*no result: [\d.]+ h", page)) == cells + len(plan.study.claims)
+    assert not re.search(r"was trained|Seeds: 0|95% interval|0 jobs", page)
+    assert str(Path.cwd()) not in page
 
 
 def test_status_shows_the_epoch_the_time_left_and_each_failure(said):

@@ -178,7 +178,7 @@ def test_one_methods_code(project):
     said = stylebench(project, "plan", FILE)
     assert "train is due (changed: the code of stylebench.augment.methods.cutmix): cutmix\n" in said
     assert "3 of 4 runs done" in said
-    assert "this study's 3 finished trainings" in " ".join(said.split())
+    assert "follow 3 finished training(s)" in " ".join(said.split())
 
 
 def test_the_epsilon_list(project):

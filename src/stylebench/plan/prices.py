@@ -88,9 +88,10 @@ class Prices:
     @property
     def basis(self) -> str:
         """A sentence on where the hours come from."""
-        if records := [record for step, record in self._timed if step.kind == "train"]:
+        of_runs = {run.train for run in self.plan.runs}
+        if records := [record for step, record in self._timed if step.id in of_runs]:
             hardware = " and ".join(sorted({record.hardware for record in records}))
-            return f"The hours follow this study's {len(records)} finished trainings on {hardware}."
+            return f"The hours follow {len(records)} finished training(s) on {hardware}."
         if self.tflops:
             return f"The hours assume {self.tflops:g} TFLOP/s a GPU, as {SITE_FILE} says."
         return (

@@ -110,9 +110,9 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
                 "{cropped_db:.1f} dB on crops.".format(**Record.load(step.id).stats)
             )
         elif step.kind == "decoder":
-            sentences.append(
-                f"The decoder was trained on {_source(plan.steps[step.inputs['data']].label)}."
-            )
+            source = _source(plan.steps[step.inputs["data"]].label)
+            verb = "was" if has_record(step.id) else "is to be"
+            sentences.append(f"The decoder {verb} trained on {source}.")
     sentences += (f"{phrase[0].upper()}{phrase[1:]}." for phrase in stand_ins(steps))
     for source, sizes in outside_styles(plan, steps).items():
         sentences.append(f"Out-of-data banks of {', '.join(map(str, sizes))} are from {source}.")
@@ -123,10 +123,10 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
                 f"{count} step(s) predate a code change that was declared harmless on {kept.day}: "
                 f"{kept.reason.rstrip('.')}."
             )
-    imported = [step for step in steps if step.is_imported and step.kind == "train"]
+    imported = {run.train for run in plan.runs if run.file} & ids
     if imported:
         sentences.append(f"{len(imported)} run(s) are from run files.")
-    for reason in (reason for step in imported for reason in Record.load(step.id).kept):
+    for reason in (reason for step in sorted(imported) for reason in Record.load(step).kept):
         sentences.append(f"Some predate a code change that was declared harmless: {reason}.")
     return joined(*sentences, mixed_inputs(plan, steps))
 
@@ -177,7 +177,8 @@ def unfinished_runs(plan: Plan) -> str:
         if why_unfinished(plan, r.steps.values())
     ]
     if len(left) > MOST_RUNS_NAMED:
-        return f"{len(left)} of {len(plan.runs)} runs are not finished, and are left out."
+        count, total = (len(runs) + len(plan.blocked) for runs in (left, plan.runs))
+        return f"{count} of {total} runs are not finished, and are left out."
     return f"Not finished, and left out in whole or in part: {', '.join(left)}." if left else ""
 
 

@@ -136,13 +136,14 @@ def _facts(plan: Plan) -> dict[str, list[str]]:
     records = finished_records(plan)
     minutes, sources = total_minutes(records), captions.sources_of(plan, plan.steps)
     scales = (captions.scale_of(plan, [name]) for name in plan.study.experiments)
+    time = f"{minutes:,.0f} minutes within {len(records)} jobs, some of them side by side"
     return {
         "Scale": list(dict.fromkeys(scales)),
         "Seeds": [", ".join(map(str, plan.study.seeds))],
         "Styles": [*filter(None, [sources]), *captions.decoder_quality(records)],
         "Hardware": sorted({f"{r.hardware}, {r.threads} thread(s) a job" for r in records}),
-        "Time": [f"{minutes:,.0f} minutes within {len(records)} jobs, some of them side by side"],
-        "Libraries": [library_versions(records)],
+        "Time": [time] * bool(records),
+        "Libraries": [library_versions(records)] * bool(records),
         "Code": sorted({record.commit for record in records}),
     }
 

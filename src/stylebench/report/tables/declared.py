@@ -8,6 +8,7 @@ import pandas as pd
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
 from stylebench.plan.prices import hours_text
+from stylebench.plan.selection import Selection
 from stylebench.report import comparison
 from stylebench.report.captions import INTERVALS, estimate_text, joined, scale_of, sources_of
 from stylebench.report.comparison import NOT_PUBLISHED, CellResult, score_cell
@@ -18,10 +19,8 @@ from stylebench.spec.declarations import Measure
 from stylebench.spec.evaluations import TIMES
 
 OURS = f"Our numbers are from the last epoch. {INTERVALS}"
-THEIRS = (
-    '"Authors\' protocol" is the same runs measured as the paper did. "Published" is the paper\'s '
-    "number, not ours."
-)
+PROTOCOL = '"Authors\' protocol" is the same runs measured as the paper did.'
+PUBLISHED = '"Published" is the paper\'s number, not ours.'
 PRICED = "A cell without a result gives the GPU-hours of all its seeds, shared steps included."
 VERDICTS = ("agrees", "differs")
 
@@ -45,11 +44,11 @@ def declared_table(scores: Scores, name: str) -> Table:
         [Cell(row), *(cells.get((row, column), Cell()) for column in settings.columns)]
         for row in settings.rows
     ]
-    has_theirs = any(r.published or not math.isnan(r.authors_protocol) for r in results)
     notes = joined(
         *(_in_words(score_cell(scores, name, cell), style) for cell in settings.caption_cells()),
-        OURS,
-        THEIRS if has_theirs else "",
+        OURS * any(result.seeds for result in results),
+        PROTOCOL * any(not math.isnan(result.authors_protocol) for result in results),
+        PUBLISHED * any(result.published for result in results),
         footnotes,
         f"{PRICED} {scores.prices.basis}" * any(r.gpu_hours_left and not r.seeds for r in results),
         scale_of(plan, (measure.experiment for measure in measures)),
@@ -65,7 +64,7 @@ def _footnotes(results: Sequence[CellResult]) -> tuple[dict[str, str], str]:
     notes = [status for status in statuses if not status.startswith((*VERDICTS, NOT_PUBLISHED))]
     marks = {} if len(statuses) == 1 else {note: f"({n})" for n, note in enumerate(notes, 1)}
     seeds = [result.seeds for result in results]
-    words = [f"Seeds: {' to '.join(map(str, sorted({min(seeds), max(seeds)})))}."]
+    words = [f"Seeds: {' to '.join(map(str, sorted({min(seeds), max(seeds)})))}."] * any(seeds)
     words += [f"{marks.get(note, 'Every cell:')} {note.rstrip('.')}." for note in notes]
     return marks, " ".join(words)
 
@@ -73,9 +72,7 @@ def _footnotes(results: Sequence[CellResult]) -> tuple[dict[str, str], str]:
 def _cell(
     result: CellResult, measures: Sequence[Measure], style: str, marks: Mapping[str, str]
 ) -> Cell:
-    ours = estimate_text(result.mean, result.ci95, style) or "no result"
-    if not result.seeds and result.gpu_hours_left:
-        ours += f": {hours_text(result.gpu_hours_left)} h"
+    ours = estimate_text(result.mean, result.ci95, style) or _no_result(result.gpu_hours_left)
     verdict = "".join(f" ({word})" for word in VERDICTS if result.status.startswith(word))
     references = {
         "authors' protocol": estimate_text(result.authors_protocol, style=style),
@@ -83,6 +80,10 @@ def _cell(
     }
     text = joined(ours, marks.get(result.status, ""))
     return Cell(text, measures if result.seeds else (), references)
+
+
+def _no_result(gpu_hours_left: float) -> str:
+    return "no result" + f": {hours_text(gpu_hours_left)} h" * bool(gpu_hours_left)
 
 
 def _in_words(result: CellResult, style: str) -> str:
@@ -96,17 +97,24 @@ def claims_table(scores: Scores) -> Table:
     def measured(text: str, measure: Measure) -> Cell:
         return Cell(text, [measure] if len(scores.outcomes(measure)) else [])
 
-    rows = [
-        [
-            Cell(result.claim, note=result.source),
+    def row(text: str) -> list[Cell]:
+        result, plan = comparison.judge_claim(scores, text), scores.plan
+        claim = Cell(result.claim, note=result.source)
+        if not result.seeds:
+            runs, _ = plan.selected(Selection.of(plan.study.claims[text].measures()))
+            price = Cell(_no_result(scores.prices.of(runs).gpu_hours))
+            return [claim, Cell(result.verdict, note=result.scope), Cell(), price]
+        return [
+            claim,
             Cell(result.verdict, note="; ".join(filter(None, [result.to_decide, result.scope]))),
             measured(comparison.measure_name(result.against), result.against),
             measured(estimate_text(result.difference, result.ci95, "+z.2f"), result.measure),
         ]
-        for result in (comparison.judge_claim(scores, text) for text in scores.plan.study.claims)
-    ]
+
+    rows = list(map(row, scores.plan.study.claims))
     notes = (
         "A claim is supported if it is clearly ahead of every rival, and contradicted if it is "
         "clearly behind one, by the ranking's own test."
     )
+    notes += f" {PRICED}" * any(not lead.measures for *_, lead in rows)
     return Table(["claim", "verdict", "deciding rival", "lead"], rows, label_columns=3, notes=notes)
