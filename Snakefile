@@ -7,12 +7,7 @@ include: "workflow/rules/common.smk"
 rule all:
     """Every run, table and figure of the study, its report, and their copy in MLflow."""
     input:
-        RUNS,
-        METRICS,
-        RESULTS,
-        README,
-        PAGE,
-        TRACKED,
+        EVERYTHING,
 
 
 include: "workflow/rules/data.smk"

@@ -101,11 +101,23 @@ def test_each_table_is_priced_and_imagenets_while_it_is_absent(said):
         (["stl10/mixup, cifar10/mixup"], 2),
         (["Auto-\N{GREEK SMALL LETTER GAMMA} beats CutMix on CIFAR-100"], 2),
         (["claims/1", "stl10/mixup"], 3),
+        (["claims/1  STL10/mixup"], 3),
         (["figures/stylemix-3"], 0),
     ],
 )
 def test_only_takes_tables_figures_claims_experiments_and_methods(only, methods):
     assert len(select(load_study([PAPER]), only).methods) == methods
+
+
+def test_a_standard_chart_needs_every_run():
+    assert len(select(load_study([TINY]), ["figures/curves"]).methods) == 2
+
+
+def test_a_figure_alone_asks_for_no_table_while_no_run_is_finished(here):
+    figure = "figures={grid: {title: Grid, draw: content_style_grid}}"
+    output = snakemake(here, "--dry-run", "--config", figure, "only=grid")
+    assert re.search(r"^figure +1$", output, re.MULTILINE)
+    assert not re.search(r"^(train|tables|page) +\d", output, re.MULTILINE)
 
 
 def test_the_two_papers_are_the_whole_study_and_a_misspelt_name_is_refused():

@@ -192,3 +192,7 @@ METRICS, README, PAGE = outputs.metrics(PLAN), outputs.readme(PLAN), outputs.pag
 TRACKED = uri.receipt_of(STUDY.name)
 NOT_READY = {path for path, of in outputs.drawn_from(PLAN).items() if awaited(of) != markers(of)}
 RESULTS = [p for p in outputs.results(PLAN) + outputs.style_files(PLAN) if p not in NOT_READY]
+EVERYTHING = [*RUNS, *METRICS, *RESULTS, README, PAGE, TRACKED]
+if STUDY.main and STUDY.only and not awaited(run.train for run in PLAN.runs):
+    # The standard tables need a run, and so does all that shows them.
+    EVERYTHING = [path for path in outputs.drawn_from(PLAN) if path not in NOT_READY]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stylebench.errors import StylebenchError
 from stylebench.spec.declarations import Measure
-from stylebench.spec.study import Study
+from stylebench.spec.study import STANDARD_CHARTS, Study
 
 
 class Selection(NamedTuple):
@@ -32,8 +32,9 @@ def selections_of(study: Study) -> dict[str, Selection]:
         measures = [Measure(name, method) for method in experiment.methods]
         found[f"experiments/{name}"] = Selection.of(measures)
         found |= {f"methods/{name}/{m.method}": Selection.of([m]) for m in measures}
-    for name in study.standard_tables:
-        found[f"tables/{name}"] = found["experiments/main"]
+    if study.main:
+        standard = {"tables": study.standard_tables, "figures": STANDARD_CHARTS}
+        found |= {f"{g}/{n}": found["experiments/main"] for g in standard for n in standard[g]}
     for paper, prefix in study.papers.items():
         names = [key for key in found if key.startswith((f"tables/{prefix}", f"figures/{prefix}"))]
         for text, claim in study.claims.items():
@@ -43,7 +44,7 @@ def selections_of(study: Study) -> dict[str, Selection]:
 
 
 def select(study: Study, names: Iterable[str]) -> Selection:
-    """Without its group, a name means the first thing that has it. Commas may join several."""
+    """Without its group, a name means the first thing that has it. Commas or spaces join several."""
     known: dict[str, Selection] = {}
     for key, selection in selections_of(study).items():
         group, _, bare = key.partition("/")
@@ -56,10 +57,12 @@ def select(study: Study, names: Iterable[str]) -> Selection:
             return known[key]
         if "," in name:
             return joined(map(look_up, filter(str.strip, name.split(","))))
+        if key and all(word in known for word in key.split()):
+            return joined(map(look_up, key.split()))
         close = "".join(f" Did you mean {one}?" for one in get_close_matches(key, known, 1))
         raise StylebenchError(
             f"only: the study has no table, figure, claim, experiment, method or paper {name!r}."
-            f"{close} `stylebench plan` lists them."
+            f"{close} docs/budget.md says how they are named."
         )
 
     return joined(map(look_up, names))
