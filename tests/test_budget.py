@@ -145,7 +145,7 @@ def test_a_budget_takes_the_most_claims_and_of_those_the_cheapest(seed):
 
 
 def test_the_proposed_command_runs_just_the_proposed_part(said, here):
-    proposal = json.loads(said("plan", PAPER, "--budget", 3, "--json"))
+    proposal = json.loads(said("plan", PAPER, "--budget", 3, "--json", "--config", "partial=true"))
     assert 0 < proposal["gpu_hours"] <= 3
     output = snakemake(here, "--dry-run", *shlex.split(proposal["command"])[3:], study=None)
     assert re.search(rf"^train +{proposal['runs']}$", output, re.MULTILINE)

@@ -187,7 +187,7 @@ def _proposal(view: View, arguments: Namespace) -> dict[str, Any]:
     hours = {s: prices.seconds(plan.step(s)) / 3600 for steps in needs.values() for s in steps}
     # SciPy takes a second to import.
     chosen = import_module("stylebench.plan.budget").most_within(arguments.budget, needs, hours)
-    settings = [pair for pair in arguments.config if not pair.startswith("only=")]
+    settings = [pair for pair in arguments.config if not pair.startswith(("only=", "partial="))]
     command = ["snakemake", "--cores", "all", "--configfile", str(arguments.study), "--config"]
     return {
         **view.price(select(plan.study, chosen))._asdict(),
