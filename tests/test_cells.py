@@ -196,5 +196,5 @@ def test_the_readme_lists_claims_that_are_decided(build, monkeypatch):
     build()
     write_readme(plan := planned("study.yaml"))
     text = " ".join((plan.results / "README.md").read_text("utf-8").split())
-    assert "| Mixup wins | | supported | " in text
-    assert "| The baseline wins | | contradicted | " in text
+    assert "| Mixup wins | ours | supported | " in text
+    assert "| The baseline wins | ours | contradicted | " in text

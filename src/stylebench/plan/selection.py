@@ -44,7 +44,7 @@ def selections_of(study: Study) -> dict[str, Selection]:
 
 
 def select(study: Study, names: Iterable[str]) -> Selection:
-    """Without its group, a name means the first thing that has it. Commas or spaces join several."""
+    """Without its group, a name means the first thing that has it. Commas or spaces join them."""
     known: dict[str, Selection] = {}
     for key, selection in selections_of(study).items():
         group, _, bare = key.partition("/")
