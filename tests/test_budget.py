@@ -120,6 +120,18 @@ def test_a_figure_alone_asks_for_no_table_while_no_run_is_finished(here):
     assert not re.search(r"^(train|tables|page) +\d", output, re.MULTILINE)
 
 
+def test_a_study_of_imagenet_alone_is_priced_while_it_is_absent(said, here):
+    phases = "{a: {until: 1, crop: 224, batch_size: 112}}"
+    (here / "in.yaml").write_text(
+        "data: {name: imagenet}\nmodel: {name: resnet50}\nmethods: {baseline: {}}\n"
+        f"training: {{epochs: 90, phases: {phases}}}\n"
+    )
+    assert "In all: 0 of 3 runs done" in said("plan", "in.yaml")
+    assert json.loads(said("plan", "in.yaml", "--json"))["gpu_hours"] > 3 * 90 * 0.097
+    with pytest.raises(StylebenchError, match="imagenet was not found"):
+        planned("in.yaml")
+
+
 def test_the_two_papers_are_the_whole_study_and_a_misspelt_name_is_refused():
     study = load_study([PAPER])
     stylemix, stda = (select(study, [name]) for name in ("stylemix", "STDA-inf"))

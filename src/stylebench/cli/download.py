@@ -46,7 +46,7 @@ def _planned_here(study: Study) -> Plan:
     here = {name: folder for name, folder in study.folders.items() if folder.is_dir()}
     token = READ_ONLY.set(True)
     try:
-        return plan_study(study.model_copy(update={"folders": here}))
+        return plan_study(study.model_copy(update={"folders": here}), may_be_blocked=True)
     finally:
         READ_ONLY.reset(token)
 

@@ -9,21 +9,16 @@ from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import Any
 
-from huggingface_hub import try_to_load_from_cache
-
 from stylebench.cli.study_arguments import add_study, study_from
 from stylebench.errors import StylebenchError
+from stylebench.plan.downloads import yet_to_download
 from stylebench.plan.graph import plan_study
-from stylebench.plan.inputs import OFFICIAL
 from stylebench.plan.outputs import space_needed
 from stylebench.plan.plan import Plan, Run
 from stylebench.plan.prices import Price, Prices, hours_text
 from stylebench.plan.selection import Selection, select, selections_of
-from stylebench.sources.catalogue import ARCHIVES
-from stylebench.sources.data_dir import find_archive
 from stylebench.store.history import History
 from stylebench.store.record import is_finished
-from stylebench.store.step import Step
 
 WIDTH = 100
 
@@ -45,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     study = study_from(arguments, {"only": arguments.only} if arguments.only else {})
-    view = View(plan_study(study))
+    view = View(plan_study(study, may_be_blocked=True))
     proposal = {} if arguments.budget is None else _proposal(view, arguments)
     if arguments.json:
         print(json.dumps(_as_json(view) | proposal, indent=2))
@@ -141,7 +136,8 @@ def _lines(view: View) -> Iterator[str]:
     yield from (f"Not counted: {path}, since {why}." for path, why in plan.refused.items())
     runnable = (s for run in view.runs if run not in plan.blocked for s in run.steps.values())
     left, total = prices.left([*runnable, *view.steps]), prices.of(view.runs, view.steps)
-    yield from _downloads(plan, left)
+    if absent := yet_to_download(left, plan.study.data_dir):
+        yield f"Not on this machine, and to be downloaded: {'; '.join(absent)}."
     yield from filter(None, [space_needed(left)])
     waiting = prices.of(_blocked(view))
     yield (
@@ -215,17 +211,3 @@ def _proposal_lines(view: View, proposal: dict[str, Any]) -> Iterator[str]:
     for name in dict.fromkeys(run.experiment for run in _blocked(view)):
         yield _wrapped(f"Left out: {name}, since {view.plan.missing[name]}")
     yield _wrapped(view.prices.basis)
-
-
-def _downloads(plan: Plan, left: list[Step]) -> Iterator[str]:
-    absent = set()
-    for step in left:
-        source = step.settings.get("source")
-        if source == OFFICIAL and not find_archive(plan.study.data_dir, step.label):
-            absent.add(f"{ARCHIVES[step.label][0]} into {plan.study.data_dir}")
-        elif source == "hub":
-            repository = f"timm/{step.settings['encoder']['architecture']}.tv_in1k"
-            if not isinstance(try_to_load_from_cache(repository, "model.safetensors"), str):
-                absent.add(f"{repository} from the Hugging Face hub")
-    if absent:
-        yield f"Not on this machine, and to be downloaded: {'; '.join(sorted(absent))}."

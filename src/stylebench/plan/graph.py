@@ -32,12 +32,21 @@ REPORT_CODE = ("report/**/*", "tracking/*", "steps/*", "evaluate/*", "spec/evalu
 log = logging.getLogger(__name__)
 
 
-def plan_study(study: Study, resolver: Resolver | None = None, imports: bool = True) -> Plan:
+def plan_study(
+    study: Study,
+    resolver: Resolver | None = None,
+    imports: bool = True,
+    may_be_blocked: bool = False,
+) -> Plan:
     """Returns the study's plan. Without a `resolver`, it also saves what an upgrade carries.
 
-    With `imports`, run files stand in for the runs that this store has not trained.
+    With `imports`, run files stand in for the runs that this store has not trained. A study
+    whose runs all wait for missing inputs is refused, unless it `may_be_blocked`.
     """
     plan = _plan(study, used := resolver or Resolver(), imports)
+    if not (plan.runs or may_be_blocked):
+        refusals = (f"Not counted: {path}, since {why}." for path, why in plan.refused.items())
+        raise Missing(" ".join([*dict.fromkeys(plan.missing.values()), *refusals]))
     if resolver or READ_ONLY.get():
         return plan
     if used.unread:
@@ -75,9 +84,6 @@ def _plan(study: Study, resolver: Resolver, imports: bool) -> Plan:
         for method, seed in product(chain.experiment.methods, study.seeds):
             run = importer.in_place_of(chain.run(method, seed, wanted[name, method]), builder)
             (blocked if name in missing and not run.file else runs).append(run)
-    if not runs:
-        refusals = (f"Not counted: {path}, since {why}." for path, why in importer.refused.items())
-        raise Missing(" ".join([*dict.fromkeys(missing.values()), *refusals]))
     figures = {n: _drawn(study.figures[n], e, chains[e], runs) for n, e in shown.items()}
     plan = Plan(
         study=study,
