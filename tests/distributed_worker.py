@@ -19,7 +19,9 @@ torch.manual_seed(0)
 data = Split(torch.randint(256, (11, 3, 4, 4)).byte(), torch.arange(11) % 3)
 # Without batch norm, whose statistics are each process's own.
 model = nn.Sequential(nn.Flatten(), nn.Linear(48, 3))
-settings = TrainingSettings(epochs=3, batch_size=5, precision="float32")
+settings = TrainingSettings(
+    epochs=3, batch_size=5, precision="float32", weight_averaging=0.5, label_smoothing=0.1
+)
 training = Training(Task(model), {}, settings, 3, 0, Checkpoints(Path(), group=group))
 training.run(data, lambda: {"test": 0})
 

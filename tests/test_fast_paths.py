@@ -126,6 +126,8 @@ def test_the_replayable_objectives_are_those_tested_below(resources):
     [
         (["cutmix"], {}),
         (["mixup"], {"optimiser": "adam"}),
+        (["gridmix"], {"optimiser": "adamw", "label_smoothing": 0.1, "weight_averaging": 0.8}),
+        (["manifold_mixup"], {"network": {"name": "timm/test_resnet"}}),
         (["manifold_mixup"], {}),
         (["augmix"], {}),
         (["gridmix"], {}),

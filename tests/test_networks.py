@@ -9,7 +9,7 @@ from stylebench.errors import StylebenchError
 from stylebench.models.classifier import build_classifier, load_classifier, save_classifier
 from stylebench.plan import cost
 from stylebench.spec.style import DEPTHS
-from stylebench.spec.training import NETWORKS, ModelSettings
+from stylebench.spec.training import NETWORKS, TIMM_NETWORKS, ModelSettings
 from stylebench.style.vgg import Encoder
 
 
@@ -94,6 +94,7 @@ def test_a_name_that_timm_lacks_is_refused():
     "settings",
     [{"name": name} for name in NETWORKS]
     + [{"name": "wrn28-10", "variant": "puzzlemix"}]
+    + [{"name": f"timm/{name}"} for name in TIMM_NETWORKS]
     + [{"name": "resnet50", "stem": s} for s in ("stl", "cifar")],
     ids=str,
 )

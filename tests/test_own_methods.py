@@ -112,14 +112,13 @@ def test_settings_are_read_as_people_type_them():
         ("def transform(batch, rng, p): ...", {}, "needs the setting p"),
         ("def transform(batch, rng, p=0.5): ...", {"p": "often"}, "p: Input should be a number"),
         ("def transform(batch, rng, p: Share = 0.5): ...", {"p": 2}, "less than or equal to 1"),
-        ("def objective(model, batch, rng): model.stages", {}, "timm networks lack"),
     ],
 )
 def test_a_faulty_file_or_setting_is_refused_before_any_job(text, given, message):
     if text:
         write("m.py", text)
     with pytest.raises(StylebenchError, match=f"methods.mine.*{message}"):
-        planned(TINY, model={"name": "timm/x", "width": None}, methods={"mine": {"m.py": given}})
+        planned(TINY, methods={"mine": {"m.py": given}})
 
 
 def test_global_generators_follow_the_runs_stream(resources):

@@ -6,6 +6,7 @@ from contextlib import chdir
 
 import numpy as np
 import pytest
+import support
 from PIL import Image
 from support import (
     ROOT,
@@ -14,7 +15,6 @@ from support import (
     edit,
     finished,
     make_steps,
-    planned,
     python,
     snakemake,
     stylebench,
@@ -62,6 +62,7 @@ experiments:
   a: {model: {name: pyramidnet200, blocks: 1}}
   b: {model: {name: wrn28-4, blocks: 1}}
   c: {model: {name: resnet50, stem: stl}}
+  e: {model: {name: timm/test_resnet.r160_in1k, width: null}}
   d: {model: {name: quicknet}, style: {stylizer: distilled}, methods: {s: {stda: {}}}}
 tables:
   t: {title: T, method: baseline, columns: {c: {metric: tta_top1_m2}}, rows: {r: {experiment: a}}}
@@ -139,6 +140,13 @@ def folder(released, here):
     return here
 
 
+def planned(file, **overrides):
+    """With the upgrade step for a timm name that has a weights tag."""
+    if file == "networks.yaml":
+        overrides.setdefault("experiments", {}).setdefault("e", {"model": {"pretrained": False}})
+    return support.planned(file, **overrides)
+
+
 def to_train(plan):
     return {run.method for run in plan.runs if not is_finished(plan.steps[run.train])}
 
@@ -150,7 +158,7 @@ def results_of(plan, run):
 
 
 def test_every_part_of_the_release_is_tried(released):
-    assert len(finished(released, "train")) == len(PARTS) + 3 + 5 + 3
+    assert len(finished(released, "train")) == len(PARTS) + 3 + 6 + 3
     assert set(PARTS) <= set(BUILT_IN)
 
 
@@ -196,6 +204,7 @@ def test_the_plan_says_which_runs_are_made_again_and_why_and_they_can_be_kept(fo
         ("methods", "methods.offline.stda.keep_originals", True, "copies to the originals"),
         ("networks", "experiments.b.model.variant", "puzzlemix", "its own WRN blocks"),
         ("networks", "experiments.c.model.head_std", 0.01, "starts the linear layer"),
+        ("networks", "experiments.e.model.pretrained", None, "`pretrained: false` keeps the old"),
         ("imagenet", "training.drop_last", True, "smaller last batch"),
     ],
 )

@@ -1,7 +1,20 @@
+rule fetch_pretrained:
+    """Download the weights to fine-tune, since compute nodes may have no internet."""
+    output:
+        "results/_store/pretrained/{name}/done",
+    log:
+        "results/_store/pretrained/{name}/job.log",
+    priority: FIRST
+    localrule: True
+    shell:
+        run_job("pretrained/{wildcards.name}")
+
+
 rule train:
     """Train one method with one seed. Keep the last and the best epoch's weights, and the curves."""
     input:
         data=made("data"),
+        pretrained=made("pretrained"),
         stylizer=made("stylizer"),
         bank=made("bank"),
         distances=made("distances"),

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, Self
 
 from stylebench.core.batch import Objective, Resources, Transform
-from stylebench.core.crop_flip import CropFlip
+from stylebench.errors import StylebenchError
 from stylebench.spec.parts import BUILT_IN, PROVIDED, declared_in
 
 
@@ -21,7 +21,7 @@ class Pipeline(NamedTuple):
     objective: Objective | None
 
     @classmethod
-    def build(cls, method: Mapping[str, Any], resources: Resources, crop_flip: CropFlip) -> Self:
+    def build(cls, method: Mapping[str, Any], resources: Resources, crop_flip: Transform) -> Self:
         """Returns the pipeline of `method`, which holds the keys of `Method.resolved`."""
         parts = build_parts(dict(method["parts"]), resources)
         offline = [parts.pop(name) for name in method["offline"]]
@@ -56,10 +56,13 @@ def build_parts(settings: Mapping[str, dict[str, Any]], resources: Resources) ->
         return entry(**given) if inspect.isclass(entry) else partial(entry, **given)
 
     def built(name: str, arguments: dict[str, Any]) -> Any:
-        entry, bind = (
-            declared_in(BUILT_IN.get(name) or files[name]).entry,
-            partial(bound, arguments),
-        )
+        declared = declared_in(BUILT_IN.get(name) or files[name])
+        if declared.uses_stages and not resources.channels:
+            raise StylebenchError(
+                f"{name} acts between a network's stages, and this model.name is not divided into "
+                "any. Choose a convolutional one, such as timm/resnet18.a1_in1k."
+            )
+        entry, bind = declared.entry, partial(bound, arguments)
         if name in BUILT_IN:
             return bind(getattr(import_module(f"stylebench.augment.methods.{name}"), entry))
         return import_module("stylebench.augment.user_files").build(

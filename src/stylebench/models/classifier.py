@@ -24,7 +24,7 @@ class Classifier(nn.Module):
         self.register_buffer("std", torch.ones(3))
         self.stages = nn.Sequential(*stages)
         self.head = head
-        self.channels = channels  # of what the stages hand to the head
+        self.channels = channels  # of the last feature map; 0 if it is not divided into stages
 
     def standardise(self, images: Tensor) -> Tensor:
         return (images - self.mean[:, None, None]) / self.std[:, None, None]
@@ -32,6 +32,10 @@ class Classifier(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         logits: Tensor = self.head(self.stages(self.standardise(images)))
         return logits
+
+    def stem_and_stages(self) -> list[nn.Module]:
+        """Returns the stages, after a timm network's first layer and the rest of its stem."""
+        return list(self.stages)
 
     def take_fast_path(self) -> None:
         """Compiles the stages. Call it once, on the device, before an optimiser is built.

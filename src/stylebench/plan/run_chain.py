@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from stylebench.errors import StylebenchError
 from stylebench.plan import cost, step_times
 from stylebench.plan.builder import Builder
+from stylebench.plan.inputs import weights_fingerprint
 from stylebench.plan.plan import Run
 from stylebench.plan.style_chain import StyleChain
 from stylebench.spec.evaluations import TIMES, Copies, Evaluation
@@ -70,9 +71,26 @@ class RunChain:
         label = f"{builder.steps[inputs['data']].label}-{settings.choice}{settings.size}-seed{seed}"
         return builder.add("bank", label, inputs, bank=settings, side=side, seed=seed)
 
+    @cached_property
+    def pretrained(self) -> str:
+        name, file = self.experiment.model.name, self.experiment.model.weights
+        return self.builder.add(
+            "pretrained",
+            _plain(name),
+            {},
+            source_paths={"weights": file} if file else {},
+            disk_gb=cost.weights_gb(self.experiment.model) / 2,
+            name=name,
+            source=weights_fingerprint(file, "model.weights") if file else "hub",
+        )
+
     def train(self, name: str, seed: int) -> str:
         experiment, method = self.experiment, self.experiment.methods[name]
         inputs = {"data": self.data, **self._needed(method.needs, name, seed)}
+        network_code = [f"{experiment.model.module}:build"]
+        if experiment.model.is_pretrained:
+            network_code.append(f"{experiment.model.module}:load_backbone")
+            inputs["pretrained"] = self.pretrained
         # Named by content, not by the user's name for it: renaming a method retrains nothing.
         recipe = "+".join(_plain(part.removesuffix(".py")) for part in method.parts) or "baseline"
         gflop, seconds = step_times.training_cost(experiment, method)
@@ -85,13 +103,14 @@ class RunChain:
             "train",
             f"{experiment.data.name}-{_plain(experiment.model.name)}-{recipe}-seed{seed}",
             inputs,
-            code=[f"{experiment.model.module}:build", *_code_of(method)],
+            code=[*network_code, *_code_of(method)],
             source_paths=method.files,
             request=request,
             disk_gb=cost.weights_gb(experiment.model),
             model=experiment.model.resolved,
-            training=experiment.training.model_dump(exclude={"compile"}),
+            training=experiment.training.resolved,
             **method.resolved,
+            **({"pretrained": True} if "pretrained" in inputs else {}),
             seed=seed,
         )
 

@@ -50,6 +50,8 @@ def _scale(plan: Plan, name: str) -> str:
     scale = " (black is {:g}, white {:g})".format(*images["range"]) if is_deep else ""
     network = model.name + (f" of width {model.width}" if model.width else "")
     network += f" with {model.blocks} block(s) a stage" if model.blocks else ""
+    origin = f"the file {printable(model.weights.name)}" if model.weights else "pretrained weights"
+    network += f" fine-tuned from {origin}" if model.is_pretrained else " trained from scratch"
     return (
         f"{'Reduced study' if _is_reduced(experiment) else 'Scale'}: {experiment.data.title}, "
         f"{images['train']:,} training and {images['test']:,} test images{scale}, {network}, "
@@ -63,7 +65,8 @@ def _is_reduced(experiment: Experiment) -> bool:
     data, model = experiment.data, experiment.model
     small_data = data.name == "digits" or data.extent != data.whole
     small_network = model.name in ("convnet", "quicknet") or bool(model.width or model.blocks)
-    return small_data or small_network or experiment.training.epochs < FULL_EPOCHS
+    is_short = experiment.training.epochs < FULL_EPOCHS and not model.is_pretrained
+    return small_data or small_network or is_short
 
 
 def outside_styles(plan: Plan, steps: Iterable[Step]) -> dict[str, list[int]]:

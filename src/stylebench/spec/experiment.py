@@ -11,7 +11,6 @@ from stylebench.spec.evaluations import Evaluations
 from stylebench.spec.parts import BUILT_IN, Part
 from stylebench.spec.recipe import BASELINE
 from stylebench.spec.style import BankSettings
-from stylebench.spec.training import TIMM
 
 
 class Experiment(Evaluations):
@@ -36,18 +35,17 @@ class Experiment(Evaluations):
                 raise ValueError(f"{key}.choice: losses need a method `{BASELINE}` with no bank")
         if self.data.name == "imagenet" and not self.training.phases:
             raise ValueError(f"training.phases: {self.data.name} needs them, to size its crops")
-        if self.training.phases and self.style.stylizer == "distilled":
-            raise ValueError(
-                "style.stylizer: the distilled one is not taught training.phases' crops"
-            )
+        for key in ("phases", "least_area"):
+            if getattr(self.training, key) and self.style.stylizer == "distilled":
+                raise ValueError(
+                    f"style.stylizer: the distilled one is not taught the crops of training.{key}"
+                )
         return self
 
     @model_validator(mode="after")
     def _methods_can_run(self) -> Self:
         crops = [phase.crop for phase in (self.training.phases or {}).values()]
         for key, name, part in self._parts():
-            if part.uses_stages and self.model.name.startswith(TIMM):
-                raise ValueError(f"methods.{name}: it needs stages, which timm networks lack")
             if part.offline and self.data.streamed:
                 raise ValueError(f"{key}.offline: {self.data.title} is streamed")
             if part.name == "stda" and part.arguments["keep_originals"] and not part.offline:

@@ -25,7 +25,8 @@ class Method(Settings):
         given, parts = dict(given or {}), dict[str, Part]()
         if info.context == SAVED:  # a plan that commit 16a82af saved lists the files apart
             files = given.pop("plugins", {})
-            parts = {name: Part(name=name, **part) for name, part in files.items()}
+            for name, saved in files.items():
+                parts[name] = Part(name=name, **{k: saved[k] for k in saved if k != "uses_stages"})
         for key, settings in given.items():
             if (part := Part.read(str(key), settings)).name in parts:
                 raise ValueError(f"Two of its files are called {part.name}: rename one")

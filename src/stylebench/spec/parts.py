@@ -22,6 +22,7 @@ PROVIDED = {
     "bank": ("stylizer", "bank"),
     "distances": ("distances",),
 }
+STAGE_NAMES = ("stages", "stem_and_stages")
 TYPES: dict[str, Any] = {
     **{name: getattr(base, name) for name in ("Share", "Positive", "NonNegative", "Offline")},
     **{name: getattr(base, name) for name in ("Count", "Whole", "Pixels")},
@@ -49,7 +50,6 @@ class Part(Info):
     arguments: dict[str, Any]
     needs: tuple[str, ...] = ()
     bank: BankSettings | None = None
-    uses_stages: bool = False
     offline: bool = False
     lengths: dict[str, int] = {}  # the arguments that are in pixels
 
@@ -63,7 +63,7 @@ class Part(Info):
         if key not in BUILT_IN and not key.endswith(".py"):
             _refuse([key], given, f"No such part; give a .py file, or one of {', '.join(BUILT_IN)}")
         file = BUILT_IN.get(key) or expanded(key)
-        entry, parameters, info, uses_stages = declared_in(file)
+        entry, parameters, info, _ = declared_in(file)
         given = dict(_checked(dict[Any, Any], {} if given is None else given, [key]))
         bank = given.pop("bank", None) if "bank" in parameters else None
         settings = {name: one for name, one in parameters.items() if name not in PROVIDED}
@@ -79,7 +79,6 @@ class Part(Info):
             arguments=arguments,
             needs=tuple({need: 0 for name in parameters for need in PROVIDED.get(name, ())}),
             bank=_checked(BankSettings | None, bank, [key, "bank"]),
-            uses_stages=uses_stages,
             offline=any(annotated("Offline").values()),
             lengths=annotated("Pixels"),
             **dict(_checked(Info, info, [key, "PART_INFO"])),
@@ -117,7 +116,7 @@ def _parse(file: Path, source: bytes) -> Declared:
                 info = ast.literal_eval(value)
     if len(entries) != 1:
         raise ValueError(f"{file} should define exactly one of {', '.join(ENTRIES)}")
-    uses_stages = any(getattr(node, "attr", "") == "stages" for node in ast.walk(tree))
+    uses_stages = any(getattr(node, "attr", "") in STAGE_NAMES for node in ast.walk(tree))
     return Declared(entries[0].name, _parameters(entries[0], file), info, uses_stages)
 
 

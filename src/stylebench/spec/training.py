@@ -5,7 +5,16 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from stylebench.spec.base import Count, NonNegative, Positive, Precision, Settings, Share, Whole
+from stylebench.spec.base import (
+    Count,
+    NonNegative,
+    Positive,
+    Precision,
+    Settings,
+    Share,
+    UserPath,
+    Whole,
+)
 
 TIMM = "timm/"
 
@@ -35,8 +44,20 @@ NETWORKS = {
         "resnet", 64, 4, "width blocks init stem zero_residuals head_std", 0.167, 13, 24e6
     ),
 }
-# For its cost, a timm network is taken for a ResNet-50.
-ANY_TIMM = NETWORKS["resnet50"]._replace(family="from_timm", settings="")
+# For its cost, any other timm network is taken for a ResNet-50.
+TIMM_NETWORKS = {
+    name: Network("from_timm", 64, 4, "pretrained weights", *size)
+    for name, size in {
+        "resnet18": (0.074, 5, 11e6),
+        "resnet34": (0.15, 9, 21e6),
+        "resnet50": (0.167, 13, 24e6),
+        "resnet101": (0.318, 26, 43e6),
+        "resnet152": (0.47, 39, 58e6),
+        "convnext_tiny": (0.182, 14, 28e6),
+        "efficientnet_b0": (0.0158, 20, 4e6),
+    }.items()
+}
+ADAMW_RATE = 1e-3
 
 
 def _known_network(name: str) -> str:
@@ -66,10 +87,19 @@ class ModelSettings(Settings):
     variant: Literal["puzzlemix"] | None = None
     mean: tuple[Share, Share, Share] | None = None
     std: tuple[Positive, Positive, Positive] | None = None
+    pretrained: bool | None = None
+    weights: UserPath | None = None
+
+    @property
+    def is_pretrained(self) -> bool:
+        """Whether it is fine-tuned: from a file, or by a weights tag as in `resnet18.a1_in1k`."""
+        has_tag = self.name.startswith(TIMM) and "." in self.name
+        return self.pretrained is not False and (has_tag or bool(self.weights))
 
     @property
     def network(self) -> Network:
-        return NETWORKS.get(self.name, ANY_TIMM)
+        architecture = self.name.removeprefix(TIMM).partition(".")[0]
+        return NETWORKS.get(self.name) or TIMM_NETWORKS.get(architecture, TIMM_NETWORKS["resnet50"])
 
     @property
     def module(self) -> str:
@@ -82,21 +112,26 @@ class ModelSettings(Settings):
 
     @property
     def resolved(self) -> dict[str, Any]:
-        """The settings that are in force, with the width and blocks that the network then has."""
+        """The settings that build its layers, with the width and blocks that the network then has."""
         size = dict(zip(("width", "blocks"), self.size, strict=True))
         if self.name == "resnet50" and not self.blocks:  # its own stages differ in length
             del size["blocks"]
         taken = {key: value for key, value in size.items() if key in self.network.settings.split()}
         # Not `exclude_defaults`, under which a changed default would rename no run.
         fields = type(self).model_fields
-        in_force = {key: value for key, value in self if value or fields[key].default}
+        given = self.model_dump(exclude={"pretrained", "weights"})
+        in_force = {key: value for key, value in given.items() if value or fields[key].default}
         return in_force | taken
 
     @model_validator(mode="after")
     def _suits_the_network(self) -> Self:
         given = self.model_dump(exclude_defaults=True, exclude={"name", "mean", "std"})
+        if self.pretrained is False:  # which suits any network
+            del given["pretrained"]
         if unused := given.keys() - self.network.settings.split():
             raise ValueError(f"{self.name} has no setting {', '.join(sorted(unused))}")
+        if self.pretrained and not self.is_pretrained:
+            raise ValueError("`pretrained` needs a weights tag, as in timm/resnet18.a1_in1k")
         return self
 
 
@@ -116,7 +151,7 @@ class TrainingSettings(Settings):
     epochs: Count
     batch_size: Count = 64
     drop_last: bool = False
-    optimiser: Literal["sgd", "adam"] = "sgd"
+    optimiser: Literal["sgd", "adam", "adamw"] = "sgd"
     learning_rate: Positive = 0.1
     warmup: Annotated[Share, Field(lt=1)] = 0.1
     steps: Points | None = None
@@ -125,13 +160,30 @@ class TrainingSettings(Settings):
     nesterov: bool = True
     weight_decay: NonNegative = 5e-4
     decay_batch_norm: bool = True
+    label_smoothing: Annotated[Share, Field(lt=1)] = 0
+    weight_averaging: Annotated[Share, Field(lt=1)] = 0
     crop_padding: Whole = 4
+    least_area: Annotated[Share, Field(gt=0)] | None = None
     flip: bool = True
     precision: Precision = "mixed"
     compile: Compile = "auto"
+
+    @property
+    def resolved(self) -> dict[str, Any]:
+        """All that a run is told. An option that is switched off is no part of its name."""
+        options = ("label_smoothing", "weight_averaging", "least_area")
+        return self.model_dump(exclude={"compile", *(k for k in options if not getattr(self, k))})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _adamw_brings_its_rate(cls, given: Any) -> Any:
+        is_adamw = isinstance(given, dict) and given.get("optimiser") == "adamw"
+        return {"learning_rate": ADAMW_RATE} | given if is_adamw else given
 
     @model_validator(mode="after")
     def _phases_cover_the_training(self) -> Self:
         if self.phases and max(phase.until for phase in self.phases.values()) < 1:
             raise ValueError("phases: the last one needs `until: 1`")
+        if self.phases and self.least_area:
+            raise ValueError("least_area: each of the `phases` has its own")
         return self

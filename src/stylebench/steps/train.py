@@ -3,12 +3,15 @@
 import csv
 import io
 import math
+from importlib import import_module
 
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
 from stylebench.augment.pipeline import Pipeline
+from stylebench.augment.resized_crop import ResizedCropFlip
+from stylebench.core import storage
 from stylebench.core.batch import Batch, Resources, Transform
 from stylebench.core.crop_flip import CropFlip
 from stylebench.core.hardware import autocast, gpu_bytes
@@ -19,7 +22,7 @@ from stylebench.data.dataset import Dataset, Split, input_moments
 from stylebench.data.images import Images, chunks
 from stylebench.evaluate.predict import CHUNK, accuracy, predict
 from stylebench.files import write_text
-from stylebench.models.classifier import build_classifier, save_classifier
+from stylebench.models.classifier import Classifier, build_classifier, save_classifier
 from stylebench.spec.training import ModelSettings, TrainingSettings
 from stylebench.steps.job import Job, Stats
 from stylebench.store.layout import BEST_EPOCH, CURVES
@@ -60,11 +63,12 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
     sides = [split.images[:1].shape[2] for split in (data.train, data.tests["test"])]
     trim = 0 if settings.phases else sides[0] - sides[1]
     with seeded_weights(seed):
-        model = build_classifier(network, classes)
-        model.mean, model.std = input_moments(data, network.mean, network.std)
+        model = _initial_classifier(job, network, data)
         files = job.inputs | job.source_paths
         resources = Resources(job.device, model.mean, files, classes, model.channels, model.std)
-        crop_flip = CropFlip(settings.crop_padding, settings.flip, trim)
+        crop_flip: Transform = CropFlip(settings.crop_padding, settings.flip, trim)
+        if settings.least_area:
+            crop_flip = ResizedCropFlip(settings.least_area, sides[1], settings.flip)
         offline, transforms, objective = Pipeline.build(job.settings, resources, crop_flip)
     task = Task(model, objective or plain)
     task.to(job.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -75,6 +79,16 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
     return Training(
         task, transforms, settings, classes, seed, job.checkpoints, resources.progress
     ), train
+
+
+def _initial_classifier(job: Job, network: ModelSettings, data: Dataset) -> Classifier:
+    model, mean, std = build_classifier(network, len(data.classes)), network.mean, network.std
+    if job.settings.get("pretrained"):
+        weights, expected = storage.load(job.inputs["pretrained"], "pretrained")
+        import_module(network.module).load_backbone(model, weights)
+        mean, std = mean or expected["mean"], std or expected["std"]
+    model.mean, model.std = input_moments(data, mean, std)
+    return model
 
 
 def _at_hand(images: Images, device: torch.device) -> Images:

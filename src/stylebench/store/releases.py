@@ -28,6 +28,7 @@ CORRECTED_PARTS = {
 }
 # Why a setting that a study did not change is now another.
 CORRECTED_SETTINGS = {
+    "pretrained": "a weights tag now loads them; `pretrained: false` keeps the old runs",
     "model.init": "the authors' code has PyTorch's initialisation",
     "model.variant": "Puzzle Mix's code has its own WRN blocks, mean and deviation",
     "model.head_std": "Puzzle Mix's ImageNet code starts the linear layer at this deviation",

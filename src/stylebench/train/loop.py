@@ -1,4 +1,4 @@
-"""Trains a classifier, in one process or distributed, from scratch or from a checkpoint."""
+"""Trains a classifier, in one process or distributed, from its start or from a checkpoint."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -33,6 +33,7 @@ from stylebench.core.streams import seed_dropout, stream
 from stylebench.data.dataset import Split
 from stylebench.errors import StylebenchError
 from stylebench.spec.training import TrainingSettings
+from stylebench.train.averaging import WeightAverage
 from stylebench.train.batches import Shard, images_in, shards_from, steps_in
 from stylebench.train.lone_image import with_running_statistics
 from stylebench.train.schedule import learning_rate, phase_of
@@ -76,8 +77,9 @@ def build_optimiser(task: nn.Module, settings: TrainingSettings) -> torch.optim.
         {"params": [w for w in task.parameters() if w in spared], "weight_decay": 0},
     ]
     decay, momentum = settings.weight_decay, settings.momentum
-    if settings.optimiser == "adam":
-        return torch.optim.Adam(groups, betas=(momentum, 0.999), weight_decay=decay, fused=True)
+    if settings.optimiser != "sgd":
+        adam = torch.optim.AdamW if settings.optimiser == "adamw" else torch.optim.Adam
+        return adam(groups, betas=(momentum, 0.999), weight_decay=decay, fused=True)
     nesterov = settings.nesterov and momentum > 0
     return torch.optim.SGD(
         groups, momentum=momentum, nesterov=nesterov, weight_decay=decay, fused=True
@@ -85,7 +87,10 @@ def build_optimiser(task: nn.Module, settings: TrainingSettings) -> torch.optim.
 
 
 class Training:
-    """After `run`, `task` has the last epoch's weights and `best` those of the best test epoch."""
+    """After `run`, `task` has the last epoch's weights and `best` those of the best test epoch.
+
+    With weight averaging, both are the average, and so is the network that is tested.
+    """
 
     shape: torch.Size | None  # of the phase's full batches, which take the fast path
 
@@ -104,6 +109,8 @@ class Training:
         self.checkpoints, self.group = checkpoints, checkpoints.group
         self.device = next(task.parameters()).device
         self.descent = Descent(build_optimiser(task, settings), settings.precision)
+        decay = settings.weight_averaging
+        self.average = WeightAverage(task.model, decay) if decay else None
         self.checks = Deferred()
         self._begin_phase()
         self.step = 0
@@ -138,6 +145,8 @@ class Training:
                 self.checkpoints.after_step(self.step, self._state)
             self._end_epoch(epoch + 1, images_in(epoch, size, settings), test)
             after_epoch(self.curves)
+        if self.average:
+            self.average.apply()
 
     def take_step(self, shard: Shard, rate: float) -> None:
         self.descent.set_rate(rate)
@@ -153,6 +162,8 @@ class Training:
             ):
                 self.sums += self._learn(batch, shard) * shard.weight
         self.step += 1
+        if self.average:
+            self.average.update(self.step)
 
     def _begin_phase(self) -> None:
         """Discards the previous phase's CUDA graph, since the new batches have another shape."""
@@ -168,6 +179,9 @@ class Training:
         batch = Batch(to_float(shard.images, self.device), targets, sent(shard.rows, self.device))
         for name, transform in self.transforms.items():
             batch = transform(batch, self._rng(name))
+        # Objectives mix targets linearly, so smoothing them here smooths every objective's.
+        if share := self.settings.label_smoothing:
+            batch = batch._replace(targets=(1 - share) * batch.targets + share / self.classes)
         return batch
 
     def _learn(self, batch: Batch, shard: Shard) -> Tensor:
@@ -209,10 +223,13 @@ class Training:
     def _end_epoch(self, epoch: int, size: int, test: Callable[[], dict[str, float]]) -> None:
         loss, hits = (total / size for total in self._global_sums().tolist())
         self.sums.zero_()
-        self.group.broadcast_buffers(self.task)
-        scores = test()
-        if all(scores["test"] > point.value for point in self.curves if point.split == "test"):
-            self.best = {k: v.to("cpu", copy=True) for k, v in self.task.model.state_dict().items()}
+        share = self.settings.label_smoothing
+        hits = (hits - share / self.classes) / (1 - share)  # against the labels before smoothing
+        with self.average.applied() if self.average else nullcontext():
+            self.group.broadcast_buffers(self.task)
+            scores, weights = test(), self.task.model.state_dict()
+            if all(scores["test"] > point.value for point in self.curves if point.split == "test"):
+                self.best = {name: weight.to("cpu", copy=True) for name, weight in weights.items()}
         self.curves += [
             Point(epoch, "train", "loss", loss),
             Point(epoch, "train", "top1", 100 * hits),
@@ -223,6 +240,7 @@ class Training:
     def _state(self) -> Stored:
         optimiser, loss_scale = self.descent.state()
         parts = {
+            "average": self.average.state() if self.average else {},
             "task": self.task.state_dict(),
             "optimiser": optimiser,
             "best": self.best,
@@ -232,6 +250,8 @@ class Training:
 
     def _restore(self, stored: Stored) -> None:
         tensors, details = stored
+        if self.average:
+            self.average.restore(storage.within("average", tensors))
         self.task.load_state_dict(storage.within("task", tensors))
         self.descent.restore(storage.within("optimiser", tensors), details.get("loss_scale"))
         self.best = {key: value.clone() for key, value in storage.within("best", tensors).items()}

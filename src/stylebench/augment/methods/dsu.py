@@ -22,9 +22,9 @@ def dsu(features: Tensor, noise: Tensor) -> Tensor:
 
 
 def objective(model: Classifier, batch: Batch, rng: Generator, p: Share = 0.5) -> Scored:
-    """Returns the loss, with DSU applied after every stage."""
+    """Returns the loss, with DSU applied after every stage, and twice in a timm stem."""
     features = model.standardise(batch.images)
-    for stage in model.stages:
+    for stage in model.stem_and_stages():
         features = stage(features)
         if rng.random() < p and features.shape[2] > 1:  # one position has no deviation
             noise = rng.standard_normal((2, *features.shape[:2], 1, 1))

@@ -11,7 +11,6 @@ from stylebench.errors import StylebenchError
 from stylebench.models.classifier import Classifier, load_classifier
 from stylebench.report.figures.context import CELL_INCHES, FigureContext
 from stylebench.report.figures.layout import Row, image_grid
-from stylebench.spec.training import TIMM
 from stylebench.store.layout import result_of
 
 EXAMPLES = 6
@@ -31,9 +30,9 @@ def grad_cam(context: FigureContext) -> Figure:
     images = context.examples(labels)
     rows: list[Row] = [("input", list(images))]
     for name, measure in context.runs.items():
-        if context.plan.study.experiments[measure.experiment].model.name.startswith(TIMM):
-            raise StylebenchError("grad_cam needs stages, which timm networks lack.")
         model = load_classifier(result_of(context.plan.runs_of(measure)[0].train), images.device)
+        if not model.channels:
+            raise StylebenchError(f"grad_cam needs stages, which the network of `{name}` lacks.")
         colours = colormaps["turbo"](heat_maps(model, images, labels).numpy())[..., :3]
         rows.append(
             (name, list(images.lerp(torch.tensor(colours).float().permute(0, 3, 1, 2), 0.5)))
