@@ -22,6 +22,8 @@ def hub_models(step: Step) -> dict[str, str]:
     models = {}
     if step.kind == "encoder" and step.settings["source"] == "hub":
         models["weights"] = f"timm/{step.settings['encoder']['architecture']}.tv_in1k"
+    if step.settings.get("shipped") and "weights" not in step.source_paths:
+        models["weights"] = f"timm/{step.settings['shipped']}.tv_in1k"
     if step.kind == "pretrained" and step.settings["source"] == "hub":
         models["weights"] = step.settings["name"]
     if (

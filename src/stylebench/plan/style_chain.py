@@ -11,6 +11,7 @@ from stylebench.plan.inputs import existing_weights, weights_fingerprint
 from stylebench.sources.catalogue import EXTENTS
 from stylebench.spec.data import OWN, DataSettings
 from stylebench.spec.experiment import Experiment
+from stylebench.spec.style import SHIPPED, SHIPPED_FILE
 from stylebench.store.step import Request
 
 STREAMING_CPUS = 8
@@ -75,9 +76,14 @@ class StyleChain:
         return self.builder.add("adain", part, inputs, source_paths=paths, source=source)
 
     def _imported(self, part: str, path: Path) -> str:
-        source = weights_fingerprint(path, "style.weights")
-        paths = {"stylizer": path} | self._judge
-        return self.builder.add("imported", part, {}, source_paths=paths, part=part, source=source)
+        paths = {"stylizer": SHIPPED_FILE if path == SHIPPED else path} | self._judge
+        given: dict[str, Any] = {"source": weights_fingerprint(paths["stylizer"], "style.weights")}
+        if path == SHIPPED:
+            given["shipped"] = self.style.encoder.architecture
+            # The job accepts only the very weights of the hub, so a copy enters no name.
+            if vgg := self.style.encoder.weights:
+                paths["weights"] = existing_weights(vgg, "style.encoder.weights")
+        return self.builder.add("imported", part, {}, source_paths=paths, part=part, **given)
 
     @cached_property
     def encoder(self) -> str:

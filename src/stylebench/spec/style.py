@@ -26,6 +26,10 @@ from stylebench.spec.data import PICTURE_SETS
 Architecture = Literal["vgg16", "vgg19"]
 Depth = Literal["relu1_1", "relu2_1", "relu3_1", "relu4_1"]
 DEPTHS: tuple[Depth, ...] = get_args(Depth)
+# The value of `weights` that chooses the package's own stylizer.
+SHIPPED = Path("shipped")
+SHIPPED_FILE = Path(__file__).parents[1] / "style" / "stl10-vgg16-relu4_1.safetensors"
+SHIPPED_LAYERS = {"architecture": "vgg16", "depth": "relu4_1"}
 
 
 class EncoderSettings(Settings):
@@ -127,7 +131,8 @@ class StyleSettings(Settings):
         """Takes architecture and depth from the `weights` file. A saved plan already has them."""
         if not isinstance(given, dict) or not given.get("weights") or info.context == SAVED:
             return given
-        details = _details_of(expanded(str(given["weights"])))
+        path = expanded(str(given["weights"]))
+        details = SHIPPED_LAYERS if path == SHIPPED else _details_of(path)
         encoder = given.get("encoder", {})
         if isinstance(encoder, dict):
             encoder = encoder | {"architecture": details["architecture"]}

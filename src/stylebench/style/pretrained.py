@@ -67,10 +67,14 @@ def normalise(encoder: Encoder, batches: Iterable[Tensor]) -> None:
     Decoders train badly on the raw features, whose scale grows from layer to layer.
     """
     means = _mean_activations(encoder, batches)
-    previous = torch.ones_like(means[0][:3])
-    for conv, mean in zip(encoder.convolutions(), means, strict=True):
-        # Scaled up to 1, a dead channel would swamp the rest on the few images that wake it.
-        scale = mean.where(mean > DEAD_SHARE * mean.mean(), mean.mean())
+    # Scaled up to 1, a dead channel would swamp the rest on the few images that wake it.
+    rescale(encoder, [mean.where(mean > DEAD_SHARE * mean.mean(), mean.mean()) for mean in means])
+
+
+def rescale(encoder: Encoder, scales: list[Tensor]) -> None:
+    """Divides each convolution's channels by their `scales`, and has the next layer undo that."""
+    previous = torch.ones_like(scales[0][:3])
+    for conv, scale in zip(encoder.convolutions(), scales, strict=True):
         conv.weight *= (previous / scale[:, None])[:, :, None, None]
         assert conv.bias is not None
         conv.bias /= scale
