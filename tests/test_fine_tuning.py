@@ -105,7 +105,12 @@ LAYERS = [(64, 16), (128, 8), (256, 4), (512, 2)]  # channels and side after eac
 
 @pytest.mark.parametrize(
     ("name", "sites"),
-    [("mixstyle", LAYERS[:3]), ("efdmix", LAYERS[:3]), ("dsu", [(64, 32), (64, 16), *LAYERS])],
+    [
+        ("mixstyle", LAYERS[:3]),
+        ("efdmix", LAYERS[:3]),
+        ("dsu", [(64, 32), (64, 16), *LAYERS]),
+        ("moex", [(64, 16)]),
+    ],
 )
 def test_methods_act_where_their_papers_put_them_in_a_resnet(name, sites, resources, monkeypatch):
     seen = []

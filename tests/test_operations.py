@@ -1,6 +1,7 @@
-"""The batched RandAugment and AugMix, against torchvision's for one image at a time."""
+"""The batched RandAugment, TrivialAugment and AugMix, against torchvision's for one image."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from support import built_part
 from torchvision.transforms import v2
 
 from stylebench.augment import operations
-from stylebench.augment.methods import augmix, randaugment
+from stylebench.augment.methods import augmix, randaugment, trivialaugment
 from stylebench.core.batch import Batch
 from stylebench.core.pixels import resample, to_uint8
 
@@ -19,6 +20,12 @@ HEIGHT, WIDTH = 37, 48
 POLICIES = {
     "randaugment": (v2.RandAugment(), randaugment, v2.RandAugment._AUGMENTATION_SPACE, "nearest"),
     "augmix": (v2.AugMix(), augmix, v2.AugMix._PARTIAL_AUGMENTATION_SPACE, "bilinear"),
+    "trivialaugment": (
+        v2.TrivialAugmentWide(),
+        SimpleNamespace(space_for=lambda *_: trivialaugment.WIDE, LEVELS=trivialaugment.LEVELS),
+        v2.TrivialAugmentWide._AUGMENTATION_SPACE,
+        "nearest",
+    ),
 }
 
 

@@ -1,4 +1,4 @@
-"""RandAugment's and AugMix's operations on a batch of 8-bit images, each with its own magnitude.
+"""RandAugment's operations on a batch of 8-bit images, each with its own magnitude.
 
 Names and results are torchvision's, whose functions take one magnitude for all that they are given.
 """
@@ -23,24 +23,24 @@ BLENDS = ("Brightness", "Color", "Contrast", "Sharpness")
 Space = dict[str, np.ndarray]
 
 
+def span(first: float, last: float, levels: int) -> np.ndarray:
+    # Torch's float32, since a translation is truncated and a threshold compared.
+    return torch.linspace(first, last, levels, device="cpu").double().numpy()
+
+
 @cache
 def space_of(levels: int, shape: tuple[float, float], most_bits: int) -> Space:
     """Returns each operation's magnitudes. `shape` is the furthest shift, down and across."""
-
-    def span(first: float, last: float) -> np.ndarray:
-        # Torch's float32, since a translation is truncated and a threshold compared.
-        return torch.linspace(first, last, levels, device="cpu").double().numpy()
-
     return {
-        "Identity": span(0, 0),
-        **dict.fromkeys(["ShearX", "ShearY"], span(0, 0.3)),
-        "TranslateX": span(0, shape[1]),
-        "TranslateY": span(0, shape[0]),
-        "Rotate": span(0, 30),
-        **dict.fromkeys(BLENDS, span(0, 0.9)),
-        "Posterize": span(most_bits, most_bits - 4).round(),
-        "Solarize": span(1, 0),
-        **dict.fromkeys(["AutoContrast", "Equalize"], span(0, 0)),
+        "Identity": span(0, 0, levels),
+        **dict.fromkeys(["ShearX", "ShearY"], span(0, 0.3, levels)),
+        "TranslateX": span(0, shape[1], levels),
+        "TranslateY": span(0, shape[0], levels),
+        "Rotate": span(0, 30, levels),
+        **dict.fromkeys(BLENDS, span(0, 0.9, levels)),
+        "Posterize": span(most_bits, most_bits - 4, levels).round(),
+        "Solarize": span(1, 0, levels),
+        **dict.fromkeys(["AutoContrast", "Equalize"], span(0, 0, levels)),
     }
 
 
