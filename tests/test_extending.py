@@ -11,21 +11,22 @@ print(*plan_study(load_study(["config/demo.yaml"])).steps)
 """
 
 
-def test_an_evaluation_a_data_set_and_a_network_take_two_files_each(tmp_path):
+def test_an_evaluation_and_a_data_set_take_two_files_each_and_a_network_one(tmp_path):
     package = copy_project(tmp_path) / "src/stylebench"
     before = set(python(tmp_path, "-c", NAMES).split())
     example = partial(example_in, "docs/extending.md", "python")
     with (package / "spec/evaluations.py").open("a", encoding="utf-8") as file:
         file.write(example(0))
     edit(package / "sources/catalogue.py", "IMAGE_SETS = {\n", "IMAGE_SETS = {\n" + example(2))
-    edit(package / "spec/training.py", "NETWORKS = {\n", "NETWORKS = {\n" + example(4))
-    for index, module in {1: "steps/noise", 3: "data/plain_digits", 5: "models/patchnet"}.items():
+    (tmp_path / "patchnet.py").write_text(example(4))
+    for index, module in {1: "steps/noise", 3: "data/plain_digits"}.items():
         (package / f"{module}.py").write_text(example(index))
     added = set(python(tmp_path, "-c", NAMES).split()) ^ before
     assert {step.partition("/")[0] for step in added} == {"noise"}
 
     (tmp_path / "new.yaml").write_text(
-        f"extends: {TINY}\nseeds: [0]\ndata: {{name: plain_digits}}\nmodel: {{name: patchnet}}\n"
+        f"extends: {TINY}\nseeds: [0]\ndata: {{name: plain_digits}}\n"
+        "model: {name: patchnet.py, width: null}\n"
     )
     output = snakemake(tmp_path, "--", "results/new/tables/noise.md", study="new.yaml")
     assert "evaluate_noise: plain_digits-patchnet-baseline-seed0" in output

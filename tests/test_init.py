@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import CONFIG, TINY, planned, stylebench, write_classes
+from support import CONFIG, TINY, noise_image, planned, stylebench, write_classes
 
 from stylebench.cli.main import main
 from stylebench.spec.load import load_study
@@ -36,7 +36,29 @@ def test_a_study_of_a_few_images_is_valid_whatever_their_folder_is_called(name, 
     folder = Path(name).resolve()
     monkeypatch.chdir("study")
     data = planned("config/study.yaml").study.main.data
-    assert (data.folder, data.size, data.extent.classes) == (folder, 32, 3)
+    assert (data.folder, data.size, data.extent.classes) == (folder, 64, 3)
+
+
+@pytest.mark.parametrize(
+    ("side", "gpus", "size", "network", "depth"),
+    [
+        (28, "0", 64, "resnet50", "relu2_1"),
+        (300, "", 96, "resnet18", "relu4_1"),
+        (150, "0", 128, "resnet50", "relu4_1"),
+        (300, "0", 224, "resnet50", "relu4_1"),
+    ],
+)
+def test_the_study_suits_the_images_and_the_machine(side, gpus, size, network, depth, monkeypatch):
+    for file in write_classes(Path("images"), {"a": 3, "b": 3}):
+        noise_image().resize((side, side + 9)).save(file)
+    monkeypatch.setattr("stylebench.cli.init.visible_gpus", lambda: list(gpus))
+    main(["init", "study", "--data", "images"])
+    plan = planned("study/config/study.yaml")
+    made, kinds = plan.study.main, {step.kind for step in plan.steps.values()}
+    assert (made.data.size, made.style.depth) == (size, depth)
+    assert made.model.name == f"timm/{network}.a1_in1k"
+    assert "pretrained" in kinds
+    assert ("decoder" in kinds) == (depth == "relu2_1")
 
 
 def test_one_run_trains_without_snakemake_or_mlflow(here):

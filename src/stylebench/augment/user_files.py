@@ -1,10 +1,8 @@
 """Runs a part that is the user's own file, with guards that the built-in ones don't need."""
 
 import random
-import sys
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from torch import Tensor, nn
 
 from stylebench.core.batch import Batch, Scored
 from stylebench.core.streams import seed_dropout
+from stylebench.core.user_file import run_file
 from stylebench.errors import StylebenchError
 
 # Looking at values waits for the GPU, so only the first results are looked at.
@@ -28,16 +27,6 @@ def build(file: Path, entry: str, bind: Callable[[Any], Any], device: torch.devi
     _seed_libraries(device, np.random.default_rng(int(torch.randint(2**62, ()))))
     guard = _Objective if entry.lower() == "objective" else _Transform
     return guard(file.name, bind(getattr(run_file(file), entry))).to(device)
-
-
-def run_file(file: Path) -> ModuleType:
-    """Returns the file as a module, run from source: a `.pyc` can miss a quick edit."""
-    module = ModuleType(f"stylebench_plugin_{file.stem}")
-    sys.modules[module.__name__] = module  # dataclasses look for it there
-    sys.path.append(str(file.parent))  # last, so that a neighbour hides no library
-    module.__file__ = str(file)
-    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
-    return module
 
 
 def _seed_libraries(device: torch.device, rng: Generator) -> None:

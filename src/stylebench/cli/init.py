@@ -9,11 +9,13 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 from stylebench import WORKFLOW
 from stylebench.cli.folder_arguments import add_reading, data_settings, reading_keys
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
+from stylebench.runner.gpus import visible_gpus
 from stylebench.sources.formats import open_image
 from stylebench.sources.survey import sources_of, survey
 from stylebench.spec.base import expanded
@@ -22,8 +24,25 @@ TEMPLATE = WORKFLOW.parent
 STUDY = "config/study.yaml"
 COPIED = ("profiles/default/config.yaml", "slurm/site.yaml", "config/paper.yaml", "config/papers/*")
 SIZES_SAMPLED = 50
-# A first study shows each network about this many images, which suits a laptop.
-IMAGES_SHOWN = 20_000
+# The shipped stylizer was trained at this side, and pools it by 8.
+SHIPPED_SIDE = 96
+# A ResNet pools by 32, so smaller images are enlarged to the first.
+SIDES = (64, SHIPPED_SIDE, 128, 160, 224)
+
+
+class Machine(NamedTuple):
+    """What a first study can afford."""
+
+    machine: str
+    network: str
+    most_side: int
+    images_shown: int  # to each network, in all its epochs
+    most_batch: int
+    attacked: int  # test images
+
+
+CPU = Machine("a CPU", "timm/resnet18.a1_in1k", SHIPPED_SIDE, 6000, 32, 200)
+GPU = Machine("a GPU", "timm/resnet50.a1_in1k", 224, 200_000, 64, 1000)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -80,7 +99,8 @@ def _own_study(folder: Path, images: Path, arguments: Namespace) -> str:
         )
     classes = textwrap.shorten(", ".join(found.classes), 300, placeholder=" ...")
     print(f"{len(found.items):,} images of {len(found.classes)} classes: {classes}")
-    size = 32 if statistics.median(sides) < 64 else 64
+    machine, side = GPU if visible_gpus() else CPU, statistics.median(sides)
+    size = max((one for one in SIDES if one <= min(side, machine.most_side)), default=SIDES[0])
     # A folder that holds its own images can be moved.
     place = images.relative_to(folder) if images.is_relative_to(folder) else images
     extent = data.extent
@@ -91,13 +111,26 @@ def _own_study(folder: Path, images: Path, arguments: Namespace) -> str:
         reading="".join(f"\n  {k}: {_quoted(v)}" for k, v in reading_keys(arguments).items()),
         about=f"{extent.classes} classes, and about {extent.train:,} training images",
         size=size,
-        width=16 if extent.train < 5000 else 32,
-        epochs=min(max(IMAGES_SHOWN // extent.train, 10), 40),
-        batch_size=min(128, max(8, 2 ** (extent.train // 40).bit_length())),
-        padding=size // 8,
-        decoder_batch=512 // size,
+        **machine._asdict(),
+        epochs=min(max(machine.images_shown // extent.train, 3), 30),
+        batch_size=min(machine.most_batch, max(8, 2 ** (extent.train // 20).bit_length())),
+        stylizer=_stylizer_for(side),
         bank=min(100, max(1, extent.train - extent.classes)),
         delta=1 if extent.classes <= 10 else 3,
+    )
+
+
+def _stylizer_for(side: float) -> str:
+    """Returns the lines of `style` that choose a stylizer for images of that short side."""
+    if side >= SHIPPED_SIDE:
+        return "weights: shipped # a trained one, over a VGG-16 that is downloaded once"
+    size = 32 if side < 64 else 64
+    return (
+        "# These images are too small for the shipped stylizer, so a shallow one is trained.\n"
+        "  encoder: {architecture: vgg16} # downloaded once\n"
+        "  depth: relu2_1\n"
+        f"  size: {size}\n"
+        f"  decoder: {{steps: 1000, batch_size: {512 // size}}}"
     )
 
 

@@ -46,6 +46,8 @@ class RunChain:
         self.data = self.style.data
         # A published recipe is also measured the authors' way, at its best test epoch.
         self.epochs = ["last", "best"] if published else ["last"]
+        # Evaluations run a user's own network too, so an edit meanwhile must not go unnoticed.
+        self.network_file = [str(file)] if (file := experiment.model.file) else []
         self.evaluations = experiment.evaluations(self.epochs)
 
     def run(self, method: str, seed: int, evaluations: Iterable[str]) -> Run:
@@ -87,7 +89,7 @@ class RunChain:
     def train(self, name: str, seed: int) -> str:
         experiment, method = self.experiment, self.experiment.methods[name]
         inputs = {"data": self.data, **self._needed(method.needs, name, seed)}
-        network_code = [f"{experiment.model.module}:build"]
+        network_code = [f"{experiment.model.module}:build", *self.network_file]
         if experiment.model.is_pretrained:
             network_code.append(f"{experiment.model.module}:load_backbone")
             inputs["pretrained"] = self.pretrained
@@ -146,6 +148,7 @@ class RunChain:
             evaluation.kind,
             self.builder.steps[train].label,
             {"data": self.data, "train": train, **(inputs or {})},
+            code=self.network_file,
             request=request,
             disk_gb=disk_gb,
             **evaluation.settings,

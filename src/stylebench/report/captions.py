@@ -51,7 +51,8 @@ def _scale(plan: Plan, name: str) -> str:
     network = model.name + (f" of width {model.width}" if model.width else "")
     network += f" with {model.blocks} block(s) a stage" if model.blocks else ""
     origin = f"the file {printable(model.weights.name)}" if model.weights else "pretrained weights"
-    network += f" fine-tuned from {origin}" if model.is_pretrained else " trained from scratch"
+    untuned = " as its file initialises it" if model.file else " trained from scratch"
+    network += f" fine-tuned from {origin}" if model.is_pretrained else untuned
     return (
         f"{'Reduced study' if _is_reduced(experiment) else 'Scale'}: {experiment.data.title}, "
         f"{images['train']:,} training and {images['test']:,} test images{scale}, {network}, "
@@ -81,7 +82,8 @@ def outside_styles(plan: Plan, steps: Iterable[Step]) -> dict[str, list[int]]:
 
 def stylizer_file(step: Step) -> str:
     name, checksum = printable(step.source_paths["stylizer"].name), step.settings["source"]
-    return f"the file {name}, SHA-256 {checksum[:12]}"
+    kind = "stylebench's own file" if step.settings.get("shipped") else "the file"
+    return f"{kind} {name}, SHA-256 {checksum[:12]}"
 
 
 def stand_ins(steps: Iterable[Step]) -> Iterator[str]:

@@ -17,7 +17,7 @@ def check_own_code(modules: Sequence[str], load: bool = False) -> None:
     if not entries:
         return
     for entry in entries if load else ():
-        import_module("stylebench.augment.user_files").run_file(entry)
+        import_module("stylebench.core.user_file").run_file(entry)
     covered, folders = user_files(modules), [Path.cwd(), *(e.resolve().parent for e in entries)]
     installed = [Path(sys.base_prefix, "lib").resolve(), SOURCE_ROOT.resolve() / "stylebench"]
     names = (

@@ -1,9 +1,10 @@
 """Settings of the classifier and of its training."""
 
 from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from stylebench.spec.base import (
     Count,
@@ -14,6 +15,7 @@ from stylebench.spec.base import (
     Share,
     UserPath,
     Whole,
+    expanded,
 )
 
 TIMM = "timm/"
@@ -44,7 +46,7 @@ NETWORKS = {
         "resnet", 64, 4, "width blocks init stem zero_residuals head_std", 0.167, 13, 24e6
     ),
 }
-# For its cost, any other timm network is taken for a ResNet-50.
+# For its cost, any other timm network, and a user's own, is taken for a ResNet-50.
 TIMM_NETWORKS = {
     name: Network("from_timm", 64, 4, "pretrained weights", *size)
     for name, size in {
@@ -57,12 +59,14 @@ TIMM_NETWORKS = {
         "efficientnet_b0": (0.0158, 20, 4e6),
     }.items()
 }
+OWN_NETWORK = NETWORKS["resnet50"]._replace(family="from_file", settings="arguments")
 ADAMW_RATE = 1e-3
 
 
 def _known_network(name: str) -> str:
-    if name not in NETWORKS and not name.startswith(TIMM):
-        raise ValueError(f"Input should be one of {', '.join(NETWORKS)}, or {TIMM}<its name there>")
+    if name not in NETWORKS and not name.startswith(TIMM) and not name.endswith(".py"):
+        known = ", ".join(NETWORKS)
+        raise ValueError(f"Input should be one of {known}, {TIMM}<its name there>, or a .py file")
     return name
 
 
@@ -89,15 +93,23 @@ class ModelSettings(Settings):
     std: tuple[Positive, Positive, Positive] | None = None
     pretrained: bool | None = None
     weights: UserPath | None = None
+    arguments: dict[str, JsonValue] = {}
+
+    @property
+    def file(self) -> Path | None:
+        """That of a user's own network."""
+        return expanded(self.name) if self.name.endswith(".py") else None
 
     @property
     def is_pretrained(self) -> bool:
         """Whether it is fine-tuned: from a file, or by a weights tag as in `resnet18.a1_in1k`."""
-        has_tag = self.name.startswith(TIMM) and "." in self.name
+        has_tag = self.name.startswith(TIMM) and "." in self.name and not self.file
         return self.pretrained is not False and (has_tag or bool(self.weights))
 
     @property
     def network(self) -> Network:
+        if self.file:
+            return OWN_NETWORK
         architecture = self.name.removeprefix(TIMM).partition(".")[0]
         return NETWORKS.get(self.name) or TIMM_NETWORKS.get(architecture, TIMM_NETWORKS["resnet50"])
 

@@ -1,6 +1,6 @@
-# A first study of your images, sized for a laptop. It found
+# A first study of your images, sized for $machine. It found
 # $about.
-# With a GPU, raise data.size, the model and the epochs: augmentation pays in long trainings.
+# Augmentation pays in long trainings, so raise the epochs and data.size as far as you can afford.
 # `stylebench data FOLDER` shows how the images are read, and stylebench's docs/settings.md
 # describes every key.
 name: $name # the answer will be results/<name>/report.html
@@ -12,23 +12,20 @@ data:
   fit: stretch # all of it; or pad, or crop to its centre
 
 model:
-  name: quicknet # or resnet50, wrn28-10, timm/<name>
-  width: $width
+  name: $network # fine-tuned; without the tag after the dot, trained from scratch
 
 training:
   epochs: $epochs
   batch_size: $batch_size
-  learning_rate: 0.05
-  crop_padding: $padding
+  optimiser: adamw
+  learning_rate: 1e-3
+  weight_decay: 0.05
+  label_smoothing: 0.1
+  least_area: 0.5 # of the image, in a random resized crop
   flip: true # false where a mirror changes the class, as with digits and letters
 
 style:
-  encoder:
-    architecture: vgg16 # downloaded once
-  depth: relu2_1
-  decoder:
-    steps: 1000
-    batch_size: $decoder_batch
+  $stylizer
   bank:
     size: $bank # training images that lend their styles to stda and to fusion inference
 
@@ -39,7 +36,9 @@ methods:
     mixup: {alpha: 1.0}
   cutmix:
     cutmix: {p: 0.5}
-  # These need the decoder.
+  trivialaugment:
+    trivialaugment: {}
+  # These need the stylizer.
   stylemix:
     stylemix: {p: 0.2, r: 0.7}
   stylecutmix_auto:
@@ -62,7 +61,7 @@ fgsm:
 
 pgd:
   epsilons: [4/255]
-  images: 1000 # at most this many test images
+  images: $attacked # at most this many test images
 
 fusion:
   rounds: [1, 3, 5]

@@ -19,7 +19,7 @@ class WeightAverage:
         return [tensor.detach() for tensor in tensors if tensor.is_floating_point()]
 
     def update(self, steps: int) -> None:
-        """Adds step number `steps`. With Adam's bias correction, the untrained start has no part."""
+        """Adds step number `steps`. With Adam's bias correction, the start has no part."""
         torch._foreach_lerp_(self.average, self._live(), (1 - self.decay) / (1 - self.decay**steps))
 
     def apply(self) -> None:
