@@ -62,7 +62,6 @@ experiments:
   a: {model: {name: pyramidnet200, blocks: 1}}
   b: {model: {name: wrn28-4, blocks: 1}}
   c: {model: {name: resnet50, stem: stl}}
-  e: {model: {name: timm/test_resnet.r160_in1k, width: null}}
   d: {model: {name: quicknet}, style: {stylizer: distilled}, methods: {s: {stda: {}}}}
 tables:
   t: {title: T, method: baseline, columns: {c: {metric: tta_top1_m2}}, rows: {r: {experiment: a}}}
@@ -75,6 +74,7 @@ STUDIES = {
     "clean": COMMON.replace("steps: 200", "steps: 800")
     + BASELINE
     + "data: {folder: clean, size: 32}\n",
+    "timm": COMMON.replace("width: 4}", "name: timm/test_resnet.r160_in1k}", 1) + DIGITS + BASELINE,
     "leaky": COMMON + BASELINE + "data: {folder: leaky, size: 32}\n",
     "imagenet": BASELINE
     + "seeds: [0]\ndata: {name: imagenet}\nmodel: {width: 4}\nstyle: {bank: {size: 2}}\n"
@@ -142,8 +142,8 @@ def folder(released, here):
 
 def planned(file, **overrides):
     """With the upgrade step for a timm name that has a weights tag."""
-    if file == "networks.yaml":
-        overrides.setdefault("experiments", {}).setdefault("e", {"model": {"pretrained": False}})
+    if file == "timm.yaml":
+        overrides.setdefault("model", {"pretrained": False})
     return support.planned(file, **overrides)
 
 
@@ -162,7 +162,7 @@ def test_every_part_of_the_release_is_tried(released):
     assert set(PARTS) <= set(BUILT_IN)
 
 
-@pytest.mark.parametrize("study", ["methods", "networks", "clean", "imagenet"])
+@pytest.mark.parametrize("study", ["methods", "networks", "timm", "clean", "imagenet"])
 def test_what_is_carried_over_is_what_todays_code_makes(folder, tmp_path_factory, study):
     before, plan = finished(folder, "train"), planned(f"{study}.yaml")
     assert to_train(plan) == ({*CORRECTED, "stopped"} if study == "methods" else set())
@@ -204,7 +204,7 @@ def test_the_plan_says_which_runs_are_made_again_and_why_and_they_can_be_kept(fo
         ("methods", "methods.offline.stda.keep_originals", True, "copies to the originals"),
         ("networks", "experiments.b.model.variant", "puzzlemix", "its own WRN blocks"),
         ("networks", "experiments.c.model.head_std", 0.01, "starts the linear layer"),
-        ("networks", "experiments.e.model.pretrained", None, "`pretrained: false` keeps the old"),
+        ("timm", "model.pretrained", None, "`pretrained: false` keeps the old"),
         ("imagenet", "training.drop_last", True, "smaller last batch"),
     ],
 )

@@ -7,11 +7,12 @@ from torch import nn
 from stylebench.core.user_file import run_file
 from stylebench.errors import StylebenchError
 from stylebench.models.classifier import Classifier
+from stylebench.spec.base import expanded
 from stylebench.spec.training import ModelSettings
 
 
 def build(settings: ModelSettings, classes: int) -> Classifier:
-    if not (file := settings.file) or not file.is_file():
+    if not (file := expanded(settings.name)).is_file():
         raise StylebenchError(f"model.name: there is no file {file}. Start in the study's folder.")
     if not callable(network := getattr(run_file(file), "network", None)):
         raise StylebenchError(f"model.name: {file} should define network(classes).")

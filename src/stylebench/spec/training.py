@@ -124,7 +124,7 @@ class ModelSettings(Settings):
 
     @property
     def resolved(self) -> dict[str, Any]:
-        """The settings that build its layers, with the width and blocks that the network then has."""
+        """The settings that build its layers, with the width and blocks that it then has."""
         size = dict(zip(("width", "blocks"), self.size, strict=True))
         if self.name == "resnet50" and not self.blocks:  # its own stages differ in length
             del size["blocks"]
