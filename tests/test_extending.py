@@ -29,6 +29,6 @@ def test_an_evaluation_and_a_data_set_take_two_files_each_and_a_network_one(tmp_
         "model: {name: patchnet.py, width: null}\n"
     )
     output = snakemake(tmp_path, "--", "results/new/tables/noise.md", study="new.yaml")
-    assert "evaluate_noise: plain_digits-patchnet-baseline-seed0" in output
+    assert "evaluate_noise: plain_digits-patchnet_py-baseline-seed0" in output
     assert "| baseline |" in (tmp_path / "results/new/tables/noise.md").read_text()
     assert ",test,noise_top1," in (tmp_path / "results/new/metrics.csv").read_text()
