@@ -10,7 +10,6 @@ from tqdm import tqdm
 
 from stylebench.cli.folder_arguments import add_reading, data_settings
 from stylebench.sources.listing import summarised
-from stylebench.sources.survey import survey
 from stylebench.spec.base import expanded
 
 
@@ -24,7 +23,7 @@ def run(arguments: Namespace) -> None:
     # These import SciPy, which the other commands should not wait for.
     reading, choosing = (import_module(f"stylebench.sources.{m}") for m in ("reading", "selection"))
     data, threads = data_settings(arguments.folder, arguments), min(8, os.cpu_count() or 1)
-    found = survey(arguments.folder, data.label, data.splits)
+    found = data.survey()
     reads = reading.read_all(found.items, threads)
     reads = list(tqdm(reads, total=len(found.items), unit=" images", leave=False, disable=None))
     selection = choosing.select(
@@ -40,7 +39,12 @@ def run(arguments: Namespace) -> None:
     rows = [[name, *(own[name] for own in counts.values())] for name in selection.classes]
     rows.append([f"all {len(rows)} classes", *map(len, selection.splits.values())])
     print(tabulate(rows, ["class", *counts], disable_numparse=[0]), end="\n\n")
-    if all(item.split == "train" for item in found.items):
+    if data.listed and data.listed.sources:
+        print(f"Source domains: {', '.join(data.listed.sources)}.")
+    if data.named_tests:
+        mean = f" Tables and claims name their mean `{data.means[0]}`." if data.means else ""
+        print(f"Test sets of their own: {', '.join(data.named_tests)}.{mean}")
+    if all(item.split != "test" for item in found.items):
         print(f"There is no test split, so {data.test_share:.0%} of each class is held out.")
     if within:
         print(

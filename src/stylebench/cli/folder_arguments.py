@@ -17,6 +17,10 @@ def add_reading(parser: ArgumentParser) -> None:
     for split in SPLITS:
         example = f"where that split is, such as 'my {split} set/<class>' or '{split}-*.parquet'"
         parser.add_argument(f"--{split}", metavar="PATTERN", help=example)
+    parser.add_argument("--sources", nargs="+", metavar="DOMAIN", help="the domains to train on")
+    parser.add_argument(
+        "--targets", nargs="+", metavar="DOMAIN", help="the domains, or further folders, to test on"
+    )
     parser.add_argument(
         "--range",
         nargs=2,
@@ -30,7 +34,7 @@ def add_reading(parser: ArgumentParser) -> None:
 def reading_keys(arguments: Namespace) -> dict[str, Any]:
     """Returns the `data` settings that were given as options."""
     given = vars(arguments)
-    keys = {key: given[key] for key in ("label", "range", "copies")}
+    keys = {key: given[key] for key in ("label", "sources", "targets", "range", "copies")}
     keys["splits"] = {split: given[split] for split in SPLITS if given[split]}
     return {key: value for key, value in keys.items() if value}
 

@@ -15,7 +15,7 @@ from stylebench.cli.folder_arguments import add_reading, data_settings, reading_
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
 from stylebench.sources.formats import open_image
-from stylebench.sources.survey import sources_of, survey
+from stylebench.sources.survey import sources_of
 from stylebench.spec.base import expanded
 
 TEMPLATE = WORKFLOW.parent
@@ -69,7 +69,7 @@ def _own_study(folder: Path, images: Path, arguments: Namespace) -> str:
             "a folder outside it."
         )
     data = data_settings(images, arguments)
-    found = survey(images, data.label, data.splits)
+    found = data.survey()
     sides = []
     for source in sources_of(found.items[:: -(-len(found.items) // SIZES_SAMPLED)]):
         with suppress(Exception), open_image(source) as image:  # the study reports damaged ones

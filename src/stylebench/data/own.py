@@ -8,7 +8,7 @@ import torch
 from stylebench.data.dataset import Dataset, Split, rank_in_class
 from stylebench.data.raw import RawImages
 from stylebench.files import replacing
-from stylebench.sources.listing import Survey
+from stylebench.sources.listing import Survey, in_order
 from stylebench.sources.reading import Read
 from stylebench.sources.selection import Selection
 
@@ -41,7 +41,7 @@ def subset(survey: Survey, selection: Selection, most: Mapping[str, int | None])
 
 def as_dataset(survey: Survey, selection: Selection, images: RawImages, streamed: bool) -> Dataset:
     splits = {}
-    for name in sorted(selection.splits):  # so that `test` comes before `val`
+    for name in in_order(selection.splits):
         own = RawImages(images.path, images.places[selection.splits[name]], images.side)
         splits[name] = Split(own if streamed else own[:], _labels(survey, selection, name))
     return Dataset(selection.classes, splits.pop("train"), splits)

@@ -19,8 +19,7 @@ from stylebench.plan.inputs import (
 )
 from stylebench.sources.catalogue import EXTENTS, IMAGE_SETS
 from stylebench.sources.listing import printable
-from stylebench.sources.survey import survey
-from stylebench.spec.data import OWN, OWN_KEYS, DataSettings
+from stylebench.spec.data import DOMAIN_KEYS, OWN, OWN_KEYS, DataSettings
 from stylebench.spec.study import Study
 from stylebench.store.code import Code
 from stylebench.store.fingerprints import digest
@@ -120,9 +119,10 @@ class Builder:
 
     def _own(self, settings: DataSettings, folder: Path, request: Request) -> str:
         if folder.exists():
-            source = survey_fingerprint(survey(folder, settings.label, settings.splits))
+            source = survey_fingerprint(settings.survey())
         elif not (source := self._assumed.get(OWN, "")):
             raise Missing(f"there is no folder {printable(str(folder))}.")
+        unnamed = {"folder", "listed", *(key for key in DOMAIN_KEYS if not getattr(settings, key))}
         return self.add(
             "folder",
             OWN,
@@ -132,7 +132,7 @@ class Builder:
             request=request,
             disk_gb=data_gb(settings),
             source=source,
-            data=settings.model_dump(exclude={"folder", "listed"}) | {"stream": settings.streamed},
+            data=settings.model_dump(exclude=unnamed) | {"stream": settings.streamed},
         )
 
     def images(self, name: str) -> str:

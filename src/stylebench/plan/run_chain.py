@@ -92,6 +92,7 @@ class RunChain:
             model=experiment.model.resolved,
             training=experiment.training.model_dump(exclude={"compile"}),
             **method.resolved,
+            **({"tested_last": last} if (last := experiment.data.tested_last) else {}),
             seed=seed,
         )
 

@@ -79,7 +79,8 @@ def training_cost(experiment: Experiment, method: Method) -> tuple[float, float]
         transfers += part.stylizer_passes * chance / (training.epochs if part.offline else 1)
         copies += chance if part.offline and part.arguments.get("keep_originals") else 0
     passes *= 1 + copies
-    tested = extent.test * network_gflop(experiment.model, extent.side)
+    spared = experiment.data.named_images if experiment.data.tested_last else 0
+    tested = (extent.test - spared) * network_gflop(experiment.model, extent.side)
     work, start = [(tested, evaluation_rate(experiment))], 0.0  # an epoch's GFLOP, at each rate
     phases = sorted((p.until, p.crop, p.batch_size) for p in (training.phases or {}).values())
     for until, side, batch_size in phases or [(1, extent.side, training.batch_size)]:

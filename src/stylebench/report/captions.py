@@ -1,12 +1,14 @@
 """Words for captions: at what scale results were measured, and what they were made from."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from stylebench.plan.plan import Plan
 from stylebench.report.provenance import input_checksums
+from stylebench.sources.domains import TARGET_MEAN
 from stylebench.sources.listing import printable
-from stylebench.spec.data import OWN
+from stylebench.spec.data import OWN, DataSettings
 from stylebench.spec.experiment import Experiment
 from stylebench.store.aliases import Aliases
 from stylebench.store.failures import failure_in
@@ -52,10 +54,22 @@ def _scale(plan: Plan, name: str) -> str:
     network += f" with {model.blocks} block(s) a stage" if model.blocks else ""
     return (
         f"{'Reduced study' if _is_reduced(experiment) else 'Scale'}: {experiment.data.title}, "
-        f"{images['train']:,} training and {images['test']:,} test images{scale}, {network}, "
+        f"{images['train']:,} training and {images['test']:,} test images{scale}"
+        f"{_domains(experiment.data, images)}, {network}, "
         f"{experiment.training.epochs}-epoch schedule, {style.stylizer} "
         f"{style.encoder.architecture} stylizer at {style.depth} and {style.size or extent.side} px"
         + (f", on {' and '.join(hardware)}." if hardware else ".")
+    )
+
+
+def _domains(data: DataSettings, images: Mapping[str, Any]) -> str:
+    """Return the words on a folder's source domains and named test sets, if it has any."""
+    sources = data.listed.sources if data.listed else ()
+    tests = (f"{n} ({images[n]:,})" if n in images else n for n in data.named_tests)
+    return (
+        f" of {' + '.join(sources)}" * bool(sources)
+        + f", also tested on {', '.join(tests)}" * bool(data.named_tests)
+        + f" ({TARGET_MEAN} weighs these equally)" * bool(data.means)
     )
 
 

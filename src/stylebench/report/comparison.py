@@ -133,9 +133,7 @@ def _status(plan: Plan, cell: Cell, theirs: Estimate) -> str:
 
 def comparisons_in(study: Study, name: str) -> int:
     """Return an experiment's number of comparisons, for its ranking and its claims alike."""
-    experiment = study.experiments[name]
-    splits = experiment.data.test_splits(study.data_dir)
-    return comparisons_among(len(experiment.methods), len(splits))
+    return comparisons_among(len(study.experiments[name].methods), len(study.splits_of(name)))
 
 
 def judge_claim(scores: Scores, text: str) -> ClaimResult:

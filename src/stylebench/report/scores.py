@@ -1,10 +1,12 @@
 """From a run's stored predictions to its metrics, by our protocol or by the authors'."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from itertools import product
+from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +19,8 @@ from stylebench.data.dataset import Dataset
 from stylebench.errors import Damaged
 from stylebench.plan.plan import Plan, Run
 from stylebench.plan.prices import Prices
-from stylebench.report.stats import Outcomes, pooled
+from stylebench.report.stats import Outcomes, equally_weighted, pooled
+from stylebench.sources.domains import TARGET_MEAN
 from stylebench.spec.declarations import Measure
 from stylebench.spec.evaluations import TIMES, Evaluation
 from stylebench.steps.job import Tested
@@ -50,6 +53,11 @@ class Scores:
         self._files: dict[str, RunFile] = {}
 
     def outcomes(self, measure: Measure, epoch: Epoch = "last") -> Outcomes:
+        if measure.split == TARGET_MEAN:
+            targets = self.plan.study.experiments[measure.experiment].data.named_tests
+            return equally_weighted(
+                [self.outcomes(measure._replace(split=t), epoch) for t in targets]
+            )
         return self._pooled(measure, self.by_image(measure, epoch))
 
     def _pooled(self, measure: Measure, outcomes: Outcomes) -> Outcomes:
@@ -97,6 +105,8 @@ class Scores:
         """Top-1 accuracy, in the classes that a split has."""
         for row in (row for row in self.rows(run, "clean").metrics if row["metric"] == "top1"):
             (classes, splits), split = self.images(run), row["split"]
+            if split == TARGET_MEAN:
+                continue
             labels = splits[split].labels
             counts, sums = np.bincount(labels), np.bincount(labels, row["outcomes"])
             for name, count, total in zip(classes, counts.tolist(), sums.tolist(), strict=False):
@@ -115,7 +125,9 @@ class Scores:
             reads = self.plan.reads(run, evaluation)
             if not all(is_finished(self.plan.steps[step]) for step in reads):
                 return Rows([], [])
-            self._known[key] = self._compute(run, evaluation, epoch)
+            self._known[key] = rows = self._compute(run, evaluation, epoch)
+            if (data := self.plan.study.experiments[run.experiment].data).means:
+                rows.metrics.extend(_means(rows.metrics, data.named_tests))
         return self._known[key]
 
     def _compute(self, run: Run, name: str, epoch: Epoch) -> Rows:
@@ -142,6 +154,17 @@ class Scores:
             rows.metrics.extend(_row(split, metric, x, **more) for (metric, more), x in scored)
             rows.sweep.extend({"split": split, **point} for point in tested.sweep)
         return rows
+
+
+def _means(rows: list[Row], splits: list[str]) -> list[Row]:
+    """Returns a row for each metric, with its mean over those splits."""
+    by_metric: dict[str, list[Row]] = defaultdict(list)
+    for row in (row for row in rows if row["split"] in splits):
+        by_metric[row["metric"]].append(row)
+    return [
+        own[0] | _row(TARGET_MEAN, metric, fmean(row["value"] for row in own))
+        for metric, own in by_metric.items()
+    ]
 
 
 def curves_of(run: Run) -> list[Row]:

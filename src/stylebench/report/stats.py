@@ -21,6 +21,9 @@ MOST_SEEDS = 100
 # A test set in which no image goes the other way proves only that few would: this widens such an
 # interval to about 3 / N, and a large set's hardly at all.
 UNSEEN_IMAGES, FULL_MARKS = 2, 100
+# Where images count unequally, this key of the outcomes' `attrs` holds the greatest weight over
+# the mean one. The images that might have gone the other way are taken to weigh that much.
+HEAVIEST = "heaviest"
 
 
 class Estimate(NamedTuple):
@@ -44,7 +47,8 @@ class Estimate(NamedTuple):
         # How seeds differ on single images shows in both margins, and the seeds' has counted it.
         residuals = values - by_seed - by_image[:, None] + mean
         noise = np.square(residuals).sum() / ((images - 1) * (seeds - 1)) / seeds
-        variance = max(by_image.var(ddof=1) - noise, 0) + UNSEEN_IMAGES * FULL_MARKS**2 / images
+        unseen = UNSEEN_IMAGES * (FULL_MARKS * heaviest(outcomes)) ** 2 / images
+        variance = max(by_image.var(ddof=1) - noise, 0) + unseen
         return cls(mean, sem, seeds, math.sqrt(variance / images), images)
 
     @classmethod
@@ -53,7 +57,7 @@ class Estimate(NamedTuple):
         seeds = first.columns.intersection(second.columns)
         first, second = first[seeds].astype(float), second[seeds].astype(float)
         if first.index.name == second.index.name and len(first) == len(second):
-            return cls.of(first - second)
+            return cls.of(weighing(first - second, max(heaviest(first), heaviest(second))))
         terms = cls.of(first), cls.of(second)
         return cls.of(first.mean() - second.mean())._replace(
             image_sem=math.hypot(*(term.image_sem for term in terms)),
@@ -94,7 +98,34 @@ def pooled(outcomes: Outcomes, groups: np.ndarray) -> Outcomes:
     sums = (outcomes - mean).groupby(groups).sum()
     rows = sums * len(sums) / len(groups) + mean
     rows.index.name = outcomes.index.name
-    return rows
+    return weighing(rows, heaviest(outcomes))
+
+
+def heaviest(outcomes: "Outcomes | pd.Series[float]") -> float:
+    return float(outcomes.attrs.get(HEAVIEST, 1))
+
+
+def weighing(outcomes: Outcomes, most: float) -> Outcomes:
+    """Return `outcomes`, marked with the weight of their heaviest image."""
+    outcomes.attrs[HEAVIEST] = most
+    return outcomes
+
+
+def equally_weighted(parts: Sequence[Outcomes]) -> Outcomes:
+    """Return the rows of all parts, whose mean is that of the parts' means, whatever their sizes.
+
+    Each row's distance from that mean is scaled by its weight, and so is its share of the variance.
+    """
+    if any(part.empty for part in parts):
+        return Outcomes()
+    mean = pd.concat([part.astype(float).mean() for part in parts], axis=1).mean(axis=1)
+    if (images := sum(map(len, parts))) == len(parts):  # plain numbers, such as fusion's beta
+        return mean.to_frame().T
+    weights = [images / len(parts) / len(part) for part in parts]
+    pairs = list(zip(parts, weights, strict=True))
+    rows = pd.concat([(part - mean) * weight + mean for part, weight in pairs], ignore_index=True)
+    rows.index.name = " ".join(str(part.index.name) for part in parts)
+    return weighing(rows, max(heaviest(part) * weight for part, weight in pairs))
 
 
 def comparisons_among(methods: int, splits: int) -> int:

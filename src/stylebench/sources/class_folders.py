@@ -1,10 +1,13 @@
 """Images in a folder for each class, with or without a folder for each split above those.
 
-That is the one plain layout. Any other is refused, unless `data.splits` says how to read it.
+That is the one plain layout. Any other is refused, unless `data.splits` says how to read it, or
+`data.sources` or `data.targets` says that the top folders are domains.
 """
 
+import json
 import os
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -54,7 +57,9 @@ DERIVED_NAME = re.compile(
 FOLDER_ART = re.compile(r"folder\.jpg|albumart.*\.jpg", re.I)
 
 
-def survey_folders(root: Path, files: Sequence[Path], patterns: Patterns | None = None) -> Survey:
+def survey_folders(
+    root: Path, files: Sequence[Path], patterns: Patterns | None = None, by_domain: bool = False
+) -> Survey:
     pictures, skipped = {}, []
     for file in files:
         if reason := _why_unreadable(file):
@@ -62,7 +67,8 @@ def survey_folders(root: Path, files: Sequence[Path], patterns: Patterns | None 
         elif os.path.isfile(file) and is_picture(file):  # noqa: PTH113
             pictures[file] = tuple(map(printable, file.relative_to(root).parts))
     unmatched = UNMATCHED if patterns else "it is in no class folder"
-    patterns = patterns or _plain_layout(root, {parts[:-1] for parts in pictures.values()})
+    folders = {parts[:-1] for parts in pictures.values()}
+    patterns = patterns or (_domain_layout if by_domain else _plain_layout)(root, folders)
     levels = {split: class_level(pattern) for split, pattern in patterns.items()}
     items = []
     for file, parts in pictures.items():
@@ -70,13 +76,15 @@ def survey_folders(root: Path, files: Sequence[Path], patterns: Patterns | None 
             skipped.append(Skipped(place_of(root, file), unmatched))
         elif (level := levels[split]) is None:
             raise StylebenchError(f"data.splits.{split} should have a level `{CLASS}`.")
-        else:
+        elif not by_domain:
             items.append(Item(file, None, split, parts[level]))
+        else:  # beside the domains there may be a plain `train` or `test`
+            plain = split_named(split)
+            items.append(Item(file, None, plain or "train", parts[level], "" if plain else split))
     derived = dict(_derived(root, [item.file for item in items]))
     skipped += [Skipped(place_of(root, file), why) for file, why in derived.items()]
-    items = sorted(
-        (x for x in items if x.file not in derived), key=lambda x: list(SPLITS).index(x.split)
-    )
+    order = [*SPLITS, *patterns]
+    items = sorted((x for x in items if x.file not in derived), key=lambda x: order.index(x.split))
     return Survey(root, sorted({item.label for item in items}), items, skipped)
 
 
@@ -135,6 +143,17 @@ def _plain_layout(root: Path, folders: set[Parts]) -> Patterns:
     return patterns
 
 
+def _domain_layout(root: Path, folders: set[Parts]) -> Patterns:
+    """Returns the pattern of each top folder that has class folders, by its name."""
+    around, folders = _unwrapped(folders)
+    patterns = {}
+    for top in _tops(parts for parts in folders if parts[1:]):
+        inner, own = _unwrapped({parts[1:] for parts in folders if parts[:1] == (top,)})
+        _refuse_unless_classes(root, (*around, top, *inner), own, "train", {})
+        patterns[top] = pattern_of(*around, top, *inner, CLASS)
+    return patterns
+
+
 def _tops(folders: Iterable[Parts]) -> list[str]:
     return sorted({parts[0] for parts in folders if parts})
 
@@ -176,9 +195,16 @@ def _refuse_unless_classes(
                     split: first,
                     "test": rest[0],
                 }
+        as_domains = ""
+        if holders[1:] and not settled and not any(map(split_named, lower)):
+            as_domains = (
+                f"\n  they are domains, of which {holders[0]} trains and each other one tests:"
+                f"\n    sources: {json.dumps(holders[:1], ensure_ascii=False)}"
+                f"\n    --sources {shlex.quote(holders[0])}"
+            )
         raise StylebenchError(
             f"It is unclear which folders of {parent} are the classes, since {_some(holders)} "
-            f"hold(s) further folders of images. {offered()}"
+            f"hold(s) further folders of images. {offered()}{as_domains}"
         )
     odd = [top for top in tops if top.casefold() in NO_CLASSES or _is_a_splits_name(top)]
     # Such as `TrainingData` and `TestData`, where `train station` and `test tube` are classes.

@@ -26,6 +26,7 @@ class Item(NamedTuple):
     row: int | None  # in a Parquet file
     split: str
     label: str
+    domain: str = ""
 
 
 class Skipped(NamedTuple):
@@ -41,6 +42,12 @@ class Survey(NamedTuple):
 
     def name_of(self, index: int) -> str:
         return place_of(self.root, self.items[index].file, self.items[index].row)
+
+
+def in_order(splits: Iterable[str]) -> list[str]:
+    """Returns the distinct names: `train`, `test` and `val` first, then the named test sets."""
+    names = set(splits)
+    return [*(n for n in ("train", "test", "val") if n in names), *sorted(names - SPLITS.keys())]
 
 
 def words_of(name: str) -> list[str]:

@@ -12,7 +12,7 @@ from stylebench.errors import StylebenchError
 from stylebench.sources.class_folders import DERIVED_NAME
 from stylebench.sources.copies import Thumbnail, copy_groups
 from stylebench.sources.depth import Range, common_range, refuse_crushing
-from stylebench.sources.listing import SPLITS, Skipped, Survey, without_training
+from stylebench.sources.listing import SPLITS, Skipped, Survey, in_order, without_training
 from stylebench.sources.reading import Read, as_seen, each_source
 
 # Unless it is asked for, the centre square must keep this much of the images, on average.
@@ -82,21 +82,27 @@ def select(
     problems |= _in_several_classes(survey, groups)
     order = [index for index in order if index not in problems]
     split_of = {index: items[index].split for index in order}
-    if all(item.split == "train" for item in items):
-        _refuse_classes_of_one_picture(survey, reads, {index: groups[index] for index in order})
-        held = _held_out([(items[index].label, groups[index]) for index in order], test_share)
-        split_of = {index: "test" if groups[index] in held else "train" for index in order}
+    if all(item.split != "test" for item in items):
+        pool = [index for index in order if split_of[index] == "train"]
+        _refuse_classes_of_one_picture(survey, reads, {index: groups[index] for index in pool})
+        held = _held_out([(items[index].label, groups[index]) for index in pool], test_share)
+        split_of |= {index: "test" for index in pool if groups[index] in held}
         # They have the lowest keys of their classes, and so would all come first or last.
         order.sort(key=lambda index: keys[index][::-1])
     trained = {groups[index]: index for index in order if split_of[index] == "train"}
     labels = {items[index].label for index in order if split_of[index] == "train"}
+    # Settings are chosen on a source domain's held-out images, so no target may share those either.
+    of_sources = {groups[i]: i for i in order if items[i].domain and split_of[i] in SPLITS}
 
-    splits: dict[str, list[int]] = {name: [] for name in SPLITS}
+    names = [*SPLITS, *in_order(item.split for item in items)]
+    splits: dict[str, list[int]] = {name: [] for name in names}
     for index in order:
         if items[index].label not in labels:
             problems[index] = without_training(survey.root, items[index]).reason
         elif split_of[index] != "train" and groups[index] in trained:
             problems[index] = f"it is the same image as {name_of(trained[groups[index]])}"
+        elif split_of[index] not in SPLITS and groups[index] in of_sources:
+            problems[index] = f"it is the same image as {name_of(of_sources[groups[index]])}"
         else:
             splits[split_of[index]].append(index)
     if not splits["val"]:

@@ -9,13 +9,26 @@ from typing import IO
 
 from stylebench.errors import StylebenchError
 from stylebench.sources.class_folders import survey_folders
-from stylebench.sources.listing import Item, Survey, files_below, without_training
+from stylebench.sources.domains import domains_of, refuse_as_a_test_sets_name, with_targets
+from stylebench.sources.listing import SPLITS, Item, Survey, files_below, without_training
 from stylebench.sources.patterns import CLASS, Patterns
 
 
-def survey(root: Path, label: str | None = None, patterns: Patterns | None = None) -> Survey:
+def survey(
+    root: Path,
+    label: str | None = None,
+    patterns: Patterns | None = None,
+    sources: Sequence[str] = (),
+    targets: Sequence[str] = (),
+) -> Survey:
     """Returns the images below `root`. If there is no test split, any `val` split becomes it."""
-    found = _listed(root, label, patterns)
+    if patterns and (sources or targets):
+        raise StylebenchError("Give data.splits, or data.sources and data.targets, but not both.")
+    found = _listed(root, label, patterns, by_domain=bool(sources or targets))
+    if sources or targets:
+        found = with_targets(found, sources, targets)
+    for name in {item.split for item in found.items} - SPLITS.keys():
+        refuse_as_a_test_sets_name(name)
     if unused := (patterns or {}).keys() - {item.split for item in found.items}:
         raise StylebenchError(f"data.splits.{min(unused)} matches no labelled image in {root}.")
     if len(trained := {item.label for item in found.items if item.split == "train"}) < 2:
@@ -27,11 +40,19 @@ def survey(root: Path, label: str | None = None, patterns: Patterns | None = Non
             f"with the images' bytes in them.{why}"
         )
     items = [item for item in found.items if item.label in trained]
+    if lost := {item.split for item in found.items} - {*SPLITS, *(item.split for item in items)}:
+        raise StylebenchError(f"The test set {min(lost)} has none of the training images' classes.")
     if all(item.split != "test" for item in items):
         items = [item._replace(split="test") if item.split == "val" else item for item in items]
-    untrained = (without_training(root, item) for item in found.items if item.label not in trained)
+    untrained = (
+        without_training(found.root, item) for item in found.items if item.label not in trained
+    )
     classes = [name for name in found.classes if name in trained]
-    return Survey(root, classes, items, [*found.skipped, *untrained])
+    return found._replace(classes=classes, items=items, skipped=[*found.skipped, *untrained])
+
+
+def domains_in(root: Path, label: str | None = None) -> list[str]:
+    return domains_of(_listed(root, label, None, by_domain=True))
 
 
 def sources_of(items: Sequence[Item]) -> Iterator[Path | IO[bytes]]:
@@ -44,7 +65,7 @@ def sources_of(items: Sequence[Item]) -> Iterator[Path | IO[bytes]]:
         yield from (io.BytesIO(cell) for row, cell in enumerate(image_bytes(file)) if row in rows)
 
 
-def _listed(root: Path, label: str | None, patterns: Patterns | None) -> Survey:
+def _listed(root: Path, label: str | None, patterns: Patterns | None, by_domain: bool) -> Survey:
     if root.is_file():
         return _tables(root, [root], label, patterns)
     try:
@@ -54,7 +75,7 @@ def _listed(root: Path, label: str | None, patterns: Patterns | None) -> Survey:
     tables = [file for file in files if file.suffix.lower() == ".parquet"]
     if patterns and tables and not any(CLASS in pattern for pattern in patterns.values()):
         return _tables(root, tables, label, patterns)
-    in_folders = survey_folders(root, files, patterns)
+    in_folders = survey_folders(root, files, patterns, by_domain)
     if patterns or not tables:
         return in_folders
     if len(in_folders.classes) < 2:

@@ -4,12 +4,13 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, TypeAdapter, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from stylebench.errors import StylebenchError
 from stylebench.sources.catalogue import EXTENTS, IMAGE_SETS, Extent
 from stylebench.sources.data_dir import test_splits
-from stylebench.sources.listing import printable
+from stylebench.sources.domains import TARGET_MEAN
+from stylebench.sources.listing import SPLITS, Survey, in_order, printable
 from stylebench.sources.survey import survey
 from stylebench.spec.base import Count, Number, Settings, Share, Side, UserPath, Whole, expanded
 
@@ -21,12 +22,31 @@ FolderName = Literal["imagenet", "paintings", "photos", "caltech256_train"]
 
 OWN = "folder"
 OWN_KEYS: tuple[str, ...] = ("folder", "size", "label", "test_share", "split_seed", "stream")
-OWN_KEYS += ("splits", "fit", "range", "copies")
+DOMAIN_KEYS = ("sources", "targets")
+OWN_KEYS += ("splits", "fit", "range", "copies", *DOMAIN_KEYS)
 TEST_SHARE = 0.2
 MOST_BYTES_IN_MEMORY = 2e9
 
-Splits = dict[Literal["train", "val", "test"], str] | None
-SPLITS: TypeAdapter[Splits] = TypeAdapter(Splits)
+
+def _as_domains(given: Any) -> Any:
+    """Returns the names in order. One name needs no brackets, and YAML reads a year as a number."""
+    names = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    return sorted({printable(str(name)) for name in names})
+
+
+Domains = Annotated[tuple[str, ...], BeforeValidator(_as_domains)]
+
+
+class Layout(Settings):
+    """The keys that say where a folder's images are, and what they are for."""
+
+    label: str | None = None
+    splits: dict[str, str] | None = None
+    sources: Domains = ()
+    targets: Domains = ()
+
+    def survey_of(self, folder: Path) -> Survey:
+        return survey(folder, self.label, self.splits, self.sources, self.targets)
 
 
 class Listed(Settings):
@@ -35,19 +55,18 @@ class Listed(Settings):
     title: str
     classes: int
     images: dict[str, int]  # by split
+    sources: tuple[str, ...] = ()  # the domains that are trained on
 
 
-class DataSettings(Settings):
+class DataSettings(Layout):
     name: Literal[*EXTENTS, "folder"]  # type: ignore[valid-type]
     train_per_class: Count | None = None
     test_per_class: Count | None = None
     folder: UserPath | None = None
     size: Annotated[Side, Field(le=1024)] = 64
-    label: str | None = None
     test_share: Annotated[Share, Field(gt=0, lt=1)] = TEST_SHARE
     split_seed: Whole = 0
     stream: bool = False
-    splits: Splits = None
     fit: Literal["crop", "pad", "stretch"] | None = None
     range: tuple[Number, Number] | None = None
     copies: Literal["similar", "identical"] = "similar"
@@ -62,17 +81,19 @@ class DataSettings(Settings):
             return given
         if not isinstance(given["folder"], str | Path):  # YAML has read `007` as 7
             raise ValueError('`folder` should be text; put a number in "quotes"')
-        folder, splits = expanded(given["folder"]), SPLITS.validate_python(given.get("splits"))
-        if splits is not None and "train" not in splits:
+        folder = expanded(given["folder"])
+        layout = Layout.model_validate({k: given[k] for k in Layout.model_fields if k in given})
+        if layout.splits is not None and "train" not in layout.splits:
             raise ValueError("`splits` needs `train`")
         try:
-            found = survey(folder, given.get("label"), splits)
+            found = layout.survey_of(folder)
         except StylebenchError as error:
             raise ValueError(str(error)) from None
         listed = Listed(
             title=printable(folder.resolve().name),
             classes=len({item.label for item in found.items if item.split == "train"}),
             images=Counter(item.split for item in found.items),
+            sources=tuple(sorted({x.domain for x in found.items if x.split == "train"} - {""})),
         )
         return given | {"name": OWN, "folder": folder, "listed": listed}
 
@@ -91,6 +112,33 @@ class DataSettings(Settings):
     def title(self) -> str:
         return self.listed.title if self.listed else self.name
 
+    def survey(self) -> Survey:
+        assert self.folder
+        return self.survey_of(self.folder)
+
+    @property
+    def named_tests(self) -> list[str]:
+        """The target domains and other test sets that a folder has besides `test` and `val`."""
+        return sorted(self.listed.images.keys() - SPLITS.keys()) if self.listed else []
+
+    @property
+    def means(self) -> list[str]:
+        """What tables and claims may name as a split, although it has no images of its own."""
+        return [TARGET_MEAN] if self.named_tests[1:] else []
+
+    @property
+    def named_images(self) -> int:
+        """How many images of the named test sets are used."""
+        if not self.listed:
+            return 0
+        sizes = (self.listed.images[name] for name in self.named_tests)
+        return sum(min(size, self.listed.classes * (self.test_per_class or size)) for size in sizes)
+
+    @property
+    def tested_last(self) -> list[str]:
+        """The test sets that are too large to test after every epoch, and so have no curves."""
+        return self.named_tests if self.named_images > self.extent.train else []
+
     @property
     def whole(self) -> Extent:
         if not self.listed:
@@ -98,15 +146,18 @@ class DataSettings(Settings):
         images = self.listed.images
         held_out = 0 if "test" in images else max(1, round(self.test_share * images["train"]))
         train, test = images["train"] - held_out, images.get("test", held_out)
+        test += sum(images[name] for name in self.named_tests)
         return Extent(self.size, self.listed.classes, train, test, 1, 0)
 
     @property
     def extent(self) -> Extent:
         """The sizes of the subset that the study uses."""
         whole = self.whole
+        named = sum(self.listed.images[name] for name in self.named_tests) if self.listed else 0
+        test = min(whole.test - named, whole.classes * (self.test_per_class or whole.test))
         return whole._replace(
             train=min(whole.train, whole.classes * (self.train_per_class or whole.train)),
-            test=min(whole.test, whole.classes * (self.test_per_class or whole.test)),
+            test=test + self.named_images,
         )
 
     @property
@@ -117,5 +168,5 @@ class DataSettings(Settings):
 
     def test_splits(self, data_dir: Path) -> list[str]:
         if self.listed:
-            return ["test", *["val"] * ("val" in self.listed.images)]
+            return in_order({"test", *self.listed.images} - {"train"})
         return test_splits(data_dir, self.name)

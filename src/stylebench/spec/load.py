@@ -12,6 +12,7 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
 from stylebench.errors import StylebenchError
+from stylebench.sources.survey import domains_in
 from stylebench.spec.base import expanded
 from stylebench.spec.data import OWN, OWN_KEYS
 from stylebench.spec.declarations import MAIN
@@ -36,8 +37,9 @@ def load_study(
     listed = merged(given.get("recipes", {}), given.pop("experiments", {})) or {MAIN: {}}
     if isinstance(listed, dict):
         listed = {
-            name: _with_listing(merged(own or {}, common), listing_of)
-            for name, own in listed.items()
+            name: _with_listing(experiment, listing_of)
+            for given_name, own in listed.items()
+            for name, experiment in _in_turn(given_name, merged(own or {}, common)).items()
         }
     try:
         return Study.model_validate({"name": paths[-1].stem, **given, "experiments": listed})
@@ -45,6 +47,23 @@ def load_study(
         problems = dict.fromkeys(describe(_as_typed(e, common)) for e in error.errors())
         lines = "".join(f"\n  {problem}" for problem in problems)
         raise StylebenchError(f"The settings of {paths[-1].name} are refused:{lines}") from None
+
+
+def _in_turn(name: str, experiment: Any) -> dict[str, Any]:
+    """Returns the experiment by its name; or for `data.targets: each`, one for each domain."""
+    match experiment:
+        case {"data": {"targets": "each", "folder": str() | Path() as folder} as data}:
+            if data.get("sources"):
+                raise StylebenchError(
+                    "data.targets: `each` trains on all other domains, so remove data.sources."
+                )
+            if len(domains := domains_in(expanded(folder), data.get("label"))) < 2:
+                raise StylebenchError(
+                    f"data.targets: `each` needs two domains or more in {folder}."
+                )
+            prefix = "" if name == MAIN else f"{name}-"
+            return {prefix + d: merged(experiment, {"data": {"targets": [d]}}) for d in domains}
+    return {name: experiment}
 
 
 def _with_listing(experiment: Any, listing_of: Callable[[Path], Any]) -> Any:

@@ -70,6 +70,11 @@ class Study(Settings):
         is_distilled = self.main is not None and self.main.style.stylizer == "distilled"
         return STANDARD_SAMPLES + ("student",) * is_distilled
 
+    def splits_of(self, experiment: str) -> list[str]:
+        """Returns the experiment's test splits, and any mean over them."""
+        data = self.experiments[experiment].data
+        return [*data.test_splits(self.data_dir), *data.means]
+
     def measures(self) -> Iterator[tuple[str, Measure]]:
         """Yields each measure of the tables and claims, with its key in the study file."""
         for name, table in self.tables.items():
@@ -101,7 +106,7 @@ class Study(Settings):
             for experiment in figure.experiments:
                 _among(f"figures.{name}", "experiment", experiment, list(self.experiments))
         metrics = {name: list(e.metrics) for name, e in self.experiments.items()}
-        splits = {name: e.data.test_splits(self.data_dir) for name, e in self.experiments.items()}
+        splits = {name: self.splits_of(name) for name in self.experiments}
         for key, measure in [*self.measures(), *drawn]:
             _among(key, "experiment", measure.experiment, list(self.experiments))
             methods = list(self.experiments[measure.experiment].methods)

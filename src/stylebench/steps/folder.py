@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 
 def run(job: Job) -> Stats:
     given, pixels = job.settings["data"], job.output.with_name(PIXELS)
-    found, side = survey(job.source_paths["source"], given["label"], given["splits"]), given["size"]
+    domains, side = (given.get("sources", ()), given.get("targets", ())), given["size"]
+    found = survey(job.source_paths["source"], given["label"], given["splits"], *domains)
     square = partial(as_square, side=side, fit=given["fit"] or "crop")
     threads = torch.get_num_threads()
     log.info("reading %d images", len(found.items))

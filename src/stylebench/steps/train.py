@@ -30,7 +30,8 @@ def run(job: Job) -> Stats:
     data = Dataset.load(job.inputs["data"])
     training, train = prepare(job, data)
     model, group = training.task.model, job.checkpoints.group
-    tests = {name: (_at_hand(s.images, job.device), s.labels) for name, s in data.tests.items()}
+    watched = {n: s for n, s in data.tests.items() if n not in job.settings.get("tested_last", ())}
+    tests = {name: (_at_hand(s.images, job.device), s.labels) for name, s in watched.items()}
 
     def test() -> dict[str, float]:
         with autocast(job.device, training.settings.precision):

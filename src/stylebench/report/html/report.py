@@ -86,12 +86,16 @@ def _answers(scores: Scores) -> Iterator[Answer]:
     # An experiment of one method ranks nothing.
     contests = {name: e for name, e in study.experiments.items() if len(e.methods) > 1}
     for name, experiment in (contests or study.experiments).items():
-        for split in experiment.data.test_splits(study.data_dir):
+        data = experiment.data
+        for split in (*data.means, *data.test_splits(study.data_dir)):
             measures = {m: Measure(name, m, "top1", split) for m in experiment.methods}
             outcomes = {method: scores.outcomes(measure) for method, measure in measures.items()}
             if finished := {method: values for method, values in outcomes.items() if len(values)}:
                 images, seeds = max(scores.by_image(measures[method]).shape for method in finished)
-                title = f"On the {split} split, {images:,} images, {seeds} seed{'s' * (seeds > 1)}"
+                where = f"On the {split} split, {images:,} images"
+                if split in data.means:
+                    where = f"The mean over {', '.join(data.named_tests)}"
+                title = f"{where}, {seeds} seed{'s' * (seeds > 1)}"
                 yield Answer(
                     title if study.main else f"{name}. {title}",
                     "" if study.main else captions.scale_of(plan, [name]),
