@@ -105,6 +105,9 @@ if PLAN.samples:
         shell:
             run_job("samples")
 
+
+if outputs.style_files(PLAN):
+
     rule style_files:
         """Copy out the stylizer, a bank and the class distances, for stylebench.nn."""
         input:

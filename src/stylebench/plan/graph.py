@@ -135,9 +135,9 @@ def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, 
         for measure in figure.measures(experiment).values():
             wanted[measure[:2]].update(DRAWINGS[figure.draw].evaluations)
     for name, settings in study.experiments.items():
-        for evaluation in settings.evaluations().values():
-            is_standard = study.main and evaluation.tables
-            for method in evaluation.methods or (settings.methods if is_standard else ()):
+        unasked = study.main or settings.evaluate is not None
+        for evaluation in settings.standard.values():
+            for method in evaluation.methods or (settings.methods if unasked else ()):
                 wanted[name, method].add(evaluation.name)
     return wanted
 
@@ -170,9 +170,12 @@ def _drawn(
 
 def _samples(chain: RunChain) -> FigureInputs:
     seed, experiment = chain.builder.study.seeds[0], chain.experiment
-    named = {"data": chain.data, "stylizer": chain.style.stylizer}
-    named["distances"] = chain.style.distances
-    named["bank"] = chain.bank(experiment.style.bank, seed)
+    named = {"data": chain.data}
+    for kind in experiment.style_files:
+        is_bank = kind == "bank"
+        named[kind] = (
+            chain.bank(experiment.style.bank, seed) if is_bank else getattr(chain.style, kind)
+        )
     for name, method in experiment.methods.items():
         if "bank" in method.needs:
             named[f"bank of {name}"] = chain.bank(experiment.bank_of(name), seed)

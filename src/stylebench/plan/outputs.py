@@ -7,7 +7,6 @@ from pathlib import Path
 from stylebench.plan.plan import Plan
 from stylebench.sources.data_dir import style_file
 from stylebench.sources.listing import summarised
-from stylebench.spec.study import STANDARD_CHARTS
 from stylebench.store.layout import SKIPPED, folder_of
 from stylebench.store.record import has_record
 from stylebench.store.step import Request, Step
@@ -50,7 +49,7 @@ def standard_tables(plan: Plan) -> list[Path]:
 
 
 def charts(plan: Plan) -> list[Path]:
-    return [figure(plan, name) for name in STANDARD_CHARTS]
+    return [figure(plan, name) for name in plan.study.charts]
 
 
 def samples(plan: Plan) -> list[Path]:
@@ -74,7 +73,7 @@ def page(plan: Plan) -> Path:
 
 
 def style_files(plan: Plan) -> list[Path]:
-    kinds = ("stylizer", "bank", "distances") if plan.samples else ()
+    kinds = plan.study.main.style_files if plan.samples and plan.study.main else []
     return [style_file(plan.results, kind) for kind in kinds]
 
 

@@ -52,12 +52,23 @@ def _scale(plan: Plan, name: str) -> str:
     scale = " (black is {:g}, white {:g})".format(*images["range"]) if is_deep else ""
     network = model.name + (f" of width {model.width}" if model.width else "")
     network += f" with {model.blocks} block(s) a stage" if model.blocks else ""
+    stylizer = f"{style.stylizer} {style.encoder.architecture} stylizer at {style.depth}"
+    has_stylizer = "stylizer" in experiment.style_files or any(
+        "stylizer" in step.inputs
+        for step in plan.lineage(
+            s for r in plan.runs if r.experiment == name for s in r.steps.values()
+        )
+    )
     return (
         f"{'Reduced study' if _is_reduced(experiment) else 'Scale'}: {experiment.data.title}, "
         f"{images['train']:,} training and {images['test']:,} test images{scale}"
         f"{_domains(experiment.data, images)}, {network}, "
-        f"{experiment.training.epochs}-epoch schedule, {style.stylizer} "
-        f"{style.encoder.architecture} stylizer at {style.depth} and {style.size or extent.side} px"
+        f"{experiment.training.epochs}-epoch schedule"
+        + (
+            f", {stylizer} and {style.size or extent.side} px"
+            if has_stylizer
+            else f" at {extent.side} px"
+        )
         + (f", on {' and '.join(hardware)}." if hardware else ".")
     )
 

@@ -24,6 +24,7 @@ from stylebench.spec.style import BankSettings
 STYLED, UNSEEN = "styled_", "unseen"
 # The metrics that are times, which no seed repeats, and the step whose record holds each.
 TIMES = {"train_hours": "train", "test_seconds": "timing", "fusion_seconds": "timing"}
+STYLE_FILES = ("stylizer", "bank", "distances")
 CROSS_FITTED = "Each half of a split is scored with the β that is best on its other half."
 
 
@@ -93,6 +94,7 @@ class Evaluation(NamedTuple):
 class Evaluations(Recipe):
     """A recipe with the settings of its evaluations."""
 
+    evaluate: tuple[str, ...] | None = None  # which it has unasked, besides `clean`; by default all
     fgsm: FgsmSettings = FgsmSettings()
     pgd: PgdSettings = PgdSettings()
     fusion: FusionSettings = FusionSettings()
@@ -105,13 +107,30 @@ class Evaluations(Recipe):
         return {evaluation.name: evaluation for evaluation in declared}
 
     @property
+    def standard(self) -> dict[str, Evaluation]:
+        """Those that have standard tables, and that `evaluate` leaves on."""
+        offered = {name: one for name, one in self.evaluations().items() if one.tables}
+        chosen = offered if self.evaluate is None else ("clean", *self.evaluate)
+        return {name: one for name, one in offered.items() if name in chosen}
+
+    @property
+    def style_files(self) -> list[str]:
+        """The style files that it shows: all, or under `evaluate` those that it uses."""
+        used = {need for method in self.methods.values() for need in method.needs}
+        for one in self.standard.values():
+            used.update(one.needs)
+            if one.copies:
+                used.update(["stylizer"] if one.copies.banks else ["stylizer", "bank"])
+        return [kind for kind in STYLE_FILES if self.evaluate is None or kind in used]
+
+    @property
     def metrics(self) -> dict[str, str]:
         """Every metric of the experiment, with the name of the evaluation behind it."""
         return {m: name for name, one in self.evaluations().items() for m in one.metrics} | TIMES
 
     @property
     def tables(self) -> dict[str, StandardTable]:
-        return {name: t for one in self.evaluations().values() for name, t in one.tables.items()}
+        return {name: t for one in self.standard.values() for name, t in one.tables.items()}
 
 
 Declaration = Callable[[Evaluations, Sequence[str]], Iterator[Evaluation]]
@@ -172,12 +191,14 @@ def pgd(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
     if not settings.epsilons:
         return
     attacked = min(settings.images or images, images)
-    pairs = ((a, *_attacked(a, epsilon)) for epsilon in settings.epsilons for a in ("fgsm", "pgd"))
+    has_fgsm = given.evaluate is None or "fgsm" in given.evaluate
+    attacks = ("fgsm", "pgd") if has_fgsm else ("pgd",)
+    pairs = ((a, *_attacked(a, epsilon)) for epsilon in settings.epsilons for a in attacks)
     note = f"PGD takes {settings.steps} steps from a random start."
     if attacked < images:
-        note += f" It attacks the first {attacked:,} test images, and FGSM all."
+        note += f" It attacks the first {attacked:,} test images{', and FGSM all' * has_fgsm}."
     table = StandardTable(
-        "Top-1 accuracy (%) under white-box PGD, beside FGSM.",
+        f"Top-1 accuracy (%) under white-box PGD{', beside FGSM' * has_fgsm}.",
         {name: f"{attack.upper()} {heading}" for attack, name, heading in pairs},
         "metric",
         note=note,

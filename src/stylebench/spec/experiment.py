@@ -21,10 +21,18 @@ class Experiment(Evaluations):
             yield from ((f"methods.{name}.{key}", name, part) for key, part in method.parts.items())
 
     def _banks(self) -> Iterator[tuple[str, BankSettings]]:
-        yield "style.bank", self.style.bank
+        if "bank" in self.style_files:
+            yield "style.bank", self.style.bank
         yield from ((f"{key}.bank", part.bank) for key, _, part in self._parts() if part.bank)
         for name, banks in self.styled_tests.items():
             yield from ((f"styled_tests.{name}", bank) for bank in banks)
+
+    @model_validator(mode="after")
+    def _evaluates_what_exists(self) -> Self:
+        offered = [name for name, one in self.evaluations().items() if one.tables]
+        if unknown := [name for name in self.evaluate or () if name not in offered]:
+            raise ValueError(f"evaluate: `{unknown[0]}` is not one of {', '.join(offered)}")
+        return self
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

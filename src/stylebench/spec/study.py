@@ -21,8 +21,18 @@ from stylebench.spec.recipe import BASELINE
 
 # What a study of one experiment gets without declaring it.
 BREAKDOWNS = ("classes", "cost")  # the tables that no evaluation declares
-STANDARD_CHARTS = ("curves", "cost", "classes", "fgsm", "fusion")
-STANDARD_SAMPLES = ("data", "augmentations", "decoder", "distances")
+# Each chart, and the evaluations of which it needs one. Each sample, and its style file.
+STANDARD_CHARTS = {
+    **{name: {"clean"} for name in ("curves", "cost", "classes")},
+    "fgsm": {"fgsm", "pgd"},
+    "fusion": {"fusion"},
+}
+STANDARD_SAMPLES = {
+    "data": "",
+    "augmentations": "",
+    "decoder": "stylizer",
+    "distances": "distances",
+}
 
 
 def _as_names(given: Any) -> Any:
@@ -62,13 +72,22 @@ class Study(Settings):
 
     @property
     def standard_figures(self) -> tuple[str, ...]:
-        return self.samples + STANDARD_CHARTS if self.main else ()
+        return self.samples + self.charts
+
+    @property
+    def charts(self) -> tuple[str, ...]:
+        evaluations = self.main.standard if self.main else {}
+        return tuple(name for name, of in STANDARD_CHARTS.items() if of & evaluations.keys())
 
     @property
     def samples(self) -> tuple[str, ...]:
         """The standard figures that need no classifier."""
-        is_distilled = self.main is not None and self.main.style.stylizer == "distilled"
-        return STANDARD_SAMPLES + ("student",) * is_distilled
+        if not self.main:
+            return ()
+        files = ["", *self.main.style_files]
+        has_student = "stylizer" in files and self.main.style.stylizer == "distilled"
+        shown = tuple(name for name, file in STANDARD_SAMPLES.items() if file in files)
+        return shown + ("student",) * has_student
 
     def splits_of(self, experiment: str) -> list[str]:
         """Returns the experiment's test splits, and any mean over them."""

@@ -37,9 +37,10 @@ def fgsm_curves(metrics: pd.DataFrame, scale: str) -> Figure:
     points = pd.concat([clean, metrics[metrics["epsilon"] > 0]])
     points["levels"] = points["epsilon"] * 255
     groups = list(points.groupby("split", sort=False))
-    figure, axes = panels(
-        1, len(groups), f"White-box FGSM{'; crosses are PGD' * bool(len(pgd))}. {BANDS} {scale}"
-    )
+    attacks = "FGSM" + "; crosses are PGD" * bool(len(pgd))
+    if len(pgd) and len(points) == len(clean):
+        attacks = "PGD, as crosses"
+    figure, axes = panels(1, len(groups), f"White-box {attacks}. {BANDS} {scale}")
     for ax, (split, rows) in zip(axes, groups, strict=True):
         plot_methods(ax, rows, "levels", method_colours(metrics), marker="o", markersize=3)
         for row in over_seeds(pgd[pgd["split"] == split], ["method", "levels"]).to_dict("records"):

@@ -39,18 +39,17 @@ def write_samples(plan: Plan) -> None:
     data, device = Dataset.load(files["data"]), best_device()
     mean, std = data.colour_moments()
     resources = Resources(device, mean, files, len(data.classes), channels=0, std=std)
-    stylizer = load_stylizer(files["stylizer"], device)
-    distances = load_distances(files["distances"])[:MOST_CLASSES, :MOST_CLASSES].numpy()
-    classes = data.classes[:MOST_CLASSES]
-    shown = to_float(_across_classes(data.tests["test"]).images[:], device)
-    figures = {
-        "data": _data(data),
-        "augmentations": _augmentations(plan, data, resources),
-        "decoder": _decoder(stylizer, shown, plan.study.experiments[MAIN].style),
-        "distances": distance_matrix(pd.DataFrame(distances, classes, classes)),
-    }
-    if isinstance(stylizer, Student):
-        figures["student"] = _student(stylizer, shown)
+    figures = {"data": _data(data), "augmentations": _augmentations(plan, data, resources)}
+    if "stylizer" in files:
+        stylizer = load_stylizer(files["stylizer"], device)
+        shown = to_float(_across_classes(data.tests["test"]).images[:], device)
+        figures["decoder"] = _decoder(stylizer, shown, plan.study.experiments[MAIN].style)
+        if isinstance(stylizer, Student):
+            figures["student"] = _student(stylizer, shown)
+    if "distances" in files:
+        distances = load_distances(files["distances"])[:MOST_CLASSES, :MOST_CLASSES].numpy()
+        classes = data.classes[:MOST_CLASSES]
+        figures["distances"] = distance_matrix(pd.DataFrame(distances, classes, classes))
     for name, figure in figures.items():
         figure.savefig(outputs.figure(plan, name), dpi=DPI)
 
@@ -88,7 +87,8 @@ def _augmentations(plan: Plan, data: Dataset, resources: Resources) -> Figure:
             for kind, part in method.transforms.items()
         }
         files = {**resources.files, **method.files}
-        files["bank"] = files.get(f"bank of {name}", files["bank"])
+        if "bank" in method.needs:
+            files["bank"] = files[f"bank of {name}"]
         transforms = build_parts(always, replace(resources, files=files))
         cells = []
         # Ratios and boxes are drawn once a batch, so each column comes from a draw of its own.

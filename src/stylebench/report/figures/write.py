@@ -1,6 +1,9 @@
 """Writes the standard charts, and the figures that a study declares."""
 
+from collections.abc import Callable
 from importlib import import_module
+
+from matplotlib.figure import Figure
 
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
@@ -15,16 +18,16 @@ from stylebench.spec.declarations import DRAWINGS
 
 def write_charts(plan: Plan) -> None:
     scores, caption = Scores(plan), standard_caption(plan)
-    figures = {
+    figures: dict[str, Callable[[], Figure]] = {
         # First, since it is the one that explains a study with no finished run.
-        "cost": charts.cost_chart(accuracy_and_cost(scores), caption),
-        "curves": charts.learning_curves(tidy(scores, "curves"), caption),
-        "fgsm": charts.fgsm_curves(tidy(scores, "metrics"), caption),
-        "classes": charts.classes_chart(class_gains(scores), caption),
-        "fusion": charts.fusion_sweep(tidy(scores, "sweep"), caption),
+        "cost": lambda: charts.cost_chart(accuracy_and_cost(scores), caption),
+        "curves": lambda: charts.learning_curves(tidy(scores, "curves"), caption),
+        "fgsm": lambda: charts.fgsm_curves(tidy(scores, "metrics"), caption),
+        "classes": lambda: charts.classes_chart(class_gains(scores), caption),
+        "fusion": lambda: charts.fusion_sweep(tidy(scores, "sweep"), caption),
     }
-    for name, figure in figures.items():
-        figure.savefig(outputs.figure(plan, name), dpi=DPI)
+    for name in (name for name in figures if name in plan.study.charts):
+        figures[name]().savefig(outputs.figure(plan, name), dpi=DPI)
 
 
 def write_declared_figure(plan: Plan, name: str) -> None:

@@ -114,7 +114,8 @@ def _tables(scores: Scores) -> Iterator[Table]:
         # The ranking stands for the main table, and among five classes top-5 is always 100%.
         has_few_classes = study.experiments[experiment].data.extent.classes <= 5
         omitted = {"main", "top5"} if has_few_classes else {"main"}
-        for name in study.standard_tables or TABLES_OF_EVERY_EXPERIMENT:
+        is_whole = study.main or study.experiments[experiment].evaluate is not None
+        for name in tables if is_whole else TABLES_OF_EVERY_EXPERIMENT:
             if name not in omitted and tables[name].rows:
                 table = tables[name].with_constant_in_notes("split").with_constant_in_notes("seeds")
                 yield table if study.main else replace(table, title=f"{experiment}: {table.title}")
