@@ -72,7 +72,7 @@ def test_sources_train_and_each_target_is_a_test_set(domains, understood, words,
     ("words", "message"),
     [
         ("", "--sources art"),
-        ("--sources foto", "no domain foto. It has art, photo, sketch"),
+        ("--sources foto", "no domain foto. They have art, photo, sketch"),
         ("--sources art --targets art", "art is among both"),
         ("--targets art photo sketch", "to train on"),
         ("--sources art --train art/<class>", "not both"),

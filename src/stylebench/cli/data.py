@@ -14,7 +14,9 @@ from stylebench.spec.base import expanded
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=expanded, metavar="FOLDER", help="class folders, or Parquet")
+    parser.add_argument(
+        "folder", type=expanded, metavar="FOLDER", help="class folders, Parquet, or a CSV list"
+    )
     add_reading(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 

@@ -13,7 +13,7 @@ from stylebench.spec.load import describe
 
 
 def add_reading(parser: ArgumentParser) -> None:
-    parser.add_argument("--label", metavar="COLUMN", help="Parquet's column of labels")
+    parser.add_argument("--label", metavar="COLUMN", help="the column of labels, in Parquet or CSV")
     for split in SPLITS:
         example = f"where that split is, such as 'my {split} set/<class>' or '{split}-*.parquet'"
         parser.add_argument(f"--{split}", metavar="PATTERN", help=example)

@@ -62,7 +62,7 @@ def survey_folders(
 ) -> Survey:
     pictures, skipped = {}, []
     for file in files:
-        if reason := _why_unreadable(file):
+        if reason := why_unreadable(file):
             skipped.append(Skipped(place_of(root, file), reason))
         elif os.path.isfile(file) and is_picture(file):  # noqa: PTH113
             pictures[file] = tuple(map(printable, file.relative_to(root).parts))
@@ -88,7 +88,7 @@ def survey_folders(
     return Survey(root, sorted({item.label for item in items}), items, skipped)
 
 
-def _why_unreadable(file: Path) -> str:
+def why_unreadable(file: Path) -> str:
     if not os.path.exists(file):  # noqa: PTH110 (a link's loop would raise in `Path`)
         return "it is a link to something that is not there"
     if not os.access(file, os.R_OK) or file.is_dir():

@@ -22,8 +22,12 @@ def with_targets(found: Survey, sources: Sequence[str], targets: Sequence[str]) 
     for key, names in {"sources": sources, "targets": targets}.items():
         if unknown := [name for name in names if name not in domains]:
             raise StylebenchError(
-                f"data.{key}: {found.root} has no domain {unknown[0]}. "
-                + (f"It has {', '.join(domains)}." if domains else "It has no domains at all.")
+                f"data.{key}: the images have no domain {unknown[0]}. "
+                + (
+                    f"They have {', '.join(domains)}."
+                    if domains
+                    else "They have no domains at all."
+                )
             )
     if both := sorted({*sources} & {*targets}):
         raise StylebenchError(f"{both[0]} is among both data.sources and data.targets.")
@@ -37,9 +41,7 @@ def with_targets(found: Survey, sources: Sequence[str], targets: Sequence[str]) 
         if item.domain in ("", *sources, *targets)
     ]
     if all(item.split != "train" for item in items):
-        raise StylebenchError(
-            f"data.sources and data.targets leave nothing of {found.root} to train on."
-        )
+        raise StylebenchError("data.sources and data.targets leave no image to train on.")
     return found._replace(items=items)
 
 

@@ -39,6 +39,7 @@ class Survey(NamedTuple):
     classes: list[str]
     items: list[Item]
     skipped: list[Skipped]
+    is_a_list: bool = False  # then the files' names don't tell their labels
 
     def name_of(self, index: int) -> str:
         return place_of(self.root, self.items[index].file, self.items[index].row)

@@ -8,10 +8,17 @@ from pathlib import Path
 from typing import IO
 
 from stylebench.errors import StylebenchError
+from stylebench.sources import image_list
 from stylebench.sources.class_folders import survey_folders
 from stylebench.sources.domains import domains_of, refuse_as_a_test_sets_name, with_targets
 from stylebench.sources.listing import SPLITS, Item, Survey, files_below, without_training
 from stylebench.sources.patterns import CLASS, Patterns
+
+WITH_A_LIST = "If it has a column of splits, some lines should say `train`."
+WITH_A_FOLDER = (
+    "It should hold <class>/<images>, train/<class>/<images>, or Parquet files with the images' "
+    "bytes in them; or name a CSV file that lists the images."
+)
 
 
 def survey(
@@ -36,8 +43,7 @@ def survey(
         classes = [f"only the class {name}" for name in trained] or ["no class"]
         raise StylebenchError(
             f"{root} has training images of {classes[0]}, and at least 2 are "
-            "needed. It should hold <class>/<images>, train/<class>/<images>, or Parquet files "
-            f"with the images' bytes in them.{why}"
+            f"needed. {WITH_A_LIST if found.is_a_list else WITH_A_FOLDER}{why}"
         )
     items = [item for item in found.items if item.label in trained]
     if lost := {item.split for item in found.items} - {*SPLITS, *(item.split for item in items)}:
@@ -57,8 +63,9 @@ def domains_in(root: Path, label: str | None = None) -> list[str]:
 
 def sources_of(items: Sequence[Item]) -> Iterator[Path | IO[bytes]]:
     for file, of_file in groupby(items, lambda item: item.file):
-        if (rows := {item.row for item in of_file}) == {None}:
-            yield file
+        own = [item.row for item in of_file]
+        if (rows := set(own)) == {None}:
+            yield from [file] * len(own)  # a list may name a file twice
             continue
         from stylebench.sources.parquet import image_bytes
 
@@ -66,6 +73,10 @@ def sources_of(items: Sequence[Item]) -> Iterator[Path | IO[bytes]]:
 
 
 def _listed(root: Path, label: str | None, patterns: Patterns | None, by_domain: bool) -> Survey:
+    if root.suffix.lower() in image_list.SUFFIXES and root.is_file():
+        if patterns:
+            raise StylebenchError(f"data.splits is not for a list. Give {root} a column `split`.")
+        return image_list.survey_list(root, label)
     if root.is_file():
         return _tables(root, [root], label, patterns)
     try:
