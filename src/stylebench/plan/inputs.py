@@ -102,7 +102,8 @@ def survey_fingerprint(found: Survey) -> str:
     files = list(dict.fromkeys(item.file for item in found.items))
     root = found.root if found.root.is_dir() else found.root.parent
     names = [place_of(found.root, file) for file in files]
-    return digest([names, _file_digests(root, files), found.skipped])
+    listed = [[(x.split, x.label, x.domain) for x in found.items]] if found.is_a_list else []
+    return digest([names, _file_digests(root, files), found.skipped, *listed])
 
 
 def _content_fingerprint(files: list[Path], root: Path) -> str:
