@@ -156,7 +156,7 @@ DAMAGE = {
     "recursion": lambda content: lzma.compress(b"[" * 10**6),
 }
 FORGERY = {
-    "update stylebench": lambda h: h.update(version=2),
+    "update stylebench": lambda h: h.update(version=3),
     "not the mean": lambda h: h["evaluations"]["clean"]["metrics"][0].update(value=99.9),
     "finite number": lambda h: h["steps"][0].update(seconds=float("nan")),
     "does not hold": lambda h: h["steps"][0].update(inputs={"data": 0}),

@@ -30,6 +30,3 @@ def macro_f1(predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
     influence = (2 * hits - f1[labels]) / counts[labels] - f1[predicted] / counts[predicted]
     values: np.ndarray = 100 * (f1.sum() + len(labels) * influence) / np.count_nonzero(sizes)
     return values
-
-
-MEASURES = {"balanced_accuracy": balanced_accuracy, "macro_f1": macro_f1}

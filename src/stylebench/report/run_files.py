@@ -15,6 +15,7 @@ from stylebench.report.captions import kept_reasons
 from stylebench.report.provenance import input_checksums
 from stylebench.report.scores import SWEEP_KEYS, Epoch, Scores, curves_of
 from stylebench.sources.domains import TARGET_MEAN
+from stylebench.spec.evaluations import BALANCED
 from stylebench.store.fingerprints import digest
 from stylebench.store.layout import export_mark_of
 from stylebench.store.record import Record, has_record, is_finished, stamp_of
@@ -61,10 +62,9 @@ def _file_of(scores: Scores, run: Run) -> RunFile:
     for name, evaluation in ((n, e) for n, e in experiment.evaluations().items() if n in run.steps):
         metrics = []
         for epoch in epochs if evaluation.metrics else ():
-            # The rest is worked out again from these.
-            for row in (
-                r for r in scores.rows(run, name, epoch).metrics if r["split"] != TARGET_MEAN
-            ):
+            for row in scores.rows(run, name, epoch).metrics:
+                if row["split"] == TARGET_MEAN or row["metric"] in BALANCED:
+                    continue  # a reader works these out again
                 key, values = (epoch, row["split"], row["metric"]), row["outcomes"]
                 # One number, such as fusion's beta, is no image's outcome.
                 images = len(values) if len(values) > 1 or values.dtype == np.int8 else 0
@@ -104,6 +104,7 @@ def _file_of(scores: Scores, run: Run) -> RunFile:
         train=index[run.train],
         evaluations=evaluations,
         curves=[tuple(point.values()) for point in curves_of(run)],
+        predictions={epoch: scores.predictions(run, epoch) for epoch in epochs},
         **scores.images(run)._asdict(),
     )
     return RunFile(header, outcomes)

@@ -19,10 +19,11 @@ from stylebench.data.dataset import Dataset
 from stylebench.errors import Damaged
 from stylebench.plan.plan import Plan, Run
 from stylebench.plan.prices import Prices
-from stylebench.report.stats import Outcomes, equally_weighted, pooled
+from stylebench.report import balance
+from stylebench.report.stats import Outcomes, equally_weighted, pooled, weighing
 from stylebench.sources.domains import TARGET_MEAN
 from stylebench.spec.declarations import Measure
-from stylebench.spec.evaluations import TIMES, Evaluation
+from stylebench.spec.evaluations import BALANCED, TIMES, Evaluation
 from stylebench.steps.job import Tested
 from stylebench.store.layout import COPIES, CURVES, RUN_FILE, folder_of, result_of
 from stylebench.store.record import Record, has_record, is_finished
@@ -58,7 +59,11 @@ class Scores:
             return equally_weighted(
                 [self.outcomes(measure._replace(split=t), epoch) for t in targets]
             )
-        return self._pooled(measure, self.by_image(measure, epoch))
+        outcomes = self.by_image(measure, epoch)
+        if measure.metric in BALANCED and len(outcomes):
+            labels = np.array(self._images_of(measure).splits[measure.split].labels)
+            outcomes = weighing(outcomes, balance.class_weights(labels).max())
+        return self._pooled(measure, outcomes)
 
     def _pooled(self, measure: Measure, outcomes: Outcomes) -> Outcomes:
         if len(outcomes) < 2:
@@ -126,9 +131,26 @@ class Scores:
             if not all(is_finished(self.plan.steps[step]) for step in reads):
                 return Rows([], [])
             self._known[key] = rows = self._compute(run, evaluation, epoch)
+            if evaluation == "clean":
+                rows.metrics.extend(self._balanced(run, epoch))
             if (data := self.plan.study.experiments[run.experiment].data).means:
                 rows.metrics.extend(_means(rows.metrics, data.named_tests))
         return self._known[key]
+
+    def predictions(self, run: Run, epoch: Epoch) -> dict[str, list[int]]:
+        """Returns each split's predicted classes, where the images are a user's own."""
+        if not self.plan.study.experiments[run.experiment].data.folder:
+            return {}
+        if run.file:
+            return self._file(run).header.predictions.get(epoch, {})
+        logits = storage.within(epoch, storage.load(result_of(run.steps["clean"])).tensors)
+        return {s: logits[s].argmax(1).tolist() for s in self.images(run).splits}
+
+    def _balanced(self, run: Run, epoch: Epoch) -> Iterator[Row]:
+        for split, predicted in self.predictions(run, epoch).items():
+            labels = np.array(self.images(run).splits[split].labels)
+            for metric in BALANCED:
+                yield _row(split, metric, getattr(balance, metric)(np.array(predicted), labels))
 
     def _compute(self, run: Run, name: str, epoch: Epoch) -> Rows:
         if name in TIMES.values():

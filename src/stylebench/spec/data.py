@@ -1,6 +1,6 @@
 """Which data set a study uses, and how much of it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -26,6 +26,8 @@ DOMAIN_KEYS = ("sources", "targets")
 OWN_KEYS += ("splits", "fit", "range", "copies", *DOMAIN_KEYS)
 TEST_SHARE = 0.2
 MOST_BYTES_IN_MEMORY = 2e9
+# Classes count as unequal where a split's largest is this many times its smallest.
+UNEQUAL = 1.5
 
 
 def _as_domains(given: Any) -> Any:
@@ -56,6 +58,14 @@ class Listed(Settings):
     classes: int
     images: dict[str, int]  # by split
     sources: tuple[str, ...] = ()  # the domains that are trained on
+    class_sizes: dict[str, tuple[int, int]] = {}  # by split: of its smallest and its largest class
+
+
+def _class_sizes(found: Survey) -> dict[str, tuple[int, int]]:
+    sizes: dict[str, list[int]] = defaultdict(list)
+    for (split, _), size in Counter((item.split, item.label) for item in found.items).items():
+        sizes[split].append(size)
+    return {split: (min(own), max(own)) for split, own in sizes.items()}
 
 
 class DataSettings(Layout):
@@ -94,6 +104,7 @@ class DataSettings(Layout):
             classes=len({item.label for item in found.items if item.split == "train"}),
             images=Counter(item.split for item in found.items),
             sources=tuple(sorted({x.domain for x in found.items if x.split == "train"} - {""})),
+            class_sizes=_class_sizes(found),
         )
         return given | {"name": OWN, "folder": folder, "listed": listed}
 
@@ -138,6 +149,11 @@ class DataSettings(Layout):
     def tested_last(self) -> list[str]:
         """The test sets that are too large to test after every epoch, and so have no curves."""
         return self.named_tests if self.named_images > self.extent.train else []
+
+    @property
+    def has_unequal_classes(self) -> bool:
+        sizes = self.listed.class_sizes if self.listed else {}
+        return any(largest >= UNEQUAL * smallest for smallest, largest in sizes.values())
 
     @property
     def whole(self) -> Extent:

@@ -25,6 +25,8 @@ STYLED, UNSEEN = "styled_", "unseen"
 # The metrics that are times, which no seed repeats, and the step whose record holds each.
 TIMES = {"train_hours": "train", "test_seconds": "timing", "fusion_seconds": "timing"}
 STYLE_FILES = ("stylizer", "bank", "distances")
+# What the reports work out from the clean test's predictions on a user's images, and its heading.
+BALANCED = {"balanced_accuracy": "balanced accuracy", "macro_f1": "macro-F1"}
 CROSS_FITTED = "Each half of a split is scored with the β that is best on its other half."
 
 
@@ -126,7 +128,8 @@ class Evaluations(Recipe):
     @property
     def metrics(self) -> dict[str, str]:
         """Every metric of the experiment, with the name of the evaluation behind it."""
-        return {m: name for name, one in self.evaluations().items() for m in one.metrics} | TIMES
+        scored = {m: name for name, one in self.evaluations().items() for m in one.metrics}
+        return scored | dict.fromkeys(BALANCED if self.data.folder else (), "clean") | TIMES
 
     @property
     def tables(self) -> dict[str, StandardTable]:
@@ -156,6 +159,13 @@ def clean(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
             note=f"{bins} A small test set overstates it.",
         ),
     }
+    if given.data.has_unequal_classes:
+        tables["main"] = StandardTable(
+            "Top-1 accuracy, balanced accuracy and macro-F1 (%) after the last epoch.",
+            {"top1": "top-1", **BALANCED},
+            "metric",
+            note="The classes are of unequal size; the last two measures weigh them equally.",
+        )
     metrics: dict[str, dict[str, float]] = {"top1": {}, "top5": {}, "ece": {}}
     yield Evaluation("clean", "clean", {"epochs": epochs}, metrics, len(epochs), tables)
 

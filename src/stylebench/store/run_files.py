@@ -15,7 +15,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from stylebench.errors import Damaged, StylebenchError
 from stylebench.files import replacing
 
-SUFFIX, VERSION = ".run.xz", 1
+SUFFIX, VERSION = ".run.xz", 2
 MOST_BYTES, MOST_JSON_BYTES = 2**27, 2**24  # unpacked; ImageNet's runs come to under 2**23
 # What the reports read of each kind of step.
 STATS = {
@@ -77,7 +77,7 @@ class Split(Strict):
 
 
 class Header(Strict):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     study: Text
     experiment: Text
     method: Text
@@ -90,6 +90,8 @@ class Header(Strict):
     curves: Annotated[list[tuple[Index, Text, Text, Size]], Field(min_length=1)]
     classes: list[Annotated[str, Field(max_length=1000)]]
     splits: dict[Text, Split]
+    # By epoch and split, the class that each of a user's images is taken for. Version 1 has none.
+    predictions: dict[Literal["last", "best"], dict[Text, list[Index]]] = {}
 
     @model_validator(mode="after")
     def _refers_to_what_it_holds(self) -> Self:
@@ -101,6 +103,10 @@ class Header(Strict):
             has_copies = len(split.copies) in (0, len(split.labels))
             if max(split.labels) >= len(self.classes) or not has_copies:
                 raise ValueError("its labels do not fit its classes")
+        for name, own in (pair for of in self.predictions.values() for pair in of.items()):
+            is_whole = name in self.splits and len(own) == self.images(name)
+            if not is_whole or max(own) >= len(self.classes):
+                raise ValueError("its predictions do not fit its images")
         for step in self.steps:
             if any(
                 not isinstance(step.stats.get(key), int | float) for key in STATS.get(step.kind, ())

@@ -15,10 +15,12 @@ from stylebench.report.html.run_details import run_details
 from stylebench.report.provenance import finished_records, library_versions, total_minutes
 from stylebench.report.ranking import Ranking
 from stylebench.report.scores import Scores
+from stylebench.report.stats import Estimate
 from stylebench.report.tables.declared import claims_table, declared_table
-from stylebench.report.tables.model import Table, text_cells
+from stylebench.report.tables.model import Cell, Table, text_cells
 from stylebench.report.tables.standard import standard_tables
 from stylebench.spec.declarations import Measure
+from stylebench.spec.evaluations import BALANCED
 from stylebench.store.record import has_record
 
 MOST_SKIPPED_SHOWN = 100
@@ -45,6 +47,7 @@ class Answer(NamedTuple):
     scale: str
     ranking: Ranking
     measures: dict[str, Measure]  # by method
+    beside: dict[str, dict[str, Cell]]  # further measures, by heading and method
 
 
 def write_report(plan: Plan) -> None:
@@ -101,7 +104,19 @@ def _answers(scores: Scores) -> Iterator[Answer]:
                     "" if study.main else captions.scale_of(plan, [name]),
                     Ranking(finished, comparisons_in(study, name)),
                     measures,
+                    _balanced(scores, measures) if data.has_unequal_classes else {},
                 )
+
+
+def _balanced(scores: Scores, measures: dict[str, Measure]) -> dict[str, dict[str, Cell]]:
+    def cell(measure: Measure) -> Cell:
+        estimate = Estimate.of(scores.outcomes(measure))
+        return Cell(captions.estimate_text(estimate.mean, estimate.ci95), [measure])
+
+    return {
+        heading: {method: cell(top1._replace(metric=metric)) for method, top1 in measures.items()}
+        for metric, heading in BALANCED.items()
+    }
 
 
 def _tables(scores: Scores) -> Iterator[Table]:
@@ -114,6 +129,8 @@ def _tables(scores: Scores) -> Iterator[Table]:
         # The ranking stands for the main table, and among five classes top-5 is always 100%.
         has_few_classes = study.experiments[experiment].data.extent.classes <= 5
         omitted = {"main", "top5"} if has_few_classes else {"main"}
+        if study.experiments[experiment].data.has_unequal_classes:
+            omitted.remove("main")  # it then has differences that the ranking lacks
         is_whole = study.main or study.experiments[experiment].evaluate is not None
         for name in tables if is_whole else TABLES_OF_EVERY_EXPERIMENT:
             if name not in omitted and tables[name].rows:
