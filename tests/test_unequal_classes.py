@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.metrics import balanced_accuracy_score, f1_score
-from support import Page, make_steps, planned, write_classes
+from support import CPU, Page, make_steps, planned, write_classes
 
+from stylebench.core.distributed import Distributed
+from stylebench.data.dataset import Split
 from stylebench.plan import outputs
 from stylebench.report.balance import balanced_accuracy, class_weights, macro_f1
 from stylebench.report.html.report import write_report
@@ -19,6 +22,8 @@ from stylebench.report.stats import Estimate, weighing
 from stylebench.report.tables.standard import standard_tables
 from stylebench.spec.declarations import Measure
 from stylebench.spec.load import load_study
+from stylebench.spec.training import TrainingSettings
+from stylebench.train.batches import shards_from
 
 
 def study_file(**training):
@@ -105,3 +110,24 @@ def test_the_headline_and_the_run_files_have_both_measures(here, tmp_path_factor
     imported = planned(study_file())
     assert all(run.file for run in imported.runs)
     assert estimates(Scores(imported)) == ours
+
+
+def test_balanced_sampling_shows_each_class_as_often_and_resumes_at_any_step():
+    labels = torch.tensor([0] * 900 + [1] * 90 + [2] * 10)
+    data = Split(torch.zeros(1000, 3, 2, 2, dtype=torch.uint8), labels)
+    settings = TrainingSettings(epochs=6, batch_size=100, balanced_sampling=True)
+
+    def rows_from(step):
+        return torch.cat([s.rows for s in shards_from(step, data, settings, 0, Distributed(), CPU)])
+
+    rows = rows_from(0)
+    assert labels[rows].bincount().tolist() == pytest.approx([2000] * 3, rel=0.06)
+    assert not torch.equal(rows[:1000], rows[1000:2000])
+    assert torch.equal(rows_from(13), rows[1300:])
+
+
+def test_balanced_sampling_names_a_run_only_where_it_is_on(here):
+    write_classes(Path("images"), {"a": 10, "b": 5})
+    off, on = (planned(study_file(balanced_sampling=is_on)) for is_on in (False, True))
+    assert "balanced_sampling" not in off.steps[off.runs[0].train].settings["training"]
+    assert on.steps[on.runs[0].train].settings["training"]["balanced_sampling"]

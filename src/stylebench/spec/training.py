@@ -114,6 +114,8 @@ class Phase(Settings):
 
 class TrainingSettings(Settings):
     epochs: Count
+    # While it is off, it is no part of a run's name.
+    balanced_sampling: bool = Field(default=False, exclude_if=lambda is_on: not is_on)
     batch_size: Count = 64
     drop_last: bool = False
     optimiser: Literal["sgd", "adam"] = "sgd"

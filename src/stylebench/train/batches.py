@@ -54,6 +54,14 @@ def _order(seed: int, epoch: int, size: int, device: torch.device) -> Tensor:
     return torch.as_tensor(stream(seed, "order", epoch).permutation(size), device=device)
 
 
+@lru_cache(maxsize=2)
+def _balanced_order(seed: int, epoch: int, labels: Tensor) -> Tensor:
+    """Returns as many rows as there are, drawn with replacement, with every class as likely."""
+    chances = (1 / labels.bincount().cpu().double()[labels.cpu()]).numpy()
+    rows = stream(seed, "order", epoch).choice(len(labels), len(labels), p=chances / chances.sum())
+    return torch.as_tensor(rows, device=labels.device)
+
+
 @dataclass(frozen=True)
 class _Shards(Dataset[Shard]):
     data: Split
@@ -65,7 +73,11 @@ class _Shards(Dataset[Shard]):
     def __getitem__(self, position: tuple[int, int]) -> Shard:
         (epoch, index), (images, labels) = position, self.data
         size = min(batch_size_of(epoch, self.settings), len(labels))
-        batch = _order(self.seed, epoch, len(labels), labels.device)[index * size :][:size]
+        if self.settings.balanced_sampling:
+            order = _balanced_order(self.seed, epoch, labels)
+        else:
+            order = _order(self.seed, epoch, len(labels), labels.device)
+        batch = order[index * size :][:size]
         own = batch[self.group.shard(len(batch))]
         # Every process must take every step, even where the last batch has too few images.
         rows = own if len(own) else batch[:1]
