@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from support import make_steps, planned, write_classes
+from support import Page, make_steps, planned, write_classes
 
 from stylebench.cli.main import main
 from stylebench.errors import StylebenchError
+from stylebench.plan import outputs
 from stylebench.report.comparison import judge_claim
+from stylebench.report.html.report import write_report
 from stylebench.report.run_files import export_run
 from stylebench.report.scores import Scores, curves_of
 from stylebench.report.stats import Estimate, equally_weighted
@@ -112,6 +114,25 @@ def test_a_folder_beside_the_splits_is_a_test_set_only_if_it_is_named(understood
         understood("--targets", "ward")
 
 
+def test_a_folder_that_may_be_for_testing_is_never_trained_on_unasked(understood):
+    tops = ("seg_train", "seg_test", "test_night", "sketch")
+    write_classes(ROOT, {f"{top}/{label}": 2 for top in tops for label in "ab"})
+    assert understood("--targets", "test_night")[0] == {"train": 4, "test": 4, "test_night": 4}
+    with pytest.raises(SystemExit, match="two folders for one split"):
+        understood("--targets", "sketch")
+
+
+def test_attacks_on_the_first_images_have_a_mean_too(domains):
+    more = {"evaluate": ["pgd"], "pgd": {"images": 8, "steps": 1}, "seeds": [0]}
+    make_steps(plan := planned(study_file(sources=["photo"]), **more), plan.runs[0].steps.values())
+    measure, scores = Measure("main", "baseline", "pgd_top1_eps4"), Scores(plan)
+    art, sketch, mean = (
+        scores.outcomes(measure._replace(split=split))[0]
+        for split in ("art", "sketch", "target_mean")
+    )
+    assert (len(mean), mean.mean()) == pytest.approx((6 + 8, (art.mean() + sketch.mean()) / 2))
+
+
 def test_each_domain_is_left_out_in_turn(domains):
     study = load_study([study_file(targets="each")])
     found = {n: (e.data.listed.sources, study.splits_of(n)) for n, e in study.experiments.items()}
@@ -120,6 +141,10 @@ def test_each_domain_is_left_out_in_turn(domains):
         "photo": (("art", "sketch"), ["test", "photo"]),
         "sketch": (("art", "photo"), ["test", "sketch"]),
     }
+    make_steps(plan := planned(study_file(targets="each"), evaluate=[], seeds=[0]))
+    write_report(plan)
+    text = Page(outputs.page(plan)).text
+    assert all(f"{name}. On the {name} split, {2 * n} images" in text for name, n in SIZES.items())
 
 
 def test_a_folder_without_domains_has_no_new_key_in_its_steps():

@@ -58,8 +58,12 @@ FOLDER_ART = re.compile(r"folder\.jpg|albumart.*\.jpg", re.I)
 
 
 def survey_folders(
-    root: Path, files: Sequence[Path], patterns: Patterns | None = None, by_domain: bool = False
+    root: Path,
+    files: Sequence[Path],
+    patterns: Patterns | None = None,
+    domains: Sequence[str] | None = None,
 ) -> Survey:
+    """Returns the images. With `domains`, top folders are domains: those, and all that name no split."""
     pictures, skipped = {}, []
     for file in files:
         if reason := why_unreadable(file):
@@ -68,7 +72,8 @@ def survey_folders(
             pictures[file] = tuple(map(printable, file.relative_to(root).parts))
     unmatched = UNMATCHED if patterns else "it is in no class folder"
     folders = {parts[:-1] for parts in pictures.values()}
-    patterns = patterns or (_domain_layout if by_domain else _plain_layout)(root, folders)
+    patterns = patterns or (_plain_layout if domains is None else _domain_layout)(root, folders)
+    plain = {} if domains is None else _splits_among(root, sorted(patterns.keys() - set(domains)))
     levels = {split: class_level(pattern) for split, pattern in patterns.items()}
     items = []
     for file, parts in pictures.items():
@@ -76,11 +81,11 @@ def survey_folders(
             skipped.append(Skipped(place_of(root, file), unmatched))
         elif (level := levels[split]) is None:
             raise StylebenchError(f"data.splits.{split} should have a level `{CLASS}`.")
-        elif not by_domain:
+        elif domains is None:
             items.append(Item(file, None, split, parts[level]))
         else:  # beside the domains there may be a plain `train` or `test`
-            plain = split_named(split)
-            items.append(Item(file, None, plain or "train", parts[level], "" if plain else split))
+            domain = "" if split in plain else split
+            items.append(Item(file, None, plain.get(split, "train"), parts[level], domain))
     derived = dict(_derived(root, [item.file for item in items]))
     skipped += [Skipped(place_of(root, file), why) for file, why in derived.items()]
     order = [*SPLITS, *patterns]
@@ -152,6 +157,16 @@ def _domain_layout(root: Path, folders: set[Parts]) -> Patterns:
         _refuse_unless_classes(root, (*around, top, *inner), own, "train", {})
         patterns[top] = pattern_of(*around, top, *inner, CLASS)
     return patterns
+
+
+def _splits_among(root: Path, tops: Sequence[str]) -> dict[str, str]:
+    splits = {top: split for top in tops if (split := split_named(top, among_words=True))}
+    if len(set(splits.values())) < len(splits):
+        raise StylebenchError(
+            f"{root} has two folders for one split, among {_some(splits)}. Name the further ones "
+            "in data.targets or data.sources."
+        )
+    return splits
 
 
 def _tops(folders: Iterable[Parts]) -> list[str]:

@@ -32,7 +32,9 @@ def with_targets(found: Survey, sources: Sequence[str], targets: Sequence[str]) 
     if both := sorted({*sources} & {*targets}):
         raise StylebenchError(f"{both[0]} is among both data.sources and data.targets.")
     targets = targets or [name for name in domains if name not in sources]
-    sources = sources or [name for name in domains if name not in targets]
+    # Beside a plain `train`, a further folder is more likely another test set than a source.
+    if not sources and all(item.domain for item in found.items if item.split == "train"):
+        sources = [name for name in domains if name not in targets]
     for name in targets:
         refuse_as_a_test_sets_name(name)
     items = [

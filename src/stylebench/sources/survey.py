@@ -31,7 +31,7 @@ def survey(
     """Returns the images below `root`. If there is no test split, any `val` split becomes it."""
     if patterns and (sources or targets):
         raise StylebenchError("Give data.splits, or data.sources and data.targets, but not both.")
-    found = _listed(root, label, patterns, by_domain=bool(sources or targets))
+    found = _listed(root, label, patterns, [*sources, *targets] or None)
     if sources or targets:
         found = with_targets(found, sources, targets)
     for name in {item.split for item in found.items} - SPLITS.keys():
@@ -58,7 +58,7 @@ def survey(
 
 
 def domains_in(root: Path, label: str | None = None) -> list[str]:
-    return domains_of(_listed(root, label, None, by_domain=True))
+    return domains_of(_listed(root, label, None, domains=[]))
 
 
 def sources_of(items: Sequence[Item]) -> Iterator[Path | IO[bytes]]:
@@ -72,7 +72,9 @@ def sources_of(items: Sequence[Item]) -> Iterator[Path | IO[bytes]]:
         yield from (io.BytesIO(cell) for row, cell in enumerate(image_bytes(file)) if row in rows)
 
 
-def _listed(root: Path, label: str | None, patterns: Patterns | None, by_domain: bool) -> Survey:
+def _listed(
+    root: Path, label: str | None, patterns: Patterns | None, domains: Sequence[str] | None
+) -> Survey:
     if root.suffix.lower() in image_list.SUFFIXES and root.is_file():
         if patterns:
             raise StylebenchError(f"data.splits is not for a list. Give {root} a column `split`.")
@@ -86,7 +88,7 @@ def _listed(root: Path, label: str | None, patterns: Patterns | None, by_domain:
     tables = [file for file in files if file.suffix.lower() == ".parquet"]
     if patterns and tables and not any(CLASS in pattern for pattern in patterns.values()):
         return _tables(root, tables, label, patterns)
-    in_folders = survey_folders(root, files, patterns, by_domain)
+    in_folders = survey_folders(root, files, patterns, domains)
     if patterns or not tables:
         return in_folders
     if len(in_folders.classes) < 2:
