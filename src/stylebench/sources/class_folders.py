@@ -63,7 +63,7 @@ def survey_folders(
     patterns: Patterns | None = None,
     domains: Sequence[str] | None = None,
 ) -> Survey:
-    """Returns the images. With `domains`, top folders are domains: those, and all that name no split."""
+    """Returns the images. Given `domains`, those and all top folders but splits are domains."""
     pictures, skipped = {}, []
     for file in files:
         if reason := why_unreadable(file):
