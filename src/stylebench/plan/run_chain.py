@@ -113,6 +113,7 @@ class RunChain:
             training=experiment.training.resolved,
             **method.resolved,
             **({"pretrained": True} if "pretrained" in inputs else {}),
+            **({"tested_last": last} if (last := experiment.data.tested_last) else {}),
             seed=seed,
         )
 

@@ -1,12 +1,14 @@
 """Words for captions: at what scale results were measured, and what they were made from."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from stylebench.plan.plan import Plan
 from stylebench.report.provenance import input_checksums
+from stylebench.sources.domains import TARGET_MEAN
 from stylebench.sources.listing import printable
-from stylebench.spec.data import OWN
+from stylebench.spec.data import OWN, DataSettings
 from stylebench.spec.experiment import Experiment
 from stylebench.store.aliases import Aliases
 from stylebench.store.failures import failure_in
@@ -53,12 +55,35 @@ def _scale(plan: Plan, name: str) -> str:
     origin = f"the file {printable(model.weights.name)}" if model.weights else "pretrained weights"
     untuned = " as its file initialises it" if model.file else " trained from scratch"
     network += f" fine-tuned from {origin}" if model.is_pretrained else untuned
+    stylizer = f"{style.stylizer} {style.encoder.architecture} stylizer at {style.depth}"
+    has_stylizer = "stylizer" in experiment.style_files or any(
+        "stylizer" in step.inputs
+        for step in plan.lineage(
+            s for r in plan.runs if r.experiment == name for s in r.steps.values()
+        )
+    )
     return (
         f"{'Reduced study' if _is_reduced(experiment) else 'Scale'}: {experiment.data.title}, "
-        f"{images['train']:,} training and {images['test']:,} test images{scale}, {network}, "
-        f"{experiment.training.epochs}-epoch schedule, {style.stylizer} "
-        f"{style.encoder.architecture} stylizer at {style.depth} and {style.size or extent.side} px"
+        f"{images['train']:,} training and {images['test']:,} test images{scale}"
+        f"{_domains(experiment.data, images)}, {network}, "
+        f"{experiment.training.epochs}-epoch schedule"
+        + (
+            f", {stylizer} and {style.size or extent.side} px"
+            if has_stylizer
+            else f" at {extent.side} px"
+        )
         + (f", on {' and '.join(hardware)}." if hardware else ".")
+    )
+
+
+def _domains(data: DataSettings, images: Mapping[str, Any]) -> str:
+    """Return the words on a folder's source domains and named test sets, if it has any."""
+    sources = data.listed.sources if data.listed else ()
+    tests = (f"{n} ({images[n]:,})" if n in images else n for n in data.named_tests)
+    return (
+        f" of {' + '.join(sources)}" * bool(sources)
+        + f", also tested on {', '.join(tests)}" * bool(data.named_tests)
+        + f" ({TARGET_MEAN} weighs these equally)" * bool(data.means)
     )
 
 

@@ -8,14 +8,34 @@ from pathlib import Path
 from typing import IO
 
 from stylebench.errors import StylebenchError
+from stylebench.sources import image_list
 from stylebench.sources.class_folders import survey_folders
-from stylebench.sources.listing import Item, Survey, files_below, without_training
+from stylebench.sources.domains import domains_of, refuse_as_a_test_sets_name, with_targets
+from stylebench.sources.listing import SPLITS, Item, Survey, files_below, without_training
 from stylebench.sources.patterns import CLASS, Patterns
 
+WITH_A_LIST = "If it has a column of splits, some lines should say `train`."
+WITH_A_FOLDER = (
+    "It should hold <class>/<images>, train/<class>/<images>, or Parquet files with the images' "
+    "bytes in them; or name a CSV file that lists the images."
+)
 
-def survey(root: Path, label: str | None = None, patterns: Patterns | None = None) -> Survey:
+
+def survey(
+    root: Path,
+    label: str | None = None,
+    patterns: Patterns | None = None,
+    sources: Sequence[str] = (),
+    targets: Sequence[str] = (),
+) -> Survey:
     """Returns the images below `root`. If there is no test split, any `val` split becomes it."""
-    found = _listed(root, label, patterns)
+    if patterns and (sources or targets):
+        raise StylebenchError("Give data.splits, or data.sources and data.targets, but not both.")
+    found = _listed(root, label, patterns, [*sources, *targets] or None)
+    if sources or targets:
+        found = with_targets(found, sources, targets)
+    for name in {item.split for item in found.items} - SPLITS.keys():
+        refuse_as_a_test_sets_name(name)
     if unused := (patterns or {}).keys() - {item.split for item in found.items}:
         raise StylebenchError(f"data.splits.{min(unused)} matches no labelled image in {root}.")
     if len(trained := {item.label for item in found.items if item.split == "train"}) < 2:
@@ -23,28 +43,42 @@ def survey(root: Path, label: str | None = None, patterns: Patterns | None = Non
         classes = [f"only the class {name}" for name in trained] or ["no class"]
         raise StylebenchError(
             f"{root} has training images of {classes[0]}, and at least 2 are "
-            "needed. It should hold <class>/<images>, train/<class>/<images>, or Parquet files "
-            f"with the images' bytes in them.{why}"
+            f"needed. {WITH_A_LIST if found.is_a_list else WITH_A_FOLDER}{why}"
         )
     items = [item for item in found.items if item.label in trained]
+    if lost := {item.split for item in found.items} - {*SPLITS, *(item.split for item in items)}:
+        raise StylebenchError(f"The test set {min(lost)} has none of the training images' classes.")
     if all(item.split != "test" for item in items):
         items = [item._replace(split="test") if item.split == "val" else item for item in items]
-    untrained = (without_training(root, item) for item in found.items if item.label not in trained)
+    untrained = (
+        without_training(found.root, item) for item in found.items if item.label not in trained
+    )
     classes = [name for name in found.classes if name in trained]
-    return Survey(root, classes, items, [*found.skipped, *untrained])
+    return found._replace(classes=classes, items=items, skipped=[*found.skipped, *untrained])
+
+
+def domains_in(root: Path, label: str | None = None) -> list[str]:
+    return domains_of(_listed(root, label, None, domains=[]))
 
 
 def sources_of(items: Sequence[Item]) -> Iterator[Path | IO[bytes]]:
     for file, of_file in groupby(items, lambda item: item.file):
-        if (rows := {item.row for item in of_file}) == {None}:
-            yield file
+        own = [item.row for item in of_file]
+        if (rows := set(own)) == {None}:
+            yield from [file] * len(own)  # a list may name a file twice
             continue
         from stylebench.sources.parquet import image_bytes
 
         yield from (io.BytesIO(cell) for row, cell in enumerate(image_bytes(file)) if row in rows)
 
 
-def _listed(root: Path, label: str | None, patterns: Patterns | None) -> Survey:
+def _listed(
+    root: Path, label: str | None, patterns: Patterns | None, domains: Sequence[str] | None
+) -> Survey:
+    if root.suffix.lower() in image_list.SUFFIXES and root.is_file():
+        if patterns:
+            raise StylebenchError(f"data.splits is not for a list. Give {root} a column `split`.")
+        return image_list.survey_list(root, label)
     if root.is_file():
         return _tables(root, [root], label, patterns)
     try:
@@ -54,7 +88,7 @@ def _listed(root: Path, label: str | None, patterns: Patterns | None) -> Survey:
     tables = [file for file in files if file.suffix.lower() == ".parquet"]
     if patterns and tables and not any(CLASS in pattern for pattern in patterns.values()):
         return _tables(root, tables, label, patterns)
-    in_folders = survey_folders(root, files, patterns)
+    in_folders = survey_folders(root, files, patterns, domains)
     if patterns or not tables:
         return in_folders
     if len(in_folders.classes) < 2:

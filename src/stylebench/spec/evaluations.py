@@ -24,6 +24,9 @@ from stylebench.spec.style import BankSettings
 STYLED, UNSEEN = "styled_", "unseen"
 # The metrics that are times, which no seed repeats, and the step whose record holds each.
 TIMES = {"train_hours": "train", "test_seconds": "timing", "fusion_seconds": "timing"}
+STYLE_FILES = ("stylizer", "bank", "distances")
+# What the reports work out from the clean test's predictions on a user's images, and its heading.
+BALANCED = {"balanced_accuracy": "balanced accuracy", "macro_f1": "macro-F1"}
 CROSS_FITTED = "Each half of a split is scored with the β that is best on its other half."
 
 
@@ -93,6 +96,7 @@ class Evaluation(NamedTuple):
 class Evaluations(Recipe):
     """A recipe with the settings of its evaluations."""
 
+    evaluate: tuple[str, ...] | None = None  # which it has unasked, besides `clean`; by default all
     fgsm: FgsmSettings = FgsmSettings()
     pgd: PgdSettings = PgdSettings()
     fusion: FusionSettings = FusionSettings()
@@ -105,13 +109,31 @@ class Evaluations(Recipe):
         return {evaluation.name: evaluation for evaluation in declared}
 
     @property
+    def standard(self) -> dict[str, Evaluation]:
+        """Those that have standard tables, and that `evaluate` leaves on."""
+        offered = {name: one for name, one in self.evaluations().items() if one.tables}
+        chosen = offered if self.evaluate is None else ("clean", *self.evaluate)
+        return {name: one for name, one in offered.items() if name in chosen}
+
+    @property
+    def style_files(self) -> list[str]:
+        """The style files that it shows: all, or under `evaluate` those that it uses."""
+        used = {need for method in self.methods.values() for need in method.needs}
+        for one in self.standard.values():
+            used.update(one.needs)
+            if one.copies:
+                used.update(["stylizer"] if one.copies.banks else ["stylizer", "bank"])
+        return [kind for kind in STYLE_FILES if self.evaluate is None or kind in used]
+
+    @property
     def metrics(self) -> dict[str, str]:
         """Every metric of the experiment, with the name of the evaluation behind it."""
-        return {m: name for name, one in self.evaluations().items() for m in one.metrics} | TIMES
+        scored = {m: name for name, one in self.evaluations().items() for m in one.metrics}
+        return scored | dict.fromkeys(BALANCED if self.data.folder else (), "clean") | TIMES
 
     @property
     def tables(self) -> dict[str, StandardTable]:
-        return {name: t for one in self.evaluations().values() for name, t in one.tables.items()}
+        return {name: t for one in self.standard.values() for name, t in one.tables.items()}
 
 
 Declaration = Callable[[Evaluations, Sequence[str]], Iterator[Evaluation]]
@@ -137,6 +159,13 @@ def clean(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
             note=f"{bins} A small test set overstates it.",
         ),
     }
+    if given.data.has_unequal_classes:
+        tables["main"] = StandardTable(
+            "Top-1 accuracy, balanced accuracy and macro-F1 (%) after the last epoch.",
+            {"top1": "top-1", **BALANCED},
+            "metric",
+            note="The classes are of unequal size; the last two measures weigh them equally.",
+        )
     metrics: dict[str, dict[str, float]] = {"top1": {}, "top5": {}, "ece": {}}
     yield Evaluation("clean", "clean", {"epochs": epochs}, metrics, len(epochs), tables)
 
@@ -172,12 +201,14 @@ def pgd(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
     if not settings.epsilons:
         return
     attacked = min(settings.images or images, images)
-    pairs = ((a, *_attacked(a, epsilon)) for epsilon in settings.epsilons for a in ("fgsm", "pgd"))
+    has_fgsm = given.evaluate is None or "fgsm" in given.evaluate
+    attacks = ("fgsm", "pgd") if has_fgsm else ("pgd",)
+    pairs = ((a, *_attacked(a, epsilon)) for epsilon in settings.epsilons for a in attacks)
     note = f"PGD takes {settings.steps} steps from a random start."
     if attacked < images:
-        note += f" It attacks the first {attacked:,} test images, and FGSM all."
+        note += f" It attacks the first {attacked:,} test images{', and FGSM all' * has_fgsm}."
     table = StandardTable(
-        "Top-1 accuracy (%) under white-box PGD, beside FGSM.",
+        f"Top-1 accuracy (%) under white-box PGD{', beside FGSM' * has_fgsm}.",
         {name: f"{attack.upper()} {heading}" for attack, name, heading in pairs},
         "metric",
         note=note,
