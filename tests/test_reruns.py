@@ -321,8 +321,8 @@ def test_keeping_never_reaches_back_past_the_last_start(project):
 def test_a_networks_definition(project):
     edit(
         project / "src/stylebench/spec/training.py",
-        "return self.width or",
-        "return 2 * self.width or",
+        "return self.width or self.network.width,",
+        "return 2 * (self.width or self.network.width),",
     )
     assert due(project)[0]["train"] == METHODS
 

@@ -118,7 +118,9 @@ def test_heavy_steps_ask_slurm_for_what_they_need_and_the_rest_run_here(project,
         gpus = 2 if rule == "train" else 1
         assert (job["JobState"], job["Account"], job["Partition"]) == ("COMPLETED", "00123", "gpu")
         assert (job["TresPerJob"], job["NumCPUs"]) == (f"gres:gpu:{gpus}", str(3 * gpus))
-        assert (job["TimeLimit"], job["Requeue"], job["NumNodes"]) == ("00:15:00", "1", "1")
+        # Only the job of four or five evaluations adds a whole minute to the 15 for starting.
+        limit = "00:16:00" if rule == "evaluate" else "00:15:00"
+        assert (job["TimeLimit"], job["Requeue"], job["NumNodes"]) == (limit, "1", "1")
         assert 6000 * gpus <= int(job["MinMemoryNode"].removesuffix("M")) < 6100 * gpus
     with chdir(project):
         records = [Record.load(f"train/{folder.name}") for folder in finished(project, "train")]
