@@ -27,7 +27,9 @@ def test_every_table_and_figure_is_made(results):
 
 def test_every_cell_is_measured_and_none_claims_a_reproduction(results):
     cells = pd.read_csv(results / "cells.csv")
-    assert ",".join(cells) == "table,row,column,seeds,mean,ci95,authors_protocol,published,status"
+    columns = "table,row,column,seeds,mean,ci95,authors_protocol,published,status,gpu_hours_left"
+    assert ",".join(cells) == columns
+    assert not cells["gpu_hours_left"].any()
     assert len(cells.dropna(subset=["mean", "authors_protocol", "published"])) == len(cells) == 235
     assert cells["status"].str.startswith("not comparable: reduced").all()
 

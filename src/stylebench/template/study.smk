@@ -9,7 +9,6 @@ include: WORKFLOW
 
 
 rule study:
-    """The default target: all that the rule `all` makes."""
     """What runs by default. Add the outputs of your own rules here."""
     input:
         rules.all.input,
