@@ -10,7 +10,7 @@ from stylebench.sources.data_dir import PIXELS
 from stylebench.store.aliases import Aliases, Declaration
 from stylebench.store.failures import has_failed
 from stylebench.store.history import History
-from stylebench.store.layout import COPIES, folder_of, result_of
+from stylebench.store.layout import COPIES, PATHS, folder_of, result_of
 from stylebench.store.record import Record, has_record
 from stylebench.store.releases import RELEASE, correction_of, is_of_the_release
 from stylebench.store.step import Step
@@ -68,7 +68,8 @@ class Resolver:
             return False
         names = [result_of(step.id).name, *[PIXELS] * (new / PIXELS).exists()]
         if is_same := filecmp.cmpfiles(old, new, names, shallow=False)[0] == names:
-            shutil.copy(new / COPIES, old)
+            for name in (COPIES, PATHS):
+                shutil.copy(new / name, old)
         return is_same
 
     def save(self, reason: str = "") -> None:

@@ -16,7 +16,7 @@ from stylebench.sources.reading import as_seen, as_square, each_source, read_all
 from stylebench.sources.selection import LEAST_KEPT_BY_A_CROP, select
 from stylebench.sources.survey import survey
 from stylebench.steps.job import Job, Stats
-from stylebench.store.layout import COPIES, SKIPPED
+from stylebench.store.layout import COPIES, PATHS, SKIPPED
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +50,9 @@ def run(job: Job) -> Stats:
     selection = subset(found, selection, most)
     data = as_dataset(found, selection, images, given["stream"])
     data.save(job.output)
-    groups = {name: [selection.groups[i] for i in selection.splits[name]] for name in data.tests}
-    write_text(job.output.with_name(COPIES), json.dumps(groups))
+    for file, of_image in ((COPIES, selection.groups.get), (PATHS, found.name_of)):
+        by_split = {name: list(map(of_image, rows)) for name, rows in selection.splits.items()}
+        write_text(job.output.with_name(file), json.dumps(by_split))
     if not given["stream"]:
         pixels.unlink()
     for path, reason in selection.skipped:

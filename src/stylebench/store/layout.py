@@ -20,6 +20,7 @@ LOCK = "lock"
 CURVES = "curves.csv"
 SKIPPED = "skipped.json"
 COPIES = "copies.json"
+PATHS = "paths.json"
 SIDE_BY_SIDE = "side-by-side.png"
 RUN_FILE = "run.xz"  # an imported run's only file
 REFUSED = "refused.safetensors"
