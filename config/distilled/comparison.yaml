@@ -2,6 +2,9 @@
 # seed. A study that extends this gives the data, the network and the schedule.
 seeds: [0, 1, 2, 3, 4]
 
+evaluate: [] # but for what the tables name
+decimals: 2
+
 experiments:
   exact: {style: {stylizer: exact}}
   distilled: {style: {stylizer: distilled}}

@@ -181,11 +181,14 @@ def asked_of_slurm(resource):
 
 
 # The resources of a job that goes to Slurm, or that takes its turn on this machine's GPUs.
-HEAVY = {"gpu_slots": gpu_slots, **{name: asked_of_slurm(name) for name in RESOURCES}}
+HEAVY = {
+    "gpu_slots": gpu_slots,
+    # A first seed may become ready, as when the decoder ends, after later ones are in Slurm's queue.
+    "nice": lambda wildcards: 1000 * seeds_before(wildcards),
+    **{name: asked_of_slurm(name) for name in RESOURCES},
+}
 PLANNED = [] if READ_ONLY.get() else PLAN.reported
 FIRST = len(STUDY.seeds) + 1
-# A first seed may become ready, as when the decoder ends, after later ones are in Slurm's queue.
-HEAVY["nice"] = lambda wildcards: 1000 * seeds_before(wildcards)
 LOGS = PLAN.reported.parent / "logs"
 RUNS = awaited({step for run in PLAN.runs for name in run.steps for step in PLAN.reads(run, name)})
 METRICS, README, PAGE = outputs.metrics(PLAN), outputs.readme(PLAN), outputs.page(PLAN)

@@ -26,6 +26,21 @@ rule pack_images:
         run_job("packed/{wildcards.name}")
 
 
+rule corrupt_test_images:
+    """Put the test images through the common corruptions once, for all runs."""
+    input:
+        data=made("data"),
+    output:
+        "results/_store/corrupted/{name}/done",
+    log:
+        "results/_store/corrupted/{name}/job.log",
+    threads: cpus
+    resources:
+        **HEAVY,
+    shell:
+        run_job("corrupted/{wildcards.name}")
+
+
 rule read_folder:
     """Read a folder of the user's images as squares, and list those that are left out."""
     output:

@@ -22,6 +22,8 @@ rule evaluate:
         data=made("data"),
         weights=made("train"),
         stylised=made("stylised"),
+        corrupted=made("corrupted"),
+        cue_conflict=made("cue_conflict"),
         stylizer=made("stylizer"),
         bank=made("bank"),
     output:

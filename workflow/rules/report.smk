@@ -47,6 +47,22 @@ rule figure:
         run_job("figure/{wildcards.name:q}")
 
 
+rule vector_figure:
+    """Draw any figure as PDF or SVG, without its title and caption."""
+    input:
+        outputs.figure(PLAN, "{name}"),
+    output:
+        outputs.figure(PLAN, "{name}", "{form}"),
+    log:
+        LOGS / "figure {name}.{form}.log",
+    wildcard_constraints:
+        name=one_of(outputs.figures(PLAN)),
+        form=one_of(outputs.VECTORS),
+    localrule: True
+    shell:
+        run_job("vector_figure/{wildcards.name:q}.{wildcards.form}")
+
+
 rule cells:
     """List every declared cell beside its published number, and judge the claims."""
     input:
@@ -61,7 +77,7 @@ rule cells:
         run_job("cells")
 
 
-if STUDY.main:
+if PLAN.standard:
 
     rule tables:
         """Write the standard tables."""
@@ -90,20 +106,22 @@ if STUDY.main:
             run_job("charts")
 
 
-if PLAN.samples:
+for number, (experiment, inputs) in enumerate(PLAN.sampled.items(), 1):
 
-    rule samples:
+    rule:
         """Draw the data, each method's augmentation, and the stylizer's work."""
+        name:
+            "samples" if STUDY.main else f"samples_{number}"
         input:
             plan=PLANNED,
-            steps=markers(PLAN.samples.steps),
+            steps=markers(inputs.steps),
         output:
-            outputs.samples(PLAN),
+            outputs.samples(PLAN, experiment),
         log:
-            LOGS / "samples.log",
+            LOGS / f"{STUDY.name_of(experiment, 'samples')}.log",
         localrule: True
         shell:
-            run_job("samples")
+            run_job(shlex.quote(f"samples/{experiment}"))
 
 
 if outputs.style_files(PLAN):

@@ -10,6 +10,39 @@ rule fetch_pretrained:
         run_job("pretrained/{wildcards.name}")
 
 
+rule hold_out_validation:
+    """Set apart the images on which a grid's trials are scored."""
+    input:
+        data=made("data"),
+    output:
+        "results/_store/validation/{name}/done",
+    log:
+        "results/_store/validation/{name}/job.log",
+    priority: FIRST
+    threads: cpus
+    resources:
+        **HEAVY,
+    shell:
+        run_job("validation/{wildcards.name}")
+
+
+rule choose_settings:
+    """Score a grid's trials on the validation images, and choose the best."""
+    input:
+        data=made("data"),
+        trials=made("trial"),
+    output:
+        "results/_store/choice/{name}/done",
+    log:
+        "results/_store/choice/{name}/job.log",
+    priority: FIRST
+    threads: cpus
+    resources:
+        **HEAVY,
+    shell:
+        run_job("choice/{wildcards.name}")
+
+
 rule train:
     """Train one method with one seed. Keep the last and the best epoch's weights, and the curves."""
     input:
@@ -18,6 +51,7 @@ rule train:
         stylizer=made("stylizer"),
         bank=made("bank"),
         distances=made("distances"),
+        choice=made("choice"),
     output:
         "results/_store/train/{name}/done",
     log:

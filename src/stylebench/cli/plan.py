@@ -61,7 +61,8 @@ class View:
         if not study.only:
             self.selection = self.selection._replace(figures=frozenset(study.figures))
         self.runs, self.steps = plan.selected(self.selection)
-        self.steps += plan.samples.steps if plan.samples and plan.wanted is None else []
+        if plan.wanted is None:
+            self.steps += [step for inputs in plan.sampled.values() for step in inputs.steps]
         self.steps = [] if plan.wanted == [] and not study.partial else self.steps
 
     def price(self, selection: Selection) -> Price:

@@ -13,6 +13,7 @@ from stylebench.cli.study_arguments import started_plans
 from stylebench.errors import Interrupted
 from stylebench.plan.plan import Plan
 from stylebench.plan.prices import Prices, hours_text
+from stylebench.plan.titles import title_of
 from stylebench.store.failures import ATTEMPT, failure_in
 from stylebench.store.layout import BEGUN, LOCK, LOG, folder_of
 from stylebench.store.record import is_finished
@@ -43,14 +44,10 @@ def _lines(plan: Plan) -> Iterator[str]:
         f"{plan.study.name}: {done} of {len(runs)} runs done; "
         f"{hours_text(price.gpu_hours)} GPU-hours in the others."
     )
-    of_run = {step: run for run in plan.runs for step in run.steps.values()}
     for step in plan.steps.values():
         if is_finished(step) or not (log := folder_of(step.id) / LOG).is_file():
             continue
-        run = of_run.get(step.id)
-        name = (
-            f"{step.kind} {f'{run.experiment}/{run.method} seed {run.seed}' if run else step.label}"
-        )
+        name = title_of(plan, step)
         attempt = log.read_text("utf-8", "replace").rpartition(ATTEMPT)[2]
         failure = failure_in(log)
         if _is_locked(step) and not failure:

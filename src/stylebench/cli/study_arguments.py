@@ -19,6 +19,10 @@ from stylebench.store.layout import STORE
 
 def add_study(parser: ArgumentParser) -> None:
     parser.add_argument("study", type=Path, metavar="STUDY.yaml")
+    add_config(parser)
+
+
+def add_config(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--config", nargs="+", default=[], metavar="KEY=VALUE", help="overrides, as for snakemake"
     )

@@ -140,7 +140,7 @@ class Builder:
         if name in EXTENTS:
             return self.data(DataSettings.model_validate({"name": name}))
         source = self.source(name)
-        reader = name if name in IMAGE_SETS else "pictures"
+        reader = name if name in (*IMAGE_SETS, "cue_conflict") else "pictures"
         return self.add(
             "data",
             name,

@@ -17,7 +17,7 @@ from stylebench.plan.run_chain import RunChain
 from stylebench.plan.selection import select
 from stylebench.plan.upgrade import Resolver
 from stylebench.spec.data import OWN
-from stylebench.spec.declarations import DRAWINGS, MAIN, FigureSettings
+from stylebench.spec.declarations import DRAWINGS, FigureSettings
 from stylebench.spec.study import Study
 from stylebench.spec.style import BankSettings
 from stylebench.store.code import SOURCE_ROOT, text_digest
@@ -90,7 +90,7 @@ def _plan(study: Study, resolver: Resolver, imports: bool) -> Plan:
         runs=runs,
         missing={run.experiment: missing[run.experiment] for run in blocked},
         figures={name: inputs for name, inputs in figures.items() if inputs},
-        samples=_samples(chains[MAIN]) if study.main and MAIN not in missing else None,
+        sampled={name: _samples(chains[name]) for name in study.standard if name not in missing},
         report_code=_report_code(),
         blocked=blocked,
         blocked_steps=as_if_here.steps if blocked else {},
@@ -98,7 +98,7 @@ def _plan(study: Study, resolver: Resolver, imports: bool) -> Plan:
         steps=builder.steps,  # last, when the arguments above have added theirs
     )
     if any(run.file for run in runs):
-        drawn = [s for of in (plan.samples, *plan.figures.values()) if of for s in of.steps]
+        drawn = [s for of in (*plan.sampled.values(), *plan.figures.values()) for s in of.steps]
         needed = plan.lineage([*drawn, *(step for run in runs for step in run.steps.values())])
         plan.steps = {step.id: step for step in needed}
     plan.wanted = _wanted_steps(plan)
@@ -135,7 +135,7 @@ def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, 
         for measure in figure.measures(experiment).values():
             wanted[measure[:2]].update(DRAWINGS[figure.draw].evaluations)
     for name, settings in study.experiments.items():
-        unasked = study.main or settings.evaluate is not None
+        unasked = name in study.standard
         for evaluation in settings.standard.values():
             for method in evaluation.methods or (settings.methods if unasked else ()):
                 wanted[name, method].add(evaluation.name)
@@ -179,4 +179,4 @@ def _samples(chain: RunChain) -> FigureInputs:
     for name, method in experiment.methods.items():
         if "bank" in method.needs:
             named[f"bank of {name}"] = chain.bank(experiment.bank_of(name), seed)
-    return FigureInputs(experiment=MAIN, named=named)
+    return FigureInputs(experiment=chain.name, named=named)

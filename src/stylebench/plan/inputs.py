@@ -15,6 +15,7 @@ from tqdm import tqdm
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
 from stylebench.sources.catalogue import ARCHIVES, IMAGE_SETS
+from stylebench.sources.corruptions import published_files, published_folder
 from stylebench.sources.data_dir import image_files, parquet_shards
 from stylebench.sources.imagenet import ImageClass, find_classes
 from stylebench.sources.listing import Survey, place_of
@@ -27,6 +28,8 @@ LAYOUTS = {
     "imagenet": "its train/ and val/, or its files as they were downloaded,",
     "paintings": "image files",
     "photos": "image files",
+    "cue_conflict": "the images of stimuli/style-transfer-preprocessed-512, from "
+    "github.com/rgeirhos/texture-vs-shape,",
 }
 # A shared file system answers many questions at once far faster than one after the other.
 THREADS = 16
@@ -73,6 +76,13 @@ def caltech256_split(study: Study) -> Source | None:
     if not (names := sorted(file.name for file in image_files(folder))):
         raise StylebenchError(f"folders.caltech256_train: there are no images in {folder}.")
     return Source(folder, digest(names), len(names))
+
+
+def published_corruptions(study: Study, dataset: str) -> Source | None:
+    if not (folder := published_folder(study.data_dir, dataset)):
+        return None
+    fingerprint = _content_fingerprint(published_files(folder), folder)
+    return Source(folder, fingerprint, IMAGE_SETS[dataset].extent.test)
 
 
 def data_fingerprint(data_dir: Path, dataset: str) -> str:

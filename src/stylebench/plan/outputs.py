@@ -7,16 +7,18 @@ from pathlib import Path
 from stylebench.plan.plan import Plan
 from stylebench.sources.data_dir import style_file
 from stylebench.sources.listing import summarised
+from stylebench.spec.study import OVERVIEW
 from stylebench.store.layout import SKIPPED, folder_of
 from stylebench.store.record import has_record
 from stylebench.store.step import Request, Step
 
-# Each report's rule, and the function that it runs: `(plan)`, or `(plan, name)` for a declared one.
+# Each report's rule, and the function that it runs: `(plan)`, or `(plan, name)` for one of several.
 REPORTS = {
     "metrics": "stylebench.report.exports:write_metrics",
-    "tables": "stylebench.report.tables.standard:write_tables",
+    "tables": "stylebench.report.tables.write:write_tables",
     "charts": "stylebench.report.figures.write:write_charts",
-    "samples": "stylebench.report.figures.samples:write_samples",
+    "samples": "stylebench.report.figures.write:write_samples",
+    "vector_figure": "stylebench.report.figures.write:write_vector_figure",
     "table": "stylebench.report.tables.declared:write_declared_table",
     "figure": "stylebench.report.figures.write:write_declared_figure",
     "cells": "stylebench.report.exports:write_cells",
@@ -26,8 +28,9 @@ REPORTS = {
     "track": "stylebench.tracking.sync:track",
 }
 SKIPPED_NAMED = 10
-SUFFIXES = (".csv", ".html", ".md", ".png", ".safetensors", ".tex")
-TABLE_FORMS = ("csv", "md", "tex")
+SUFFIXES = (".csv", ".html", ".md", ".pdf", ".png", ".safetensors", ".svg", ".tex")
+TABLE_FORMS, VECTORS = ("csv", "md", "tex"), ("pdf", "svg")
+COPIED = ("stylised", "corrupted")  # the steps that store copies of the test images
 
 
 def metrics(plan: Plan) -> list[Path]:
@@ -40,20 +43,46 @@ def table(plan: Plan, name: str) -> list[Path]:
     return [plan.results / "tables" / f"{name}.{form}" for form in TABLE_FORMS]
 
 
-def figure(plan: Plan, name: str) -> Path:
-    return plan.results / "figures" / f"{name}.png"
+def figure(plan: Plan, name: str, form: str = "png") -> Path:
+    return plan.results / "figures" / f"{name}.{form}"
+
+
+def standard_table_names(plan: Plan) -> list[str]:
+    study = plan.study
+    own = [study.name_of(e, name) for e in plan.standard for name in study.tables_of(e)]
+    return [OVERVIEW] * study.has_overview + own
 
 
 def standard_tables(plan: Plan) -> list[Path]:
-    return [path for name in plan.study.standard_tables for path in table(plan, name)]
+    return [path for name in standard_table_names(plan) for path in table(plan, name)]
+
+
+def main_table(plan: Plan) -> Path | None:
+    """Returns the Markdown file that sums the study up, if it has standard results."""
+    return next((path for path in standard_tables(plan) if path.suffix == ".md"), None)
 
 
 def charts(plan: Plan) -> list[Path]:
-    return [figure(plan, name) for name in plan.study.charts]
+    study = plan.study
+    return [figure(plan, study.name_of(e, n)) for e in plan.standard for n in study.charts_of(e)]
 
 
-def samples(plan: Plan) -> list[Path]:
-    return [figure(plan, name) for name in plan.study.samples if plan.samples]
+def samples(plan: Plan, experiment: str) -> list[Path]:
+    study = plan.study
+    return [figure(plan, study.name_of(experiment, n)) for n in study.samples_of(experiment)]
+
+
+def figures(plan: Plan) -> dict[str, Path]:
+    """Returns the PNG file of every figure, by its name."""
+    paths = [path for experiment in plan.sampled for path in samples(plan, experiment)]
+    paths += [*charts(plan), *(figure(plan, name) for name in plan.figures)]
+    return {path.relative_to(plan.results / "figures").as_posix()[:-4]: path for path in paths}
+
+
+def vector_figures(plan: Plan) -> dict[Path, Path]:
+    """Returns each PDF or SVG that was asked for once, and so is kept up to date, with its PNG."""
+    paths = ((figure(plan, n, form), png) for n, png in figures(plan).items() for form in VECTORS)
+    return {path: png for path, png in paths if path.exists()}
 
 
 def cells(plan: Plan) -> list[Path]:
@@ -80,10 +109,9 @@ def style_files(plan: Plan) -> list[Path]:
 def results(plan: Plan) -> list[Path]:
     """Every table and figure that the study makes."""
     study = plan.study
-    tables = [p for name in (*study.standard_tables, *study.tables) for p in table(plan, name)]
-    figures = [*samples(plan), *(charts(plan) if study.main else [])]
-    figures += [figure(plan, name) for name in plan.figures]
-    return [*tables, *figures, *(cells(plan) if study.tables or study.claims else [])]
+    tables = [*standard_tables(plan), *(p for name in study.tables for p in table(plan, name))]
+    drawn = [*figures(plan).values(), *vector_figures(plan)]
+    return [*tables, *drawn, *(cells(plan) if study.tables or study.claims else [])]
 
 
 def reports(plan: Plan) -> list[Path]:
@@ -93,14 +121,14 @@ def reports(plan: Plan) -> list[Path]:
 def drawn_from(plan: Plan) -> dict[Path, list[str]]:
     """The files that are made from steps directly, and not from metrics, each with those steps."""
     steps = {figure(plan, name): inputs.steps for name, inputs in plan.figures.items()}
-    if plan.samples:
-        steps |= dict.fromkeys([*samples(plan), *style_files(plan)], plan.samples.steps)
-    return steps
+    for experiment, inputs in plan.sampled.items():
+        steps |= dict.fromkeys([*samples(plan, experiment), *style_files(plan)], inputs.steps)
+    return steps | {path: steps[png] for path, png in vector_figures(plan).items() if png in steps}
 
 
 def space_needed(steps: Iterable[Step]) -> str:
     """Returns a sentence on the disk and memory that the evaluations need, if that is much."""
-    evaluations = [s for s in steps if s.disk_gb and (s.kind == "stylised" or "train" in s.inputs)]
+    evaluations = [s for s in steps if s.disk_gb and (s.kind in COPIED or "train" in s.inputs)]
     if (disk := sum(step.disk_gb for step in evaluations)) < 1:
         return ""
     memory = Request.of_all(evaluations).memory_gb
@@ -128,9 +156,9 @@ def left_out(plan: Plan) -> list[str]:
 
 def closing_words(plan: Plan, planned: float) -> str:
     """Returns the main table, unless it predates the time `planned`, and the results' paths."""
-    main = plan.results / "tables" / "main.md"
-    is_fresh = main.is_file() and main.stat().st_mtime >= planned
-    lines = [main.read_text(encoding="utf-8")] if is_fresh else []
+    main = main_table(plan)
+    is_fresh = main and main.is_file() and main.stat().st_mtime >= planned
+    lines = [main.read_text(encoding="utf-8")] if main and is_fresh else []
     lines += left_out(plan)
     skipped = summarised(skipped_images(plan))
     lines += [f"Left out: {path}, since {why}" for path, why in skipped[:SKIPPED_NAMED]]

@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from stylebench.files import write_text
 from stylebench.plan.selection import Selection
-from stylebench.spec.declarations import Measure
+from stylebench.spec.declarations import MAIN, Measure
 from stylebench.spec.study import Study
 from stylebench.store.fingerprints import digest
 from stylebench.store.layout import RESULTS, STORE
+from stylebench.store.record import Record, has_record
 from stylebench.store.step import CURE, Step
 from stylebench.store.stored import read_model
 
@@ -50,7 +51,7 @@ class Plan(BaseModel):
     # For each experiment that can't run, what is missing and how to supply it.
     missing: dict[str, str]
     figures: dict[str, FigureInputs]
-    samples: FigureInputs | None = None
+    sampled: dict[str, FigureInputs] = {}  # for each experiment's standard samples
     report_code: str
     # The runs that wait for missing inputs, and their steps, which are here only to be priced.
     blocked: list[Run] = []
@@ -62,6 +63,17 @@ class Plan(BaseModel):
     def text(self) -> str:
         # A method's part that is null would be read back as one with its defaults.
         return self.model_dump_json(exclude_none=True)
+
+    @property
+    def standard(self) -> list[str]:
+        """The experiments with standard results, but for those whose runs all wait for inputs."""
+        planned = {run.experiment for run in self.runs}
+        return [name for name in self.study.standard if name in planned]
+
+    @property
+    def samples(self) -> FigureInputs | None:
+        """The inputs of the samples and the style files, in a study of one experiment."""
+        return self.sampled.get(MAIN) if self.study.main else None
 
     @property
     def results(self) -> Path:
@@ -99,6 +111,21 @@ class Plan(BaseModel):
 
     def step(self, step_id: str) -> Step:
         return self.steps.get(step_id) or self.blocked_steps[step_id]
+
+    def chosen_for(self, train: Step) -> int | None:
+        """Returns the number of the trial whose settings a tuned run has, once that is known."""
+        if (choice := train.inputs.get("choice")) is None:
+            return None
+        # The run's own record holds even if the choice was deleted, and came out otherwise.
+        known = next(filter(has_record, (train.id, choice)), None)
+        return int(Record.load(known).stats["chosen"]) if known else None
+
+    def settings_of(self, step: Step) -> dict[str, Any]:
+        """Returns what a step's job is told: for a tuned run, the chosen trial's settings."""
+        if (chosen := self.chosen_for(step)) is None:
+            return step.settings
+        trial = self.step(self.step(step.inputs["choice"]).inputs[f"trial{chosen}"])
+        return step.settings | {key: trial.settings[key] for key in ("training", "parts")}
 
     def selected(self, selection: Selection) -> tuple[list[Run], list[str]]:
         """A selection's runs, blocked ones too, and the further steps that its figures need."""

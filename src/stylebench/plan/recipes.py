@@ -31,11 +31,11 @@ def departures(study: Study, measure: Measure, uses_style: bool) -> list[str] | 
         return None
 
     def relevant(experiment: Experiment) -> dict[str, Any]:
-        parts: dict[str, Any] = dict.fromkeys(["data", "model", "training"], True)
+        parts: dict[str, Any] = dict.fromkeys(["data", "model", "training", "tuning"], True)
         parts |= {"methods": {measure.method}, "style": uses_style}
         parts |= {"styled_tests": measure.metric.startswith(STYLED)}
         parts |= {"fgsm": {"authors_scale"}}
         return experiment.model_dump(include={key: part for key, part in parts.items() if part})
 
     found = differences(relevant(study.experiments[measure.experiment]), relevant(recipe))
-    return [key for key in found if key not in FREE]
+    return [key for key in found if key not in FREE and not key.endswith(".typed")]

@@ -1,22 +1,27 @@
 """The steps of an experiment's runs. Each gets its own slice of the settings."""
 
+import copy
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 from stylebench.errors import StylebenchError
 from stylebench.plan import cost, step_times
-from stylebench.plan.builder import Builder
-from stylebench.plan.inputs import weights_fingerprint
+from stylebench.plan.builder import PACKING_CPUS, Builder
+from stylebench.plan.inputs import published_corruptions, weights_fingerprint
 from stylebench.plan.plan import Run
 from stylebench.plan.style_chain import StyleChain
+from stylebench.sources.corruptions import VARIANTS
 from stylebench.spec.evaluations import TIMES, Copies, Evaluation
 from stylebench.spec.methods import Method
 from stylebench.spec.recipe import BASELINE
 from stylebench.spec.style import BankSettings
+from stylebench.spec.tuning import Point
+from stylebench.store.step import Request
 
+CORRUPTED_IMAGES = 1000
 LOADERS = {
     "stylizer": "stylebench.style.stylizer:load_stylizer",
     "bank": "stylebench.style.bank:Bank",
@@ -24,7 +29,7 @@ LOADERS = {
 }
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     """Returns `name` made safe for a folder's name, which Snakemake and the shell read."""
     return re.sub(r"\W", "_", name, flags=re.ASCII)[:40]
 
@@ -78,7 +83,7 @@ class RunChain:
         name, file = self.experiment.model.name, self.experiment.model.weights
         return self.builder.add(
             "pretrained",
-            _plain(name),
+            plain(name),
             {},
             source_paths={"weights": file} if file else {},
             disk_gb=cost.weights_gb(self.experiment.model) / 2,
@@ -86,45 +91,115 @@ class RunChain:
             source=weights_fingerprint(file, "model.weights") if file else "hub",
         )
 
+    @cached_property
+    def corrupted(self) -> tuple[str, float]:
+        """The step that corrupts the test images, and the share of them that it takes."""
+        data, settings = self.experiment.data, self.experiment.corruptions
+        files = published_corruptions(self.builder.study, data.name)
+        images = (settings and settings.images) or (files.images if files else CORRUPTED_IMAGES)
+        splits = data.test_splits(self.builder.study.data_dir)
+        in_all = min(images * len(splits), data.extent.test)
+        step = self.builder.add(
+            "corrupted",
+            data.name,
+            {"data": self.data},
+            source_paths={"published": files.place} if files else {},
+            request=Request(gpus=0, cpus=PACKING_CPUS, memory_gb=2 * cost.memory_gb(data), gflop=0),
+            disk_gb=VARIANTS * in_all * 3 * data.extent.side**2 / 1e9,
+            images=images,
+            source=files and files.fingerprint,
+        )
+        return step, in_all / data.extent.test
+
+    @cached_property
+    def _validating(self) -> "RunChain":
+        """The chain of the trials, whose data has validation images in place of the test sets."""
+        data, other = self.experiment.data, copy.copy(self)
+        has_own = "val" in data.test_splits(self.builder.study.data_dir)
+        other.data = self.builder.add(
+            "validation",
+            data.name,
+            {"data": self.data},
+            request=Request(gpus=0, cpus=1, memory_gb=cost.memory_gb(data), gflop=0),
+            disk_gb=0 if data.streamed else cost.data_gb(data),
+            share=None if has_own else self.experiment.tuning.share,
+        )
+        other.style, other._validating = self.style.on(other.data), other
+        return other
+
+    def _choice(self, name: str, points: list[Point]) -> str:
+        """Adds a trial of each point, with the first seed, and the step that chooses among them."""
+        chain, seed = self._validating, self.builder.study.seeds[0]
+        trials = {f"trial{n}": chain._train(name, seed, point) for n, point in enumerate(points)}
+        label = self.builder.steps[trials["trial0"]].label.rpartition("-seed")[0]
+        gflop = len(points) * cost.evaluation_gflop(self.experiment)
+        return self.builder.add(
+            "choice",
+            label,
+            {"data": chain.data, **trials},
+            code=self.network_file,
+            request=self.style.request(gflop, rate=step_times.evaluation_rate(self.experiment)),
+            points=points,
+            balanced=self.experiment.data.has_unequal_classes,
+        )
+
     def train(self, name: str, seed: int) -> str:
-        experiment, method = self.experiment, self.experiment.methods[name]
-        inputs = {"data": self.data, **self._needed(method.needs, name, seed)}
+        if not (points := self.experiment.points_of(name)):
+            return self._train(name, seed, {})
+        # It is priced at the dearest point; `Plan.settings_of` gives its job the chosen one.
+        method = self.experiment.methods[name]
+        dearest = max(
+            points, key=lambda at: step_times.training_cost(self.experiment, method.at(at))
+        )
+        return self._train(name, seed, dearest, choice=self._choice(name, points))
+
+    def _train(self, name: str, seed: int, point: Point, **inputs: str) -> str:
+        experiment, method = self.experiment, self.experiment.methods[name].at(point)
+        inputs = {"data": self.data, **self._needed(method.needs, name, seed), **inputs}
         network_code = [f"{experiment.model.module}:build", *self.network_file]
         if experiment.model.is_pretrained:
             network_code.append(f"{experiment.model.module}:load_backbone")
             inputs["pretrained"] = self.pretrained
         # Named by content, not by the user's name for it: renaming a method retrains nothing.
-        recipe = "+".join(_plain(part.removesuffix(".py")) for part in method.parts) or "baseline"
+        recipe = "+".join(plain(part.removesuffix(".py")) for part in method.parts) or "baseline"
         gflop, seconds = step_times.training_cost(experiment, method)
         layers = cost.convolutions(experiment.model)
         request = self.style.request(gflop, layers, experiment.gpus, rate=gflop / seconds)
         if request.compile == "auto" and any(part.file for part in method.objectives.values()):
             # Compiled code would ignore its hooks, or refuse its second derivatives.
             request.compile = False
+        # A price is no part of a name.
+        named = experiment.points_of(name)[0] if "choice" in inputs else point
         return self.builder.add(
             "train",
-            f"{experiment.data.name}-{_plain(experiment.model.name)}-{recipe}-seed{seed}",
+            f"{experiment.data.name}-{plain(experiment.model.name)}-{recipe}-seed{seed}",
             inputs,
             code=[*network_code, *_code_of(method)],
             source_paths=method.files,
             request=request,
             disk_gb=cost.weights_gb(experiment.model),
             model=experiment.model.resolved,
-            training=experiment.training.resolved,
-            **method.resolved,
+            training=experiment.training_at(named).resolved,
+            **method.at(named).resolved,
             **({"pretrained": True} if "pretrained" in inputs else {}),
             **({"tested_last": last} if (last := experiment.data.tested_last) else {}),
             seed=seed,
         )
 
     def _needed(self, kinds: Sequence[str], method: str, seed: int) -> dict[str, str]:
-        bank = partial(self.bank, self.experiment.bank_of(method), seed)
-        return {kind: bank() if kind == "bank" else getattr(self.style, kind) for kind in kinds}
+        own: dict[str, Callable[[], str]] = {
+            "bank": partial(self.bank, self.experiment.bank_of(method), seed),
+            "corrupted": lambda: self.corrupted[0],
+            "cue_conflict": partial(self.builder.images, "cue_conflict"),
+        }
+        return {kind: own[kind]() if kind in own else getattr(self.style, kind) for kind in kinds}
 
     def evaluation(self, name: str, method: str, seed: int, train: str) -> str:
         evaluation = self.evaluations[name]
         if "seed" in evaluation.settings:
             evaluation = evaluation._replace(settings=evaluation.settings | {"seed": seed})
+        if "corrupted" in evaluation.needs:
+            evaluation = evaluation._replace(passes=evaluation.passes * self.corrupted[1])
         if evaluation.copies:
             return self._of_copies(evaluation, evaluation.copies, method, seed, train)
         return self._of_run(evaluation, train, self._needed(evaluation.needs, method, seed))
@@ -142,7 +217,8 @@ class RunChain:
         )
         request.shares_gpu &= evaluation.name not in TIMES.values()
         extent, disk_gb = self.experiment.data.extent, 0.0
-        if evaluation.metrics and not evaluation.is_attack:  # each pass leaves its logits
+        keeps_logits = not (evaluation.is_attack or "corrupted" in evaluation.needs)
+        if evaluation.metrics and keeps_logits:
             disk_gb = evaluation.passes * extent.test * extent.classes * 4 / 1e9
             request.memory_gb += 2 * disk_gb
         return self.builder.add(

@@ -5,8 +5,8 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from stylebench.errors import StylebenchError
-from stylebench.spec.declarations import Measure
-from stylebench.spec.study import STANDARD_CHARTS, Study
+from stylebench.spec.declarations import MAIN, Measure
+from stylebench.spec.study import STANDARD_CHARTS, TUNING, Study
 
 
 class Selection(NamedTuple):
@@ -33,7 +33,7 @@ def selections_of(study: Study) -> dict[str, Selection]:
         found[f"experiments/{name}"] = Selection.of(measures)
         found |= {f"methods/{name}/{m.method}": Selection.of([m]) for m in measures}
     if study.main:
-        standard = {"tables": study.standard_tables, "figures": STANDARD_CHARTS}
+        standard = {"tables": study.tables_of(MAIN), "figures": [*STANDARD_CHARTS, TUNING]}
         found |= {f"{g}/{n}": found["experiments/main"] for g in standard for n in standard[g]}
     for paper, prefix in study.papers.items():
         names = [key for key in found if key.startswith((f"tables/{prefix}", f"figures/{prefix}"))]

@@ -23,9 +23,15 @@ PICTURE_SIDE = 256
 class StyleChain:
     def __init__(self, builder: Builder, experiment: Experiment) -> None:
         self.builder, self.experiment, self.style = builder, experiment, experiment.style
-        self.data = builder.data(experiment.data)
+        self.data = self.trained_on = builder.data(experiment.data)
         self.side = self.style.size or experiment.data.extent.side
         self.label = f"{experiment.data.name}-{self.style.encoder.architecture}"
+
+    def on(self, data: str) -> "StyleChain":
+        """Returns the chain for a part of the training images. A student knows them by row."""
+        other = StyleChain(self.builder, self.experiment)
+        other.trained_on = data
+        return other
 
     def request(
         self,
@@ -138,7 +144,7 @@ class StyleChain:
         return self.builder.add(
             "student",
             self.builder.steps[self.exact].label,
-            {"data": self.data, "teacher": self.exact},
+            {"data": self.trained_on, "teacher": self.exact},
             request=self.request(cost.student_gflop(self.experiment), 2 * cost.VGG_CONVOLUTIONS),
             student=self.style.student,
         )

@@ -1,11 +1,13 @@
 """Words for captions: at what scale results were measured, and what they were made from."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from stylebench.plan.plan import Plan
 from stylebench.report.provenance import input_checksums
+from stylebench.report.tuning import choices_in
+from stylebench.sources.corruptions import PUBLISHED
 from stylebench.sources.domains import TARGET_MEAN
 from stylebench.sources.listing import printable
 from stylebench.spec.data import OWN, DataSettings
@@ -20,7 +22,6 @@ from stylebench.style.quality import Quality
 # The papers' shortest schedule.
 FULL_EPOCHS = 100
 MOST_RUNS_NAMED = 30
-INTERVALS = "Mean ± half its 95% interval, which covers both the seeds and the test images."
 
 
 def joined(*sentences: str) -> str:
@@ -38,7 +39,8 @@ def estimate_text(mean: float, ci95: float = math.nan, style: str = "z.1f") -> s
 def scale_of(plan: Plan, names: Iterable[str]) -> str:
     """Return a sentence on the data, network, schedule and hardware of each named experiment."""
     planned = {run.experiment for run in plan.runs}
-    return joined(*(_scale(plan, name) for name in dict.fromkeys(names) if name in planned))
+    names = [name for name in dict.fromkeys(names) if name in planned]
+    return joined(*(_scale(plan, name) for name in names), choices_in(plan, names))
 
 
 def _scale(plan: Plan, name: str) -> str:
@@ -139,6 +141,8 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
                 "The distilled stylizer is {student_db:.1f} dB from the exact one, and "
                 "{cropped_db:.1f} dB on crops.".format(**Record.load(step.id).stats)
             )
+        elif step.kind == "corrupted":
+            sentences.append(_corruptions_sentence(step))
         elif step.kind == "decoder":
             source = _source(plan.steps[step.inputs["data"]].label)
             verb = "was" if has_record(step.id) else "is to be"
@@ -159,6 +163,16 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
     for reason in (reason for step in sorted(imported) for reason in Record.load(step).kept):
         sentences.append(f"Some predate a code change that was declared harmless: {reason}.")
     return joined(*sentences, mixed_inputs(plan, steps))
+
+
+def _corruptions_sentence(step: Step) -> str:
+    images = f"up to {step.settings['images']:,} images of each split"
+    if step.settings["source"]:
+        return f"The corruptions of test are the published {PUBLISHED[step.label]}, on {images}."
+    return (
+        f"The corruptions were made here, on {images}, with ImageNet-C's strengths; "
+        "they are not comparable with results on the published files."
+    )
 
 
 def kept_reasons(steps: Iterable[Step]) -> list[str]:
@@ -199,24 +213,27 @@ def why_unfinished(plan: Plan, step_ids: Iterable[str]) -> str:
     return "not finished" if left else ""
 
 
-def unfinished_runs(plan: Plan) -> str:
-    """Return a sentence that names the unfinished runs, or "" if there are none."""
+def unfinished_runs(plan: Plan, experiments: Container[str]) -> str:
+    """Return a sentence that names the experiments' unfinished runs, or "" if there are none."""
+    runs = [run for run in plan.runs if run.experiment in experiments]
+    blocked = sum(run.experiment in experiments for run in plan.blocked)
     left = [
         f"{'' if plan.study.main else f'{r.experiment} '}{r.method} seed {r.seed}"
-        for r in plan.runs
+        for r in runs
         if why_unfinished(plan, r.steps.values())
     ]
     if len(left) > MOST_RUNS_NAMED:
-        count, total = (len(runs) + len(plan.blocked) for runs in (left, plan.runs))
+        count, total = len(left) + blocked, len(runs) + blocked
         return f"{count} of {total} runs are not finished, and are left out."
     return f"Not finished, and left out in whole or in part: {', '.join(left)}." if left else ""
 
 
-def standard_caption(plan: Plan) -> str:
-    """Return what every standard table and chart says about its study."""
-    steps = [step for run in plan.runs for step in run.steps.values()]
-    scale = scale_of(plan, plan.study.experiments)
-    return joined(scale, sources_of(plan, steps), unfinished_runs(plan))
+def standard_caption(plan: Plan, experiments: Sequence[str]) -> str:
+    """Return what every standard table and chart says about its experiments."""
+    steps = [s for run in plan.runs if run.experiment in experiments for s in run.steps.values()]
+    return joined(
+        scale_of(plan, experiments), sources_of(plan, steps), unfinished_runs(plan, experiments)
+    )
 
 
 def decoder_quality(records: Iterable[Record]) -> list[str]:

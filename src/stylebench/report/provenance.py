@@ -11,9 +11,10 @@ from stylebench.store.step import Step
 
 def settings_of(plan: Plan, run: Run) -> dict[str, Any]:
     """Return a run's training settings, with those of its inputs, such as the decoder."""
-    settings = dict(plan.steps[run.train].settings)
+    settings = dict(plan.settings_of(plan.steps[run.train]))
     settings["parts"] = dict(settings["parts"])
     inputs = {name: plan.steps[step] for name, step in plan.steps[run.train].inputs.items()}
+    inputs.pop("choice", None)
     if "stylizer" in inputs:
         if inputs["stylizer"].kind == "student":
             inputs["student"] = inputs["stylizer"]

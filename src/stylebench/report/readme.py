@@ -7,6 +7,7 @@ import pandas as pd
 
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
+from stylebench.plan.titles import all_trials
 from stylebench.report.captions import decoder_quality, estimate_text
 from stylebench.report.comparison import NOT_PUBLISHED
 from stylebench.report.provenance import finished_records, library_versions, total_minutes
@@ -25,12 +26,10 @@ def _paragraphs(plan: Plan) -> Iterator[str]:
     yield "The whole study is in [report.html](report.html), which opens in a browser."
     if skipped := outputs.skipped_images(plan):
         yield f"[Left out of the data](skipped.csv): {len(skipped):,} file(s) or row(s)."
-    if study.main:
-        yield (plan.results / "tables" / "main.md").read_text(encoding="utf-8").strip()
-    tables = [*study.standard_tables, *study.tables]
-    figures = [
-        n for n in (*study.standard_figures, *plan.figures) if outputs.figure(plan, n).exists()
-    ]
+    if main := outputs.main_table(plan):
+        yield main.read_text(encoding="utf-8").strip()
+    tables = [*outputs.standard_table_names(plan), *study.tables]
+    figures = [name for name, path in outputs.figures(plan).items() if path.exists()]
     for heading, names, form in (("Tables", tables, "md"), ("Figures", figures, "png")):
         links = [f"[{escape_markdown(n)}]({heading.lower()}/{quote(n)}.{form})" for n in names]
         if links:
@@ -70,6 +69,7 @@ def _cells_and_claims(plan: Plan) -> Iterator[str]:
 
 def _cost_table(plan: Plan, records: list[Record]) -> Table:
     labels = {r.train: f"train {r.method if plan.study.main else r.experiment}" for r in plan.runs}
+    labels |= {trial.train: "trial" for trial in all_trials(plan)}
     seconds: dict[str, list[float]] = {}
     for record in records:
         seconds.setdefault(labels.get(record.step.id, record.step.kind), []).append(record.seconds)

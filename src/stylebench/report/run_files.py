@@ -27,7 +27,8 @@ def export_run(scores: Scores, run: Run) -> Path | None:
     plan = scores.plan
     steps = plan.lineage(run.steps.values())
     is_whole = all(is_finished(plan.steps[step]) for step in run.steps.values())
-    if run.file or not (is_whole and all(has_record(step.id) for step in steps)):
+    is_ours = plan.steps[run.train].kind == "train" and not run.file
+    if not (is_ours and is_whole and all(has_record(step.id) for step in steps)):
         return None
     stem = re.sub(r"[^\w.+-]", "_", f"{run.experiment}-{run.method}"[:100]) + f"-seed{run.seed}"
     metrics = plan.study.experiments[run.experiment].metrics

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from stylebench.plan.outputs import REPORTS
 from stylebench.plan.plan import Plan
+from stylebench.plan.titles import title_of
 from stylebench.runner.launch import JobResources, join_process_group, launch
 from stylebench.runner.logs import log_failure, logging_to
 from stylebench.runner.markers import note_reports
@@ -19,9 +20,7 @@ from stylebench.store.layout import LOG, folder_of
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("plan", type=Path)
-    parser.add_argument(
-        "target", help="steps' ids with commas between, a report, or table/NAME or figure/NAME"
-    )
+    parser.add_argument("target", help="steps' ids with commas between, a report, or REPORT/NAME")
     parser.add_argument("log", type=Path, nargs="?", help="the job's, besides each step's own")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--slurm", action="store_true", help="this is a Slurm job of its own")
@@ -35,9 +34,10 @@ def main() -> int:
         try:
             plan = Plan.load(arguments.plan)
             if is_report:
-                _report(plan, *first.split("/"))
+                _report(plan, *arguments.target.split("/", 1))
             elif arguments.worker_until is not None:
-                logs.enter_context(logging_to(folder_of(first) / LOG, first))
+                title = title_of(plan, plan.steps[first])
+                logs.enter_context(logging_to(folder_of(first) / LOG, title))
                 join_process_group(
                     plan, plan.steps[first], arguments.threads, arguments.worker_until
                 )

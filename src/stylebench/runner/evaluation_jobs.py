@@ -1,5 +1,6 @@
 """Gathers a run's due evaluations into one job. Each stays a step, with its own name and record."""
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
@@ -75,5 +76,7 @@ def _read_by(plan: Plan, targets: Iterable[str]) -> set[str]:
     reads |= outputs.drawn_from(plan)
     for name, table in plan.study.tables.items():
         reads |= dict.fromkeys(outputs.table(plan, name), plan.steps_for(table.measures()))
-    asked = [reads.get(Path(target), plan.steps) for target in targets]
+    # A PDF or SVG is drawn after its PNG.
+    paths = (Path(re.sub(r"\.(pdf|svg)$", ".png", str(target))) for target in targets)
+    asked = [reads.get(path, plan.steps) for path in paths]
     return set().union(*asked or [plan.steps])

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 from datetime import UTC, datetime
+from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 
@@ -24,7 +25,7 @@ from stylebench.runner.device import (
     refuse_an_unusable_gpu,
 )
 from stylebench.runner.own_code import check_own_code
-from stylebench.steps.job import Job
+from stylebench.steps.job import Job, Stats
 from stylebench.store.code import SOURCE_ROOT, Code
 from stylebench.store.layout import BEGUN, folder_of, result_of
 from stylebench.store.record import CHECKSUMMED, Record, checksum_of, stamp_of
@@ -72,8 +73,9 @@ def execute_step(
         record.save(BEGUN)
     inputs = {name: result_of(source) for name, source in step.inputs.items()}
     files = weights_at_hand(step, plan.study.data_dir) | step.source_paths
-    job = Job(step.settings, inputs, result_of(step.id), best_device(), files, checkpoints)
-    of_run = {"run": stamp_of(step.inputs["train"])} if "train" in step.inputs else {}
+    job = Job(plan.settings_of(step), inputs, result_of(step.id), best_device(), files, checkpoints)
+    of_run: Stats = {"run": stamp_of(step.inputs["train"])} if "train" in step.inputs else {}
+    of_run |= {"chosen": plan.chosen_for(step)} if "choice" in step.inputs else {}
     check_own_code(step.modules, load=True)
     try:
         with fast_path.using(fast_path_for(step.request, memory_share)) as path:
@@ -95,6 +97,7 @@ def execute_step(
     group.leave()
 
 
+@cache
 def _commit() -> str:
     if SOURCE_ROOT.name != "src":  # git would describe whichever repository holds the environment
         return f"stylebench {version('stylebench')}"

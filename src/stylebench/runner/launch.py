@@ -23,6 +23,7 @@ from filelock import FileLock, Timeout
 from stylebench.errors import OutOfMemory, StylebenchError
 from stylebench.files import CHECKPOINTS, PARTIAL
 from stylebench.plan.plan import Plan
+from stylebench.plan.titles import title_of
 from stylebench.runner import slurm
 from stylebench.runner.evaluation_jobs import evaluations_by_run
 from stylebench.runner.gpus import claimed_gpus, slots_a_gpu
@@ -57,14 +58,14 @@ def launch(plan: Plan, steps: Sequence[Step], resources: JobResources) -> bool:
     refuse_a_store_without_locks()  # a compute node may mount it differently
     with ExitStack() as held:
         for step in sorted(steps, key=lambda step: step.id):
-            with _log_of(step):
+            with _log_of(plan, step):
                 held.enter_context(_lock_of(step))
                 if is_finished(step):
                     log.info("already finished; to redo a step, delete its folder")
         if due := [step for step in steps if not is_finished(step)]:
             devices = held.enter_context(Devices(Request.of_all(due), resources))
             for step in due:
-                with _log_of(step):
+                with _log_of(plan, step):
                     try:
                         _attempt(plan, step, devices)
                     except Exception as error:
@@ -79,8 +80,8 @@ def launch(plan: Plan, steps: Sequence[Step], resources: JobResources) -> bool:
     return len(finished) == len(steps)
 
 
-def _log_of(step: Step) -> AbstractContextManager[None]:
-    return logging_to(folder_of(step.id) / LOG, step.id)
+def _log_of(plan: Plan, step: Step) -> AbstractContextManager[None]:
+    return logging_to(folder_of(step.id) / LOG, title_of(plan, step))
 
 
 def _lock_of(step: Step) -> AbstractContextManager[object]:
@@ -120,7 +121,7 @@ def _attempt(plan: Plan, step: Step, devices: Devices) -> None:
     folder = folder_of(step.id)
     for leftover in folder.glob(f"*{PARTIAL}"):
         leftover.unlink()
-    log.debug("%s%s on %s", ATTEMPT, time.ctime(), platform.node())
+    log.debug("%s%s on %s: %s", ATTEMPT, time.ctime(), platform.node(), title_of(plan, step))
     left = slurm.seconds_left() if devices.slurm else math.inf
     deadline = time.time() + left - min(SECONDS_TO_SAVE, left / 4)
     before = set(folder.glob(CHECKPOINTS))

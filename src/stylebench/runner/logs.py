@@ -14,12 +14,14 @@ log = logging.getLogger("stylebench")
 
 
 @contextmanager
-def logging_to(path: Path, target: str) -> Iterator[None]:
+def logging_to(path: Path, title: str) -> Iterator[None]:
     """Messages go to `path`, and to the files of the enclosing calls."""
     # Progress goes to the terminal too. A failure goes to the log alone, and the workflow shows
     # it once, at its end, where other jobs' lines can't bury it.
     progress = logging.StreamHandler()
-    progress.setFormatter(logging.Formatter(f"    {target}: %(message)s"))
+    progress.setFormatter(
+        logging.Formatter("    %(title)s: %(message)s", defaults={"title": title})
+    )
     progress.addFilter(lambda record: logging.DEBUG < record.levelno < logging.ERROR)
     log.setLevel(logging.DEBUG if os.environ.get("LOCAL_RANK", "0") == "0" else logging.ERROR)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -54,7 +54,7 @@ def failure_report(plan: Plan, report_logs: Path, since: float) -> str:
     """Returns each failure logged after the time `since`, once, with its logs."""
     of_steps = [folder_of(step.id) / LOG for step in plan.steps.values() if not is_finished(step)]
     messages: dict[str, list[Path]] = {}
-    for log in [*of_steps, *filter(failure_in, report_logs.glob("*.log"))]:
+    for log in [*of_steps, *filter(failure_in, report_logs.rglob("*.log"))]:
         if log.is_file() and log.stat().st_mtime >= since:
             messages.setdefault(failure_in(log) or UNEXPLAINED, []).append(log)
     report = "".join(

@@ -17,7 +17,7 @@ from stylebench.spec.base import Count, Number, Settings, Share, Side, UserPath,
 # Unlabelled images, which lend their styles or train the decoder.
 PICTURE_SETS = ("paintings", "photos", *(name for name in IMAGE_SETS if name not in EXTENTS))
 # These are the user's own, and can't be downloaded.
-FolderName = Literal["imagenet", "paintings", "photos", "caltech256_train"]
+FolderName = Literal["imagenet", "paintings", "photos", "caltech256_train", "cue_conflict"]
 
 
 OWN = "folder"
@@ -136,6 +136,11 @@ class DataSettings(Layout):
     def means(self) -> list[str]:
         """What tables and claims may name as a split, although it has no images of its own."""
         return [TARGET_MEAN] if self.named_tests[1:] else []
+
+    @property
+    def headline_split(self) -> str:
+        """The split that stands for this data: its shift, where it has one."""
+        return next(iter(self.means or self.named_tests), "test")
 
     @property
     def named_images(self) -> int:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
+from stylebench.sources.corruptions import CORRUPTIONS, SEVERITIES, VARIANTS
 from stylebench.spec.base import (
     Count,
     Distinct,
@@ -28,6 +29,14 @@ STYLE_FILES = ("stylizer", "bank", "distances")
 # What the reports work out from the clean test's predictions on a user's images, and its heading.
 BALANCED = {"balanced_accuracy": "balanced accuracy", "macro_f1": "macro-F1"}
 CROSS_FITTED = "Each half of a split is scored with the β that is best on its other half."
+INTERVALS = "Mean ± half its 95% interval, which covers both the seeds and the test images."
+
+
+def direction_of(metric: str) -> int:
+    """Returns 1 if more is better, -1 if less is, and 0 if neither is."""
+    if metric in ("ece", *TIMES) or metric.startswith(("mce", "ce_")):
+        return -1
+    return int("_beta_" not in metric)
 
 
 def _on_the_unit_scale(epsilon: float) -> float:
@@ -59,6 +68,10 @@ class FusionSettings(Settings):
     precision: Precision = "mixed"
 
 
+class CorruptionSettings(Settings):
+    images: Count | None = None  # by default 1,000 of each split, or all of the published files
+
+
 class StandardTable(NamedTuple):
     """A table that needs no declaring: methods down, and splits or metrics across."""
 
@@ -67,6 +80,8 @@ class StandardTable(NamedTuple):
     across: Literal["split", "metric"]
     differences: bool = True
     note: str = ""
+    subject: str = ""  # what the report's answer calls it; by default the table's name
+    intervals: str = INTERVALS
 
 
 class Copies(NamedTuple):
@@ -88,7 +103,8 @@ class Evaluation(NamedTuple):
     passes: float  # its cost, in forward passes over the test set
     tables: dict[str, StandardTable] = {}  # with any, a study of one experiment always has it
     methods: Sequence[str] | None = None  # or these methods have it, and others only if asked
-    needs: Sequence[Literal["stylizer", "bank"]] = ()
+    by_default: bool = True  # false if `evaluate` must list it
+    needs: Sequence[Literal["stylizer", "bank", "corrupted", "cue_conflict"]] = ()
     copies: Copies | None = None
     is_attack: bool = False  # it is not compiled, and stores classes in place of logits
 
@@ -96,12 +112,13 @@ class Evaluation(NamedTuple):
 class Evaluations(Recipe):
     """A recipe with the settings of its evaluations."""
 
-    evaluate: tuple[str, ...] | None = None  # which it has unasked, besides `clean`; by default all
+    evaluate: tuple[str, ...] | None = None  # which it has unasked, besides `clean`
     fgsm: FgsmSettings = FgsmSettings()
     pgd: PgdSettings = PgdSettings()
     fusion: FusionSettings = FusionSettings()
     styled_tests: dict[Name, Annotated[tuple[BankSettings, ...], Field(min_length=1)]] = {}
     unseen_styles: Whole = 100
+    corruptions: CorruptionSettings | None = None
 
     def evaluations(self, epochs: Sequence[str] = ("last",)) -> dict[str, Evaluation]:
         """Returns every evaluation by name, for the weights of those `epochs`: `last`, `best`."""
@@ -112,7 +129,8 @@ class Evaluations(Recipe):
     def standard(self) -> dict[str, Evaluation]:
         """Those that have standard tables, and that `evaluate` leaves on."""
         offered = {name: one for name, one in self.evaluations().items() if one.tables}
-        chosen = offered if self.evaluate is None else ("clean", *self.evaluate)
+        usual = [name for name, one in offered.items() if one.by_default]
+        chosen = usual if self.evaluate is None else ("clean", *self.evaluate)
         return {name: one for name, one in offered.items() if name in chosen}
 
     @property
@@ -151,7 +169,7 @@ def clean(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
     after, bins = "accuracy (%) after the last epoch.", "Over 15 bins of confidence."
     tables = {
         "main": StandardTable(f"Top-1 {after}", {"top1": "top-1"}, "split"),
-        "top5": StandardTable(f"Top-5 {after}", {"top5": "top-5"}, "split"),
+        "top5": StandardTable(f"Top-5 {after}", {"top5": "top-5"}, "split", subject="clean"),
         "calibration": StandardTable(
             "Expected calibration error (%); lower is better.",
             {"ece": "ECE"},
@@ -160,11 +178,14 @@ def clean(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
         ),
     }
     if given.data.has_unequal_classes:
+        if given.data.named_tests:
+            tables["domains"] = tables["main"]
         tables["main"] = StandardTable(
             "Top-1 accuracy, balanced accuracy and macro-F1 (%) after the last epoch.",
             {"top1": "top-1", **BALANCED},
             "metric",
             note="The classes are of unequal size; the last two measures weigh them equally.",
+            subject="clean",
         )
     metrics: dict[str, dict[str, float]] = {"top1": {}, "top5": {}, "ece": {}}
     yield Evaluation("clean", "clean", {"epochs": epochs}, metrics, len(epochs), tables)
@@ -188,7 +209,9 @@ def fgsm(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
         metrics={name: {"epsilon": e} for name, e in zip(columns, epsilons, strict=True)},
         passes=3 * len(epsilons) * len(epochs),
         tables={
-            "fgsm": StandardTable("Top-1 accuracy (%) under white-box FGSM.", columns, "metric")
+            "fgsm": StandardTable(
+                "Top-1 accuracy (%) under white-box FGSM.", columns, "metric", subject="FGSM"
+            )
         },
         is_attack=True,
     )
@@ -212,6 +235,7 @@ def pgd(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
         {name: f"{attack.upper()} {heading}" for attack, name, heading in pairs},
         "metric",
         note=note,
+        subject="attack",
     )
     yield Evaluation(
         name="pgd",
@@ -289,6 +313,61 @@ def _styled_tests(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluat
             tables={"unseen-styles": table} if name == UNSEEN else {},
             # A test set is the same whichever stylizer the methods train with.
             copies=Copies(1, styles, exact=True),
+        )
+
+
+@rule("evaluate_corruptions")
+def corruptions(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
+    """Store which test images are classified correctly under each corruption and severity."""
+    severities = {f"mce_s{severity}": f"severity {severity}" for severity in SEVERITIES}
+    kinds = {f"ce_{name}": name.partition("_")[0] for name in CORRUPTIONS}
+    error, less = "corruption error (%)", "lower is better."
+    tables = {
+        "corruptions": StandardTable(
+            f"Mean {error}; {less}",
+            {"mce": "mCE"},
+            "split",
+            note="It is the top-1 error over 15 corruptions at 5 severities, and is not divided "
+            "by AlexNet's.",
+        ),
+        "severities": StandardTable(
+            f"Mean {error} by severity; {less}", severities, "metric", False
+        ),
+        "corruption-kinds": StandardTable(f"Each {error}; {less}", kinds, "metric", False),
+    }
+    yield Evaluation(
+        name="corruptions",
+        kind="corruptions",
+        settings={"epochs": epochs},
+        metrics={name: {} for name in ("mce", *severities, *kinds)},
+        passes=VARIANTS * len(epochs),
+        tables=tables,
+        by_default=given.corruptions is not None,
+        needs=["corrupted"],
+    )
+
+
+@rule("evaluate_shape_bias")
+def shape_bias(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
+    """Store whether each cue-conflict image is taken for its shape or for its texture."""
+    table = StandardTable(
+        "Shape bias (%) on the cue-conflict images of Geirhos et al. (2019).",
+        {"shape_bias": "shape bias", "either_cue": "either cue"},
+        "metric",
+        note="It is the shape's share of the images that are taken for either of their two cues.",
+        subject="cue conflict",
+        intervals="Mean ± half its 95% interval, which covers the seeds alone.",
+    )
+    if given.data.name == "imagenet":
+        yield Evaluation(
+            name="shape_bias",
+            kind="shape_bias",
+            settings={"epochs": epochs},
+            metrics={name: {} for name in table.metrics},
+            passes=len(epochs) * 1200 / given.data.extent.test,
+            tables={"shape-bias": table},
+            by_default=False,
+            needs=["cue_conflict"],
         )
 
 

@@ -12,12 +12,16 @@ from stylebench.spec.parts import BUILT_IN, Part
 from stylebench.spec.recipe import BASELINE
 from stylebench.spec.style import BankSettings
 
+LEAST_CORRUPTED_SIDE = 32
+
 
 class Experiment(Evaluations):
     def _parts(self) -> Iterator[tuple[str, str, Part]]:
-        """Each part's dotted key, its method's name, and the part."""
+        """Each part's dotted key, its method's name, and the part at each point of its grid."""
         for name, method in self.methods.items():
-            yield from ((f"methods.{name}.{key}", name, part) for key, part in method.parts.items())
+            for point in self.points_of(name) or [{}]:
+                parts = method.at(point).parts
+                yield from ((f"methods.{name}.{key}", name, part) for key, part in parts.items())
 
     def _banks(self) -> Iterator[tuple[str, BankSettings]]:
         if "bank" in self.style_files:
@@ -31,6 +35,10 @@ class Experiment(Evaluations):
         offered = [name for name, one in self.evaluations().items() if one.tables]
         if unknown := [name for name in self.evaluate or () if name not in offered]:
             raise ValueError(f"evaluate: `{unknown[0]}` is not one of {', '.join(offered)}")
+        if "corruptions" in self.standard and self.data.extent.side < LEAST_CORRUPTED_SIDE:
+            raise ValueError(
+                f"corruptions: they need a data.size of {LEAST_CORRUPTED_SIDE} or more"
+            )
         return self
 
     @model_validator(mode="after")

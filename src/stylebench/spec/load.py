@@ -1,5 +1,6 @@
 """Turns a study file and its overrides into a `Study`, or says which keys are wrong."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
@@ -12,12 +13,13 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
 from stylebench.errors import StylebenchError
+from stylebench.sources.listing import printable
 from stylebench.sources.survey import domains_in
 from stylebench.spec.base import expanded
 from stylebench.spec.data import OWN, OWN_KEYS
 from stylebench.spec.declarations import MAIN
 from stylebench.spec.experiment import Experiment
-from stylebench.spec.study import Study
+from stylebench.spec.study import Origin, Study
 
 
 def load_study(
@@ -41,12 +43,37 @@ def load_study(
             for given_name, own in listed.items()
             for name, experiment in _in_turn(given_name, merged(own or {}, common)).items()
         }
+    given |= {"experiments": listed, "origin": _origin(paths, overrides or {})}
     try:
-        return Study.model_validate({"name": paths[-1].stem, **given, "experiments": listed})
+        return Study.model_validate({"name": paths[-1].stem, **given})
     except ValidationError as error:
         problems = dict.fromkeys(describe(_as_typed(e, common)) for e in error.errors())
         lines = "".join(f"\n  {problem}" for problem in problems)
         raise StylebenchError(f"The settings of {paths[-1].name} are refused:{lines}") from None
+
+
+def _origin(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Origin:
+    """Returns the files and overrides, with no path that a shared report would give away."""
+
+    def shown(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {str(key): shown(inner) for key, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(shown, value))
+        if isinstance(value, str | Path) and (path := Path(value)).is_absolute():
+            is_here = path.is_relative_to(Path.cwd())
+            value = path.relative_to(Path.cwd()) if is_here else f"PATH/TO/{path.name}"
+        return printable(str(value)) if isinstance(value, str | Path) else value
+
+    def as_typed(value: Any) -> str:
+        return (
+            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+        )
+
+    # Which part is made changes no number.
+    lasting = shown({key: own for key, own in overrides.items() if key not in ("only", "partial")})
+    pairs = (f"{key}={as_typed(value)}" for key, value in lasting.items())
+    return Origin(files=shown(paths), overrides=tuple(pairs))
 
 
 def _in_turn(name: str, experiment: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pydantic import ValidationInfo, model_validator
 from stylebench.spec.base import SAVED, Settings
 from stylebench.spec.parts import Part
 from stylebench.spec.style import BankSettings
+from stylebench.spec.tuning import Point, within
 
 
 class Method(Settings):
@@ -45,6 +46,19 @@ class Method(Settings):
         if len({part.bank for part in self.parts.values() if part.bank}) > 1:
             raise ValueError("Its parts share one bank, and are given different ones")
         return self
+
+    def at(self, point: Point) -> Self:
+        return self.of(part.at(within(name, point)) for name, part in self.parts.items())
+
+    @property
+    def typed(self) -> Point:
+        """The settings that the study file gives one value."""
+        return {
+            f"{name}.{key}": part.arguments[key]
+            for name, part in self.parts.items()
+            for key in part.typed
+            if key not in part.grid
+        }
 
     @property
     def objectives(self) -> dict[str, Part]:

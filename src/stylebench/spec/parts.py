@@ -51,11 +51,18 @@ class Part(Info):
     needs: tuple[str, ...] = ()
     bank: BankSettings | None = None
     offline: bool = False
-    lengths: dict[str, int] = {}  # the arguments that are in pixels
+    lengths: dict[str, int] = {}  # the arguments that are in pixels, each at its greatest
+    typed: tuple[str, ...] = ()  # the arguments that the study file gives
+    # The values to choose from on validation. `arguments` holds the first of each.
+    grid: dict[str, tuple[Any, ...]] = {}
 
     @property
     def is_objective(self) -> bool:
         return self.entry.lower() == "objective"
+
+    def at(self, values: dict[str, Any]) -> Self:
+        """Returns the part with those values from its grid."""
+        return self.model_copy(update={"arguments": self.arguments | values, "grid": {}})
 
     @classmethod
     def read(cls, key: str, given: Any) -> Self:
@@ -67,20 +74,24 @@ class Part(Info):
         given = dict(_checked(dict[Any, Any], {} if given is None else given, [key]))
         bank = given.pop("bank", None) if "bank" in parameters else None
         settings = {name: one for name, one in parameters.items() if name not in PROVIDED}
-        arguments = _arguments(settings, given, key)
+        values = _values(settings, given, key)
 
-        def annotated(kind: str) -> dict[str, Any]:
-            return {n: v for n, v in arguments.items() if getattr(settings[n][0], "id", "") == kind}
+        def annotated(kind: str) -> dict[str, list[Any]]:
+            return {n: v for n, v in values.items() if getattr(settings[n][0], "id", "") == kind}
 
+        for name in (name for name, own in annotated("Offline").items() if own[1:]):
+            _refuse([key, name], given[name], "It takes no grid; make two methods")
         return cls(
             name=key if key in BUILT_IN else file.name,
             file=None if key in BUILT_IN else file,
             entry=entry,
-            arguments=arguments,
+            arguments={name: own[0] for name, own in values.items()},
             needs=tuple({need: 0 for name in parameters for need in PROVIDED.get(name, ())}),
             bank=_checked(BankSettings | None, bank, [key, "bank"]),
-            offline=any(annotated("Offline").values()),
-            lengths=annotated("Pixels"),
+            offline=[True] in annotated("Offline").values(),
+            lengths={name: max(own) for name, own in annotated("Pixels").items()},
+            typed=tuple(given),
+            grid={name: tuple(own) for name, own in values.items() if own[1:]},
             **dict(_checked(Info, info, [key, "PART_INFO"])),
         )
 
@@ -139,21 +150,30 @@ def _parameters(entry: ast.FunctionDef | ast.ClassDef, file: Path) -> Parameters
     return {ast.unparse(f.target): (f.annotation, f.value) for f in fields if entry.decorator_list}
 
 
-def _arguments(parameters: Parameters, given: dict[str, Any], key: str) -> dict[str, Any]:
-    """Returns the checked settings with constant defaults, so writing one out renames no run."""
+def _values(parameters: Parameters, given: dict[str, Any], key: str) -> dict[str, list[Any]]:
+    """Returns each setting's checked values: one, or a grid's.
+
+    Constant defaults are among them, so writing one out renames no run.
+    """
     for name in given.keys() - parameters:
         known = ", ".join(parameters) or "none"
         _refuse([key, str(name)], given[name], f"It has no setting {name}; it has {known}")
-    arguments = {}
+    values = {}
     for name, (annotation, default) in parameters.items():
         if name not in given and default is None:
             raise ValueError(f"{key} needs the setting {name}")
         if name in given or isinstance(default, ast.Constant):
             kind = _annotated_type(annotation) or _type_of(default)
             value = given.get(name, getattr(default, "value", None))
-            may_be_none = value is None and default and ast.unparse(default) == "None"
-            arguments[name] = None if may_be_none else _checked(kind, value, [key, name])
-    return arguments
+            may_be_none = default and ast.unparse(default) == "None"
+            is_a_grid = isinstance(value, list) and kind not in UNCHECKED
+            values[name] = own = [
+                None if one is None and may_be_none else _checked(kind, one, [key, name])
+                for one in (value if is_a_grid and value else [value])
+            ]
+            if is_a_grid and len(set(own)) < len(own):
+                _refuse([key, name], value, "A value is listed twice")
+    return values
 
 
 def _checked(kind: Any, value: Any, keys: list[str]) -> Any:
@@ -210,7 +230,7 @@ def _type_of(default: ast.expr | None) -> Any:
             return TYPES["float"]
         case ast.Constant(str()):
             return Any
-    return Annotated[Any, BeforeValidator(_with_numbers)]
+    return WITH_NUMBERS
 
 
 def _with_numbers(value: Any) -> Any:
@@ -221,3 +241,8 @@ def _with_numbers(value: Any) -> Any:
         with suppress(ValueError):
             return TypeAdapter(TYPES["float"]).validate_python(value)
     return value
+
+
+WITH_NUMBERS = Annotated[Any, BeforeValidator(_with_numbers)]
+# A setting of no known type may be meant to take a list, so there a list is no grid.
+UNCHECKED = (Any, WITH_NUMBERS)

@@ -19,8 +19,10 @@ from stylebench.spec.declarations import (
 from stylebench.spec.experiment import Experiment
 from stylebench.spec.recipe import BASELINE
 
-# What a study of one experiment gets without declaring it.
+# What an experiment gets without declaring it.
 BREAKDOWNS = ("classes", "cost")  # the tables that no evaluation declares
+TUNING = "tuning"  # a table and a chart, where a method has a grid
+OVERVIEW = "overview"  # the table of methods by experiments
 # Each chart, and the evaluations of which it needs one. Each sample, and its style file.
 STANDARD_CHARTS = {
     **{name: {"clean"} for name in ("curves", "cost", "classes")},
@@ -42,12 +44,21 @@ def _as_names(given: Any) -> Any:
     return [str(name) for name in (given if isinstance(given, list | tuple) else [given])]
 
 
+class Origin(Settings):
+    """The study as the command line named it, for the commands in its report."""
+
+    files: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()  # each as KEY=VALUE
+
+
 class Study(Settings):
     name: Name
+    origin: Origin = Origin()
     data_dir: UserPath = Path("data")
     folders: dict[FolderName, UserPath] = {}
     threads: Count = 1
     checkpoint_minutes: Positive = 10
+    decimals: Annotated[Whole, Field(le=6)] = 1
     partial: bool = False
     # What to compute now. The reports cover all that is finished.
     only: Annotated[tuple[str, ...], BeforeValidator(_as_names)] = ()
@@ -63,31 +74,43 @@ class Study(Settings):
 
     @property
     def main(self) -> Experiment | None:
-        """The study's experiment if it has only one, and so gets the standard results."""
+        """The study's experiment, if it lists none by name."""
         return self.experiments[MAIN] if list(self.experiments) == [MAIN] else None
 
     @property
-    def standard_tables(self) -> list[str]:
-        return [*self.main.tables, *BREAKDOWNS] if self.main else []
+    def standard(self) -> dict[str, Experiment]:
+        """Those with the standard results. A paper's recipe has them only if it sets `evaluate`."""
+        return {
+            name: experiment
+            for name, experiment in self.experiments.items()
+            if self.main or name not in self.recipes or experiment.evaluate is not None
+        }
+
+    def name_of(self, experiment: str, result: str) -> str:
+        """Returns the path of a standard result below `tables/` or `figures/`, without a suffix."""
+        return result if self.main else f"{experiment}/{result}"
+
+    def tables_of(self, experiment: str) -> list[str]:
+        settings = self.experiments[experiment]
+        return [*settings.tables, *BREAKDOWNS, *[TUNING] * bool(settings.tuned)]
+
+    def charts_of(self, experiment: str) -> list[str]:
+        settings = self.experiments[experiment]
+        evaluations = settings.standard.keys()
+        names = [name for name, of in STANDARD_CHARTS.items() if of & evaluations]
+        return names + [TUNING] * bool(settings.tuned)
+
+    def samples_of(self, experiment: str) -> list[str]:
+        """Returns the standard figures that need no classifier."""
+        settings = self.experiments[experiment]
+        files = ["", *settings.style_files]
+        has_student = "stylizer" in files and settings.style.stylizer == "distilled"
+        shown = [name for name, file in STANDARD_SAMPLES.items() if file in files]
+        return shown + ["student"] * has_student
 
     @property
-    def standard_figures(self) -> tuple[str, ...]:
-        return self.samples + self.charts
-
-    @property
-    def charts(self) -> tuple[str, ...]:
-        evaluations = self.main.standard if self.main else {}
-        return tuple(name for name, of in STANDARD_CHARTS.items() if of & evaluations.keys())
-
-    @property
-    def samples(self) -> tuple[str, ...]:
-        """The standard figures that need no classifier."""
-        if not self.main:
-            return ()
-        files = ["", *self.main.style_files]
-        has_student = "stylizer" in files and self.main.style.stylizer == "distilled"
-        shown = tuple(name for name, file in STANDARD_SAMPLES.items() if file in files)
-        return shown + ("student",) * has_student
+    def has_overview(self) -> bool:
+        return len(self.standard) > 1 and OVERVIEW not in self.tables
 
     def splits_of(self, experiment: str) -> list[str]:
         """Returns the experiment's test splits, and any mean over them."""
@@ -107,8 +130,9 @@ class Study(Settings):
             return self
         if BASELINE not in self.main.methods:
             raise ValueError(f"methods: add `{BASELINE}: {{}}`, which the others are compared with")
-        taken = [f"tables.{name}" for name in self.standard_tables if name in self.tables]
-        taken += [f"figures.{n}" for n in self.standard_figures if n in self.figures]
+        taken = [f"tables.{name}" for name in self.tables_of(MAIN) if name in self.tables]
+        figures = (*self.samples_of(MAIN), *self.charts_of(MAIN))
+        taken += [f"figures.{name}" for name in figures if name in self.figures]
         if taken:
             raise ValueError(f"{taken[0]}: a standard result has this name; choose another")
         return self

@@ -5,10 +5,9 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +32,8 @@ database_utils.MAX_RETRY_COUNT = 1
 IDENTITY_TAG = "stylebench.identity"
 # A digest of all that was synced. It is set last, so a sync that was cut short is done again.
 STATE_TAG = "stylebench.state"
+# Without it MLflow opens an experiment on the traces of language models.
+TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
 
 logging.getLogger("mlflow").setLevel(logging.ERROR)
 
@@ -76,11 +77,13 @@ class Tracker:
 
     def forget_unless_among(self, identity: str, artifacts: Iterable[str]) -> None:
         """Deletes the run if it holds any other artifact: MLflow has no call to delete just one."""
-        if run := self._known.get(identity):
-            listed = partial(self.client.list_artifacts, run.info.run_id)
-            held = (f.path for top in listed() for f in (listed(top.path) if top.is_dir else [top]))
-            if set(held) - set(artifacts):
-                self.client.delete_run(self._known.pop(identity).info.run_id)
+        run = self._known.get(identity)
+        if run and set(self._artifacts(run.info.run_id)) - set(artifacts):
+            self.client.delete_run(self._known.pop(identity).info.run_id)
+
+    def _artifacts(self, run_id: str, folder: str | None = None) -> Iterator[str]:
+        for entry in self.client.list_artifacts(run_id, folder):
+            yield from self._artifacts(run_id, entry.path) if entry.is_dir else [entry.path]
 
     def sync(self, identity: str, state: str, run: TrackedRun) -> None:
         client, started = self.client, _milliseconds(run.started)
@@ -109,7 +112,7 @@ class Tracker:
     def _experiment_id(self, name: str, artifacts: str | None) -> str:
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None:
-            return self.client.create_experiment(name, artifacts)
+            return self.client.create_experiment(name, artifacts, TRAINING_VIEW)
         # A deleted experiment keeps its name and refuses new runs.
         if experiment.lifecycle_stage == "deleted":
             self.client.restore_experiment(experiment.experiment_id)

@@ -10,9 +10,11 @@ from filelock import FileLock
 from stylebench.errors import Interrupted, StylebenchError
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan, Run
+from stylebench.plan.titles import all_trials, settings_text
 from stylebench.report.captions import kept_reasons
 from stylebench.report.provenance import settings_of
 from stylebench.report.scores import Scores, curves_of
+from stylebench.spec.tuning import Point
 from stylebench.store.failures import failure_in
 from stylebench.store.fingerprints import digest, file_digest
 from stylebench.store.layout import LOG, folder_of
@@ -72,6 +74,10 @@ def sync(plan: Plan) -> None:
             tracker, scores = Tracker(server, database, plan.study.name), Scores(plan)
             for run in plan.runs:
                 _sync_run(tracker, scores, run)
+            for run, point, train in all_trials(plan):
+                _sync_run(
+                    tracker, scores, run.model_copy(update={"steps": {"train": train}}), point
+                )
             _sync_results(tracker, plan)
         except Exception as error:  # those of MLflow, its HTTP client and its database drivers
             where, why = (uri.without_credentials(str(x)) for x in (server or database, error))
@@ -81,14 +87,19 @@ def sync(plan: Plan) -> None:
             ) from None
 
 
-def _sync_run(tracker: Tracker, scores: Scores, run: Run) -> None:
+def _sync_run(tracker: Tracker, scores: Scores, run: Run, trial: Point | None = None) -> None:
+    """Syncs a run; or with `trial`, a grid's point, whose only split is the validation images."""
     plan = scores.plan
     if (record := Record.latest(run.train)) is None:
         return
     failed = failure_in(folder_of(run.train) / LOG)
     ended = "KILLED" if failed.startswith(Interrupted.WORDS) else "FAILED"
     status = "FINISHED" if has_record(run.train) else ended if failed else "RUNNING"
-    curves = [(f"curve/{p['split']}/{p['metric']}", p["epoch"], p["value"]) for p in curves_of(run)]
+    splits = {"test": "validation"} if trial else {}
+    curves = [
+        (f"curve/{splits.get(p['split'], p['split'])}/{p['metric']}", p["epoch"], p["value"])
+        for p in curves_of(run)
+    ]
     finished = [step for step in run.steps.values() if is_finished(plan.steps[step])]
     experiment = plan.study.experiments[run.experiment]
     # A run that is deleted and made again is a new run; one that resumes keeps its start.
@@ -100,7 +111,9 @@ def _sync_run(tracker: Tracker, scores: Scores, run: Run) -> None:
     if tracker.has(identity, state):
         return
     epochs = experiment.training.epochs
-    name = f"{run.method}-seed{run.seed}"
+    name = (
+        f"{run.method}-{'trial' if trial else f'seed{run.seed}'}{settings_text(plan, run, trial)}"
+    )
     tracked = TrackedRun(
         name=name if plan.study.main else f"{run.experiment}-{name}",
         status=status,
@@ -142,7 +155,7 @@ def _sync_results(tracker: Tracker, plan: Plan) -> None:
     files = sorted(p for p in shown if p.stat().st_mtime >= planned)
     state = digest({path.as_posix(): file_digest(path) for path in files})
     if files and not tracker.has("results", state):
-        folders = {p: None if p.parent == plan.results else p.parent.name for p in files}
+        folders = {p: _artifact_name(p.parent) or None for p in files}
         results = TrackedRun("results", "FINISHED", planned, 0, {}, {}, artifacts=folders)
         tracker.forget_unless_among("results", map(_artifact_name, outputs.reports(plan) + files))
         tracker.sync("results", state, results)

@@ -39,6 +39,14 @@ def is_damaged() -> bool:
         return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
+def experiment_ids() -> dict[str, int]:
+    """Return the id of each study in the local database, the one with the latest run first."""
+    query = """SELECT e.name, e.experiment_id FROM experiments e JOIN runs r USING (experiment_id)
+        WHERE e.lifecycle_stage = 'active' GROUP BY 1, 2 ORDER BY max(r.start_time) DESC"""
+    with closing(sqlite3.connect(DATABASE)) as connection:
+        return dict(connection.execute(query).fetchall())
+
+
 def receipt_of(study: str) -> Path:
     return DATABASE.with_name(f"{study}.synced")
 

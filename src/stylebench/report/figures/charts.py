@@ -111,6 +111,27 @@ def cost_chart(costs: pd.DataFrame, scale: str) -> Figure:
     return with_legend(figure, "method")
 
 
+def grid_chart(trials: pd.DataFrame, measure: str, scale: str) -> Figure:
+    """Return each trial's score on the validation images, with a panel for each method."""
+    title = f"Each grid on the validation images; the filled point was chosen. {scale}"
+    if trials.empty:
+        return panels(1, 1, title)[0]
+    groups, colours = list(trials.groupby("method", sort=False)), method_colours(trials)
+    columns = min(3, len(groups))
+    size = (4.4, 1.6 + 0.22 * max(len(rows) for _, rows in groups))
+    figure, axes = panels(math.ceil(len(groups) / columns), columns, title, size)
+    for ax, (method, rows) in zip(axes, groups, strict=False):
+        colour = colours[str(method)]
+        fills = [colour if chosen else "white" for chosen in rows["chosen"]]
+        ax.scatter(rows["validation"], rows["settings"], c=fills, edgecolors=colour, zorder=3)
+        ax.set(title=method, xlabel=f"{measure} (%)", ylim=(len(rows) - 0.5, -0.5))
+        ax.sharex(axes[0])
+    axes[0].set_xlim(trials["validation"].min() - 1, trials["validation"].max() + 1)
+    for ax in axes[len(groups) :]:
+        ax.remove()
+    return figure
+
+
 def distance_matrix(distances: pd.DataFrame) -> Figure:
     side = max(5.0, len(distances) * 0.12)
     figure = Figure(figsize=(side + 1, side), layout="constrained")
@@ -118,7 +139,7 @@ def distance_matrix(distances: pd.DataFrame) -> Figure:
     distances = distances.rename(index=shortened, columns=shortened)
     sns.heatmap(distances, square=True, robust=True, xticklabels=True, yticklabels=True, ax=ax)
     ax.tick_params(labelsize=9 if len(distances) <= 20 else 6)
-    ax.set_title("Style distance between classes (StyleMix Eq. 15, rescaled)")
+    figure.suptitle("Style distance between classes (StyleMix Eq. 15, rescaled)")
     return figure
 
 

@@ -30,6 +30,8 @@ fonts = [next((name for name in installed if name.startswith(font)), "") for fon
 matplotlib.rcParams["font.family"] = ["DejaVu Sans", *filter(None, fonts)]
 # A `$` in a user's text is a dollar sign.
 matplotlib.rcParams["text.parse_math"] = False
+# TrueType, since publishers refuse the default Type 3 fonts.
+matplotlib.rcParams["pdf.fonttype"] = 42
 
 
 def shortened(name: str, letters: int = 24) -> str:

@@ -13,11 +13,10 @@ from stylebench.core.hardware import best_device
 from stylebench.core.pixels import to_float
 from stylebench.core.streams import stream
 from stylebench.data.dataset import Dataset, Split, rank_in_class
-from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
 from stylebench.report.figures.charts import distance_matrix
-from stylebench.report.figures.layout import DPI, Row, image_grid, shortened
-from stylebench.spec.declarations import MAIN
+from stylebench.report.figures.layout import Row, image_grid, shortened
+from stylebench.spec.experiment import Experiment
 from stylebench.spec.style import StyleSettings
 from stylebench.store.layout import result_of
 from stylebench.style.distances import load_distances
@@ -33,25 +32,24 @@ STYLE_ROWS = 4
 MOST_CLASSES = 100
 
 
-def write_samples(plan: Plan) -> None:
-    assert plan.samples
-    files = {kind: result_of(step) for kind, step in plan.samples.named.items()}
+def sample_figures(plan: Plan, name: str) -> dict[str, Figure]:
+    experiment = plan.study.experiments[name]
+    files = {kind: result_of(step) for kind, step in plan.sampled[name].named.items()}
     data, device = Dataset.load(files["data"]), best_device()
     mean, std = data.colour_moments()
     resources = Resources(device, mean, files, len(data.classes), channels=0, std=std)
-    figures = {"data": _data(data), "augmentations": _augmentations(plan, data, resources)}
+    figures = {"data": _data(data), "augmentations": _augmentations(experiment, data, resources)}
     if "stylizer" in files:
         stylizer = load_stylizer(files["stylizer"], device)
         shown = to_float(_across_classes(data.tests["test"]).images[:], device)
-        figures["decoder"] = _decoder(stylizer, shown, plan.study.experiments[MAIN].style)
+        figures["decoder"] = _decoder(stylizer, shown, experiment.style)
         if isinstance(stylizer, Student):
             figures["student"] = _student(stylizer, shown)
     if "distances" in files:
         distances = load_distances(files["distances"])[:MOST_CLASSES, :MOST_CLASSES].numpy()
         classes = data.classes[:MOST_CLASSES]
         figures["distances"] = distance_matrix(pd.DataFrame(distances, classes, classes))
-    for name, figure in figures.items():
-        figure.savefig(outputs.figure(plan, name), dpi=DPI)
+    return figures
 
 
 def _across_classes(split: Split) -> Split:
@@ -75,11 +73,11 @@ def _data(data: Dataset) -> Figure:
     return image_grid(rows, "The splits; each column is one class", headings)
 
 
-def _augmentations(plan: Plan, data: Dataset, resources: Resources) -> Figure:
+def _augmentations(experiment: Experiment, data: Dataset, resources: Resources) -> Figure:
     images, labels = _across_classes(data.train).to(resources.device)
     batch = Batch(to_float(images[:]), one_hot(labels, len(data.classes)).float())
     rows: list[Row] = []
-    for name, method in plan.study.experiments[MAIN].methods.items():
+    for name, method in experiment.methods.items():
         if method.objectives and not method.transforms:
             continue
         always = {

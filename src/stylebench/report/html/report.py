@@ -2,36 +2,33 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from stylebench.files import write_text
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
 from stylebench.plan.prices import hours_text
 from stylebench.report import captions
-from stylebench.report.comparison import comparisons_in
+from stylebench.report.html.answers import answers
 from stylebench.report.html.render import Picture, embedded, render
 from stylebench.report.html.run_details import run_details
 from stylebench.report.provenance import finished_records, library_versions, total_minutes
-from stylebench.report.ranking import Ranking
 from stylebench.report.scores import Scores
-from stylebench.report.stats import Estimate
 from stylebench.report.tables.declared import claims_table, declared_table
-from stylebench.report.tables.model import Cell, Table, text_cells
+from stylebench.report.tables.model import Table, text_cells
+from stylebench.report.tables.overview import overview_table
 from stylebench.report.tables.standard import standard_tables
-from stylebench.spec.declarations import Measure
-from stylebench.spec.evaluations import BALANCED
 from stylebench.store.record import has_record
 
 MOST_SKIPPED_SHOWN = 100
-# The standard tables of each experiment in a study of several.
-TABLES_OF_EVERY_EXPERIMENT = ("calibration", "classes", "cost")
+# What the report shows of an experiment without the standard results.
+TABLES_OF_A_RECIPE = ("calibration", "classes", "cost")
 STANDARD_FIGURES = {
     "cost": "Accuracy against training cost",
     "classes": "Gains and losses by class",
     "curves": "Learning curves",
     "fgsm": "Under attack",
     "fusion": "Fusion inference",
+    "tuning": "The grids, on validation",
     "data": "The data",
     "augmentations": "What each method shows the network",
     "decoder": "Style transfer",
@@ -40,26 +37,17 @@ STANDARD_FIGURES = {
 }
 
 
-class Answer(NamedTuple):
-    """The ranking of one experiment's methods on one split."""
-
-    title: str
-    scale: str
-    ranking: Ranking
-    measures: dict[str, Measure]  # by method
-    beside: dict[str, dict[str, Cell]]  # further measures, by heading and method
-
-
 def write_report(plan: Plan) -> None:
     scores, study = Scores(plan), plan.study
     warnings = outputs.left_out(plan)
-    warnings += [captions.unfinished_runs(plan), captions.mixed_inputs(plan, plan.steps.values())]
+    warnings += [captions.unfinished_runs(plan, study.experiments)]
+    warnings += [captions.mixed_inputs(plan, plan.steps.values())]
     methods = dict.fromkeys((run.experiment, run.method) for run in plan.runs)
     page = render(
         name=study.name,
         summary=captions.scale_of(plan, study.experiments) if study.main else _progress(scores),
         warnings=list(filter(None, warnings)),
-        answers=list(_answers(scores)),
+        answers=list(answers(scores)),
         claims=claims_table(scores),
         tables=list(_tables(scores)),
         figures=list(_figures(plan)),
@@ -84,43 +72,10 @@ def _progress(scores: Scores) -> str:
     )
 
 
-def _answers(scores: Scores) -> Iterator[Answer]:
-    plan, study = scores.plan, scores.plan.study
-    # An experiment of one method ranks nothing.
-    contests = {name: e for name, e in study.experiments.items() if len(e.methods) > 1}
-    for name, experiment in (contests or study.experiments).items():
-        data = experiment.data
-        for split in (*data.means, *data.test_splits(study.data_dir)):
-            measures = {m: Measure(name, m, "top1", split) for m in experiment.methods}
-            outcomes = {method: scores.outcomes(measure) for method, measure in measures.items()}
-            if finished := {method: values for method, values in outcomes.items() if len(values)}:
-                images, seeds = max(scores.by_image(measures[method]).shape for method in finished)
-                where = f"On the {split} split, {images:,} images"
-                if split in data.means:
-                    where = f"The mean over {', '.join(data.named_tests)}"
-                title = f"{where}, {seeds} seed{'s' * (seeds > 1)}"
-                yield Answer(
-                    title if study.main else f"{name}. {title}",
-                    "" if study.main else captions.scale_of(plan, [name]),
-                    Ranking(finished, comparisons_in(study, name)),
-                    measures,
-                    _balanced(scores, measures) if data.has_unequal_classes else {},
-                )
-
-
-def _balanced(scores: Scores, measures: dict[str, Measure]) -> dict[str, dict[str, Cell]]:
-    def cell(measure: Measure) -> Cell:
-        estimate = Estimate.of(scores.outcomes(measure))
-        return Cell(captions.estimate_text(estimate.mean, estimate.ci95), [measure])
-
-    return {
-        heading: {method: cell(top1._replace(metric=metric)) for method, top1 in measures.items()}
-        for metric, heading in BALANCED.items()
-    }
-
-
 def _tables(scores: Scores) -> Iterator[Table]:
     plan, study = scores.plan, scores.plan.study
+    if study.has_overview:
+        yield overview_table(scores)
     for name in study.tables:
         table = declared_table(scores, name)
         yield replace(table, title=f"{name}: {table.title}")
@@ -131,25 +86,24 @@ def _tables(scores: Scores) -> Iterator[Table]:
         omitted = {"main", "top5"} if has_few_classes else {"main"}
         if study.experiments[experiment].data.has_unequal_classes:
             omitted.remove("main")  # it then has differences that the ranking lacks
-        is_whole = study.main or study.experiments[experiment].evaluate is not None
-        for name in tables if is_whole else TABLES_OF_EVERY_EXPERIMENT:
+        for name in tables if experiment in study.standard else TABLES_OF_A_RECIPE:
             if name not in omitted and tables[name].rows:
                 table = tables[name].with_constant_in_notes("split").with_constant_in_notes("seeds")
                 yield table if study.main else replace(table, title=f"{experiment}: {table.title}")
 
 
 def _figures(plan: Plan) -> Iterator[Picture]:
-    study = plan.study
+    study, planned, inputs = plan.study, outputs.figures(plan), outputs.drawn_from(plan)
     titles = {
-        name: text for name, text in STANDARD_FIGURES.items() if name in study.standard_figures
+        study.name_of(experiment, name): title if study.main else f"{experiment}: {title}"
+        for experiment in study.standard
+        for name, title in STANDARD_FIGURES.items()
     }
     titles |= {name: f"{name}: {study.figures[name].title}" for name in plan.figures}
     for name, title in titles.items():
-        inputs = plan.figures.get(name) or (plan.samples if name in study.samples else None)
-        path = outputs.figure(plan, name)
         # With `partial`, a file may be missing, or be another plan's.
-        is_planned = inputs or name not in study.samples
-        if is_planned and path.is_file() and all(map(has_record, inputs.steps if inputs else ())):
+        path = planned.get(name)
+        if path and path.is_file() and all(map(has_record, inputs.get(path, ()))):
             yield embedded(title, path)
 
 

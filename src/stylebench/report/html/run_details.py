@@ -1,15 +1,18 @@
 """The report's last section: each method's runs, each seed's numbers, and their settings."""
 
 import io
+import shlex
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 
 from stylebench.plan.plan import Plan, Run
+from stylebench.plan.titles import settings_text
 from stylebench.report.provenance import settings_of
 from stylebench.report.scores import Scores
 from stylebench.report.tables.model import Cell, Table, all_metrics, text_cells
 from stylebench.spec.declarations import Measure
+from stylebench.spec.study import Study
 from stylebench.store.layout import STORE
 from stylebench.store.record import Record, has_record
 
@@ -17,6 +20,7 @@ from stylebench.store.record import Record, has_record
 class RunDetails(NamedTuple):
     title: str
     measure: Measure  # numbers about the method as a whole link here
+    command: str  # that makes all of the method's numbers
     runs: Table
     metrics: Table
     row_measures: list[Measure]  # one for each row of `metrics`, to which its means link
@@ -37,14 +41,23 @@ def run_details(scores: Scores, experiment: str, method: str) -> RunDetails:
     ]
     headings = ["seed", f"folder in {STORE}, or run file", "hardware", "seconds"]
     return RunDetails(
-        title=method if plan.study.main else f"{experiment}: {method}",
+        title=f"{experiment}: " * (not plan.study.main) + method + settings_text(plan, runs[0]),
         measure=whole,
+        command=_command(plan.study, experiment, method),
         runs=Table(headings, [_run_row(run) for run in runs], label_columns=3),
         metrics=Table(
             ["metric", "split", *(f"seed {r.seed}" for r in runs)], rows, label_columns=2
         ),
         row_measures=list(values),
         settings=_settings_yaml(plan, runs[0]),
+    )
+
+
+def _command(study: Study, experiment: str, method: str) -> str:
+    files, overrides = study.origin.files, study.origin.overrides
+    only = f"only=methods/{experiment}/{method}"
+    return shlex.join(
+        ["snakemake", "--cores", "all", "--configfile", *files, "--config", *overrides, only]
     )
 
 

@@ -1,7 +1,9 @@
 """The tables and claims that a study declares, with the papers' numbers beside ours."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -10,13 +12,13 @@ from stylebench.plan.plan import Plan
 from stylebench.plan.prices import hours_text
 from stylebench.plan.selection import Selection
 from stylebench.report import comparison
-from stylebench.report.captions import INTERVALS, estimate_text, joined, scale_of, sources_of
+from stylebench.report.captions import estimate_text, joined, scale_of, sources_of
 from stylebench.report.comparison import NOT_PUBLISHED, CellResult, score_cell
 from stylebench.report.scores import Scores
 from stylebench.report.tables.formats import write_table
-from stylebench.report.tables.model import Cell, Table
+from stylebench.report.tables.model import Cell, Merit, Table
 from stylebench.spec.declarations import Measure
-from stylebench.spec.evaluations import TIMES
+from stylebench.spec.evaluations import INTERVALS, TIMES, direction_of
 
 OURS = f"Our numbers are from the last epoch. {INTERVALS}"
 PROTOCOL = '"Authors\' protocol" is the same runs measured as the paper did.'
@@ -26,18 +28,25 @@ VERDICTS = ("agrees", "differs")
 
 
 def write_declared_table(plan: Plan, name: str) -> None:
-    write_table(declared_table(Scores(plan), name), outputs.table(plan, name))
+    write_table(
+        declared_table(Scores(plan), name), outputs.table(plan, name), f"{plan.study.name}/{name}"
+    )
 
 
 def declared_table(scores: Scores, name: str) -> Table:
     plan, settings = scores.plan, scores.plan.study.tables[name]
     measures = settings.measures()
-    # Times may be seconds or hours, so they take significant digits.
-    style = ".3g" if all(measure.metric in TIMES for measure in measures) else "z.2f"
     results = [score_cell(scores, name, cell) for cell in settings.cells()]
+    decimals = _decimals(plan.study.decimals, measures, results)
+    style = f"z.{decimals}f"
     marks, footnotes = _footnotes(results)
     cells = {
-        (cell.row, cell.column): _cell(result, cell.measures, style, marks)
+        (cell.row, cell.column): replace(
+            _cell(result, cell.measures, style, marks),
+            merit=None
+            if cell.minus
+            else _merit(plan, name, cell.measure, round(result.mean, decimals)),
+        )
         for cell, result in zip(settings.cells(), results, strict=True)
     }
     rows = [
@@ -56,6 +65,24 @@ def declared_table(scores: Scores, name: str) -> Table:
     )
     headings = ["", *settings.columns]
     return Table(headings, rows, title=settings.title, notes=notes, data=pd.DataFrame(results))
+
+
+def _decimals(least: int, measures: Sequence[Measure], results: Sequence[CellResult]) -> int:
+    """Return enough decimals for the published numbers, and for two digits of the shortest time."""
+    needed = [len(result.published.partition(".")[2]) for result in results]
+    if all(measure.metric in TIMES for measure in measures):
+        needed += [1 - math.floor(math.log10(r.mean)) for r in results if r.mean > 0]
+    return max([least, *needed])
+
+
+def _merit(plan: Plan, table: str, measure: Measure, shown: float) -> Merit | None:
+    if math.isnan(shown):
+        return None
+    sign = direction_of(measure.metric) * (-1 if plan.study.tables[table].errors else 1)
+    # Fusion and its control are ways to classify the same plain images.
+    metric = re.sub(r"^(fusion|tta).*_top1_m\d+$", "top1", measure.metric)
+    data = plan.study.experiments[measure.experiment].data
+    return Merit((data.name, data.folder, metric, measure.split), sign * shown)
 
 
 def _footnotes(results: Sequence[CellResult]) -> tuple[dict[str, str], str]:

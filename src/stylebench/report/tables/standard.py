@@ -1,45 +1,51 @@
 """The tables that an experiment gets without declaring them: its metrics, classes and cost."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from stylebench.plan import outputs
-from stylebench.plan.plan import Plan
-from stylebench.report.captions import INTERVALS, estimate_text, joined, standard_caption
+from stylebench.report.captions import estimate_text, joined
 from stylebench.report.metrics import accuracy_and_cost, class_gains, summary_of
 from stylebench.report.scores import Scores
-from stylebench.report.tables.formats import write_table
-from stylebench.report.tables.model import Cell, Table, all_metrics, text_cells
+from stylebench.report.tables.model import Cell, Table, all_metrics, estimate_cell, text_cells
+from stylebench.report.tuning import label_of, measure_of, trial_scores
 from stylebench.spec.declarations import MAIN, Measure
-from stylebench.spec.evaluations import StandardTable
+from stylebench.spec.evaluations import INTERVALS, StandardTable
 from stylebench.spec.recipe import BASELINE
+from stylebench.spec.study import TUNING
 
 DIFFERENCES = f"Δ is the difference from {BASELINE}, paired by seed."
 
 
-def write_tables(plan: Plan) -> None:
-    tables, caption = standard_tables(Scores(plan)), standard_caption(plan)
-    for name in plan.study.standard_tables:
-        # Unlike the HTML report, a file is read alone, so each one states the study's scale.
-        table = replace(tables[name], notes=joined(tables[name].notes, caption))
-        write_table(table, outputs.table(plan, name))
-
-
 def standard_tables(scores: Scores, experiment: str = MAIN) -> dict[str, Table]:
-    layouts = scores.plan.study.experiments[experiment].tables
-    metrics = {metric for layout in layouts.values() for metric in layout.metrics}
+    plan, decimals = scores.plan, scores.plan.study.decimals
+    settings = plan.study.experiments[experiment]
+    metrics = {metric for layout in settings.tables.values() for metric in layout.metrics}
     summary = summary_of(scores, metrics, experiment)
-    return {
-        **{name: metrics_table(layout, summary, experiment) for name, layout in layouts.items()},
-        "classes": classes_table(class_gains(scores, experiment), experiment),
-        "cost": cost_table(accuracy_and_cost(scores, experiment), experiment),
+    tables = {
+        n: metrics_table(t, summary, experiment, decimals) for n, t in settings.tables.items()
     }
+    tables["classes"] = classes_table(class_gains(scores, experiment), experiment, decimals)
+    tables["cost"] = cost_table(accuracy_and_cost(scores, experiment), experiment, decimals)
+    if not settings.tuned:
+        return tables
+    trials = trials_table(trial_scores(plan, experiment), measure_of(plan, experiment), decimals)
+    label = partial(label_of, plan, experiment)
+    return {name: _relabelled(table, label) for name, table in tables.items()} | {TUNING: trials}
 
 
-def metrics_table(layout: StandardTable, summary: pd.DataFrame, experiment: str = MAIN) -> Table:
+def _relabelled(table: Table, label: Callable[[str], str]) -> Table:
+    index = table.headings.index("method") if table.rows else 0
+    rows = [[*row[:index], Cell(label(row[index].text)), *row[index + 1 :]] for row in table.rows]
+    return replace(table, rows=rows)
+
+
+def metrics_table(
+    layout: StandardTable, summary: pd.DataFrame, experiment: str = MAIN, decimals: int = 1
+) -> Table:
     """Return a table with a row for each method, and for each split unless those go across."""
     data = summary[summary["metric"].isin(list(layout.metrics))]
     labels = ["method"] if layout.across == "split" else ["split", "method"]
@@ -53,26 +59,26 @@ def metrics_table(layout: StandardTable, summary: pd.DataFrame, experiment: str 
             row = rows.setdefault(key, {label: Cell(result[label]) for label in labels})
             heading = str(split) if layout.across == "split" else layout.metrics[metric]
             measures = [Measure(experiment, method, metric, str(split))]
-            row[heading] = Cell(estimate_text(result["mean"], result["ci95"]), measures)
+            row[heading] = estimate_cell(result, decimals, measures)
             if layout.differences:
-                difference = estimate_text(result["diff"], result["diff_ci95"], "+z.1f")
+                difference = estimate_text(result["diff"], result["diff_ci95"], f"+z.{decimals}f")
                 row[f"Δ {heading}"] = Cell(difference, measures)
             seeds[key] = Cell(str(result["seeds"]), [all_metrics(experiment, method)])
     return _from_rows(
         (row | {"seeds": seeds[key]} for key, row in rows.items()),
         label_columns=len(labels),
         title=layout.title,
-        notes=joined(layout.note, INTERVALS, DIFFERENCES if layout.differences else ""),
+        notes=joined(layout.note, layout.intervals, DIFFERENCES if layout.differences else ""),
         data=data,
     )
 
 
-def classes_table(gains: pd.DataFrame, experiment: str = MAIN) -> Table:
+def classes_table(gains: pd.DataFrame, experiment: str = MAIN, decimals: int = 1) -> Table:
     """Return a table of how many classes each method helps and harms, and which most."""
 
     def first_class(classes: pd.DataFrame) -> str:
         return "".join(
-            f"{gain['class']}: {estimate_text(gain['mean'], gain['ci95'], '+z.1f')}"
+            f"{gain['class']}: {estimate_text(gain['mean'], gain['ci95'], f'+z.{decimals}f')}"
             for gain in classes.head(1).to_dict("records")
         )
 
@@ -94,7 +100,7 @@ def classes_table(gains: pd.DataFrame, experiment: str = MAIN) -> Table:
     )
 
 
-def cost_table(costs: pd.DataFrame, experiment: str = MAIN) -> Table:
+def cost_table(costs: pd.DataFrame, experiment: str = MAIN, decimals: int = 1) -> Table:
     """Return a table of each method's training time, and its accuracy on each split."""
     baseline_seconds = costs.loc[costs["method"] == BASELINE, "train_seconds"].mean()
     rows: dict[str, dict[str, Cell]] = {}
@@ -110,13 +116,29 @@ def cost_table(costs: pd.DataFrame, experiment: str = MAIN) -> Table:
             "shared, s": Cell(f"{result['shared_seconds']:,.0f}", measures),
         }
         top1 = Measure(experiment, method, "top1", split)
-        rows[method][split] = Cell(estimate_text(result["mean"], result["ci95"]), [top1])
+        rows[method][split] = estimate_cell(result, decimals, [top1])
     return _from_rows(
         rows.values(),
         title="Training time, and the top-1 accuracy (%) that it buys.",
         notes=f'{INTERVALS} Times are wall times on the hardware that ran the jobs. "Shared" is '
-        "what a method needs first, such as the decoder, and is paid once for all runs.",
+        "what a method needs first, such as the decoder or its trials, and is paid "
+        "once for all runs.",
         data=costs,
+    )
+
+
+def trials_table(trials: pd.DataFrame, measure: str, decimals: int) -> Table:
+    rows = [
+        text_cells(method, settings, f"{score:.{decimals}f}", "yes" * chosen)
+        for method, settings, score, chosen in trials.itertuples(index=False)
+    ]
+    return Table(
+        ["method", "settings", "validation", "chosen"],
+        rows,
+        label_columns=2,
+        title=f"Each trial's {measure} (%) on the validation images.",
+        notes="Trials have one seed, and never see a test image.",
+        data=trials,
     )
 
 

@@ -1,0 +1,49 @@
+"""Makes one run's steps without Snakemake, and prints its metrics."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from stylebench.errors import StylebenchError
+from stylebench.plan.plan import Plan, Run
+from stylebench.plan.titles import title_of
+from stylebench.runner import KEEP_MEMORY
+from stylebench.store.failures import UNEXPLAINED, failure_in
+from stylebench.store.layout import LOG, folder_of
+from stylebench.store.record import is_finished
+from stylebench.store.step import Request, Step
+
+
+def make_and_print(plan: Plan, run: Run, evaluations: Sequence[str]) -> list[dict[str, Any]]:
+    """Returns the metrics. Those that could be measured are printed even if another step fails."""
+    plan.save(plan.snapshot)
+    wanted = [run.steps[name] for name in evaluations]
+    due = [step for step in plan.lineage(wanted) if not is_finished(step)]
+    failures = [_make(plan, [step]) for step in due if step.id not in wanted]
+    # In one process; and those that can be made though an input of the others failed.
+    failures.append(_make(plan, [step for step in due if step.id in wanted]))
+    scores = import_module("stylebench.report.scores").Scores(plan)
+    rows = [row for name in evaluations for row in scores.rows(run, name).metrics]
+    for row in rows:
+        print(f"{row['split']} {row['metric']}: {row['value']:.2f}")
+    if failure := next(filter(None, failures), ""):
+        raise StylebenchError(failure)
+    return rows
+
+
+def _make(plan: Plan, steps: list[Step]) -> str:
+    """Runs those of `steps` whose inputs are finished. Returns a failure's message, or ""."""
+    ready = [s for s in steps if all(is_finished(plan.steps[i]) for i in s.inputs.values())]
+    if not ready:
+        return ""
+    ids = [step.id for step in ready]
+    print("\n".join(title_of(plan, step) for step in ready), flush=True)
+    threads = min(max(Request.of_all(ready).cpus, plan.study.threads), os.cpu_count() or 1)
+    job = [sys.executable, "-m", "stylebench.runner", str(plan.snapshot)]
+    command = [*job, ",".join(ids), f"--threads={threads}"]
+    if not subprocess.run(command, env=KEEP_MEMORY | os.environ).returncode:
+        return ""
+    return next(filter(None, (failure_in(folder_of(step) / LOG) for step in ids)), UNEXPLAINED)

@@ -1,0 +1,113 @@
+"""Takes in networks that were trained elsewhere, and writes ours as timm loads them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from timm.data.imagenet_info import ImageNetInfo
+from timm.models._helpers import load_state_dict
+from timm.models._hub import save_for_hf
+from torch import Tensor, nn
+
+from stylebench.errors import StylebenchError, is_out_of_memory
+from stylebench.models.classifier import Classifier, build_classifier
+from stylebench.models.from_timm import configuration_of
+from stylebench.spec.training import TIMM, ModelSettings
+
+# timm's word for each `data.fit`.
+CROP_MODES = {"stretch": "squash", "pad": "border", "crop": "center"}
+
+
+def _network_in(model: Classifier) -> nn.Module:
+    """Returns the network as timm or the user's file made it, without what we put around it."""
+    of_timm = (layer for layer in model.modules() if hasattr(layer, "pretrained_cfg"))
+    return next(of_timm, model if model.channels else model.stages[0])
+
+
+def from_checkpoint(
+    settings: ModelSettings,
+    path: Path,
+    classes: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+) -> Classifier:
+    """Returns the network with a logit for each of `classes`, or for all that it knows.
+
+    `outputs` names the classes of the checkpoint's logits, in their order.
+    """
+    weights = _weights_in(path)
+    # The last layer's tensors are those whose shape follows the number of classes.
+    two, three = (_network_in(build_classifier(settings, n)).state_dict() for n in (2, 3))
+    head = [key for key in two if two[key].shape != three[key].shape]
+    odd = [key for key in two if key not in weights] + [key for key in weights if key not in two]
+    odd = odd or [key for key in two if key not in head and weights[key].shape != two[key].shape]
+    if odd := [key for key in odd if not key.endswith("num_batches_tracked")]:
+        raise StylebenchError(
+            f"{path} does not have the layers of {settings.name}: they differ in {odd[0]}."
+        )
+    count = len(weights[head[0]])
+    rows = list(range(count)) if classes is None else _rows_for(classes, outputs, count)
+    model = build_classifier(settings, len(rows))
+    _network_in(model).load_state_dict(weights | {key: weights[key][rows] for key in head})
+    expected: Any = settings if settings.file else configuration_of(settings)
+    model.mean = torch.tensor(settings.mean or expected.mean)
+    model.std = torch.tensor(settings.std or expected.std)
+    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return model.eval()
+
+
+def _weights_in(path: Path) -> dict[str, Tensor]:
+    try:  # it finds them within a training's checkpoint, and drops DistributedDataParallel's prefix
+        return dict(load_state_dict(str(path)))
+    except Exception as error:  # unpickling a damaged file can raise almost anything
+        if is_out_of_memory(error):
+            raise
+        raise StylebenchError(
+            f"{path} is damaged, or holds more than weights. Save the network's state_dict()."
+        ) from None
+
+
+def _rows_for(classes: Sequence[str], outputs: Sequence[str] | None, count: int) -> list[int]:
+    """Returns the index of each class among a network's `count` logits."""
+    synsets = ImageNetInfo().label_names()  # type: ignore[no-untyped-call]
+    if outputs is None and count == len(synsets) and set(classes) <= set(synsets):
+        outputs = synsets
+    if outputs is None and count != len(classes):
+        raise StylebenchError(
+            f"The network has {count:,} classes, and the data {len(classes):,}. Name its classes "
+            "with --classes; an ImageNet network also knows folders with names such as n01440764."
+        )
+    outputs = list(classes if outputs is None else outputs)
+    if len(set(outputs)) != count or len(outputs) != count:
+        raise StylebenchError(f"--classes should name each of the {count:,} classes once.")
+    if unknown := [name for name in classes if name not in outputs]:
+        raise StylebenchError(f"The network does not know the data's class {unknown[0]}.")
+    return [outputs.index(name) for name in classes]
+
+
+def save_for_timm(
+    folder: Path,
+    model: Classifier,
+    settings: ModelSettings,
+    classes: list[str],
+    view: dict[str, Any],
+) -> None:
+    """Writes the weights and their `config.json`. `view` says how test images were made square."""
+    network: Any = _network_in(model)
+    is_usual = settings.stem in (None, "imagenet") and settings.size[0] == 64
+    if settings.name == "resnet50" and is_usual and not settings.blocks:
+        network = timm.create_model("resnet50", num_classes=len(classes))
+        # Both hold the same tensors in the same order, under other names.
+        ours = [weight for key, weight in model.state_dict().items() if key not in ("mean", "std")]
+        network.load_state_dict(dict(zip(network.state_dict(), ours, strict=True)))
+    elif not settings.name.startswith(TIMM) or settings.file:
+        raise StylebenchError(
+            f"timm has no network like this {settings.name}. Load the run with "
+            "stylebench.nn.load_classifier."
+        )
+    config = view | {"mean": model.mean.tolist(), "std": model.std.tolist()}
+    if network.pretrained_cfg.get("fixed_input_size"):  # it was shown the images enlarged to that
+        config["input_size"] = network.pretrained_cfg["input_size"]
+    network.to(memory_format=torch.contiguous_format)  # as safetensors needs
+    save_for_hf(network, str(folder), {"label_names": classes}, None, True, config)

@@ -1,0 +1,32 @@
+"""Each method across a study's experiments: on the split that stands for each, and on average."""
+
+from stylebench.report.scores import Scores
+from stylebench.report.stats import Outcomes, equally_weighted
+from stylebench.spec.declarations import Measure
+from stylebench.spec.study import Study
+
+
+def headline_measures(study: Study) -> dict[str, dict[str, Measure]]:
+    """Returns each method's measure in each experiment that has the method."""
+    measures: dict[str, dict[str, Measure]] = {}
+    for name, experiment in study.standard.items():
+        for method in experiment.methods:
+            measure = Measure(name, method, "top1", experiment.data.headline_split)
+            measures.setdefault(method, {})[name] = measure
+    return measures
+
+
+def mean_outcomes(scores: Scores) -> dict[str, Outcomes]:
+    """Returns the mean over all experiments, for the methods that have finished it.
+
+    Experiments that share test images have no mean: its interval would count those twice.
+    """
+    study = scores.plan.study
+    data = [experiment.data for experiment in study.standard.values()]
+    tested = {(one.name, one.folder, one.headline_split) for one in data}
+    means = {
+        method: equally_weighted(list(map(scores.outcomes, own.values()))).dropna(axis="columns")
+        for method, own in headline_measures(study).items()
+        if len(own) == len(tested) == len(data)
+    }
+    return {method: outcomes for method, outcomes in means.items() if not outcomes.empty}

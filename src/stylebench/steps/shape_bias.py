@@ -1,0 +1,20 @@
+"""Stores which cue a classifier follows in each cue-conflict image, as `<epoch>/test`."""
+
+from stylebench.core import storage
+from stylebench.data.dataset import Dataset
+from stylebench.evaluate.shape_bias import cues_followed, shape_bias
+from stylebench.steps.job import Job, Scores, Stats, Tested, classifier_of
+
+
+def run(job: Job) -> Stats:
+    conflicts = Dataset.load(job.inputs["cue_conflict"]).train
+    followed = {
+        f"{epoch}/test": cues_followed(classifier_of(job, epoch), conflicts)
+        for epoch in job.settings["epochs"]
+    }
+    storage.save(job.output, "shape_bias", followed)
+    return {}
+
+
+def score(tested: Tested) -> Scores:
+    yield from shape_bias(tested.results)
