@@ -209,13 +209,12 @@ def test_status_shows_the_epoch_the_time_left_and_each_failure(said):
     with FileLock(folder_of(running.id) / "lock"):
         lines = said("status")
     # Two epochs took two hours and half a minute, and six are left.
-    assert "running: train main/baseline seed 0, epoch 4 of 10 done, about 6:01:" in lines
+    assert "running: train baseline seed 0, epoch 4 of 10 done, about 6:01:" in lines
     assert (
-        f"failed: train main/baseline seed 1. No memory.\n    log: {folder_of(failed.id)}/log"
-        in lines
+        f"failed: train baseline seed 1. No memory.\n    log: {folder_of(failed.id)}/log" in lines
     )
-    assert "stopped: train main/NA seed 0." in lines
-    assert "stopped: train main/NA seed 1. Stopped at a checkpoint" in lines
+    assert "stopped: train NA seed 0." in lines
+    assert "stopped: train NA seed 1. Stopped at a checkpoint" in lines
 
 
 @pytest.mark.parametrize(

@@ -54,3 +54,11 @@ def test_the_classes_add_up_to_the_accuracy(study):
 def test_only_style_methods_are_charged_for_the_decoder(study):
     shared = read(study, "tables/cost.csv").groupby("method")["shared_seconds"].mean()
     assert shared["baseline"] == 0 < shared["NA"]
+
+
+def test_the_answer_holds_every_measure_against_the_baseline(page, study):
+    answer = page.source.partition('<section id="tables">')[0]
+    for subject in ("calibration", "FGSM", "PGD", "unseen styles", "fusion"):
+        assert subject in answer
+    rows = read(study, "tables/unseen-styles.csv").query("method == 'NA' and split == 'test'")
+    assert "{diff:+z.1f} ± {diff_ci95:.1f}".format(**rows.iloc[0]) in answer

@@ -73,7 +73,7 @@ def due(project):
     """The labels of the steps that are due, by rule; and the reports that are."""
     output = snakemake(project, "--dry-run", study=FILE)
     steps = {}
-    for rule, label in re.findall(r"^Job \d+: (\w+): (.+)-[0-9a-f]{12}$", output, re.MULTILINE):
+    for rule, label in re.findall(r"(?m)^Job \d+: (\w+): (?:.*, as )?(.+)-[0-9a-f]{12}$", output):
         steps.setdefault(rule, []).append(re.sub(r"cifar100-?(convnet-)?|-seed0", "", label))
     # One job makes all the due evaluations of a run.
     evaluated = {label for rule in steps if rule.startswith("evaluate_") for label in steps[rule]}
@@ -225,6 +225,7 @@ def test_a_setting_changed_run_and_changed_back_then_pruned(project):
     others = finished(project).keys() - before.keys()
     assert len(others) == 3
 
+    assert (project / "config/pacs.yaml").is_file()  # whose images are not here
     listed = stylebench(project, "prune")
     assert {line.split()[-1] for line in listed.splitlines()[:-1]} == set(map(str, others))
     assert len(finished(project)) == len(before) + 3

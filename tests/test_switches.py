@@ -62,9 +62,10 @@ def test_a_declared_metric_is_measured_although_its_evaluation_is_off():
     assert [set(run.steps) for run in plan.runs] == [{"train", "clean", "fgsm"}] * 2
 
 
-def test_one_of_several_experiments_may_ask_for_an_evaluation():
+def test_each_of_several_experiments_has_all_evaluations_or_those_that_it_lists():
     plan = planned(study_file(experiments={"a": {"evaluate": ["fgsm"]}, "b": {}}))
-    assert {run.experiment for run in plan.runs if "fgsm" in run.steps} == {"a"}
+    assert {run.experiment for run in plan.runs if "fgsm" in run.steps} == {"a", "b"}
+    assert {run.experiment for run in plan.runs if "pgd" in run.steps} == {"b"}
 
 
 def test_an_unknown_evaluation_is_refused():

@@ -1,4 +1,5 @@
 import csv
+import re
 from types import SimpleNamespace
 
 import pandas as pd
@@ -45,10 +46,30 @@ def test_the_three_forms_say_the_same(three_seeds, tmp_path):
     assert pd.read_csv(tmp_path / "main.csv")["mean"].tolist() == [20, 22]
     markdown, latex = (path.read_text("utf-8") for path in paths[1:])
     assert "| my_mix | 22.0 ± 27.3 | +2.0 ± 2.5 | 3 |" in " ".join(markdown.split())
-    assert r"my\_mix & 22.0 $\pm$ 27.3 & +2.0 $\pm$ 2.5 & 3 \\" in latex
+    assert r"my\_mix & \textbf{22.0 $\pm$ 27.3} & +2.0 $\pm$ 2.5 & 3 \\" in latex
     assert r"Top-1 (\%)." in latex
     assert r"relu2\_1" in latex
     assert latex.isascii()
+
+
+@pytest.mark.parametrize(
+    ("metric", "values", "bold"),
+    [
+        ("top1", [10, 30.04, 29.96], ["30.0", "30.0"]),
+        ("ece", [10, 30, 5], ["5.0"]),
+        ("top1", [10, 10, 10], []),
+    ],
+)
+def test_the_best_as_shown_is_bold(metric, values, bold):
+    outcomes = {(f"m{n}", "test", metric): pd.DataFrame([{0: x}]) for n, x in enumerate(values)}
+    table = metrics_table(TOP1._replace(metrics={metric: metric}), summarise(outcomes))
+    assert re.findall(r"\\textbf\{(.*?)\}", to_latex(table)) == bold
+
+
+def test_decimals_are_the_same_throughout_and_nothing_is_ours_without_a_reference(three_seeds):
+    latex = to_latex(metrics_table(TOP1, three_seeds, decimals=2))
+    assert {len(digits) for digits in re.findall(r"\d\.(\d+)", latex)} == {2}
+    assert "ours" not in latex
 
 
 def test_one_seed_has_no_interval():
@@ -70,7 +91,8 @@ def test_references_get_rows_of_their_own_and_text_stays_text():
     markdown, latex = " ".join(to_markdown(table).split()), " ".join(to_latex(table).split())
     body = r"| a\|b | ours | 1.0 | | | | published | 2.0 | | | \*c\* | ours | | 3.0 |"
     assert markdown.endswith(rf"{body} A \<b\>. For \$5.")
-    assert r"\caption{A $<$b$>$. For \$5.} \begin{tabular}{llrr} \toprule & & x & 50\% \\" in latex
+    assert r"\caption{A $<$b$>$. For \$5.} \label{tab:table}" in latex
+    assert r"\begin{tabular}{llrr} \toprule & & x & 50\% \\" in latex
     assert r"a$|$b & ours & 1.0 & \\ & published & 2.0 & \\ {*}c{*} & ours & & 3.0 \\" in latex
 
 

@@ -7,6 +7,7 @@ from contextlib import chdir
 import numpy as np
 import pytest
 import support
+import torch
 from PIL import Image
 from support import (
     ROOT,
@@ -23,6 +24,7 @@ from support import (
 
 from stylebench.cli.study_arguments import started_plans
 from stylebench.core import storage
+from stylebench.nn import load_classifier, load_predictions
 from stylebench.spec.parts import BUILT_IN
 from stylebench.store.history import History
 from stylebench.store.layout import folder_of
@@ -184,6 +186,12 @@ def test_what_is_carried_over_is_what_todays_code_makes(folder, tmp_path_factory
     with chdir(fresh):
         for old, new in zip(carried, made(planned(f"{study}.yaml")), strict=True):
             assert_same_weights(old, new)
+
+
+def test_a_released_runs_network_and_predictions_load(folder):
+    model = load_classifier("results/clean", "baseline")
+    assert (model.classes, model(torch.rand(1, 3, 32, 32)).shape) == (["a", "b"], (1, 2))
+    assert len(load_predictions("results/methods", "mixup").query("split == 'test'")) == 20
 
 
 def test_the_plan_says_which_runs_are_made_again_and_why_and_they_can_be_kept(folder):

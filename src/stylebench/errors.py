@@ -10,6 +10,10 @@ class StylebenchError(Exception):
     """A problem that the user can mend; the message says how."""
 
 
+class Missing(StylebenchError):
+    """An input that only the user can supply is not there."""
+
+
 class Damaged(StylebenchError):
     """One of our own files can't be understood."""
 

@@ -3,6 +3,7 @@ import subprocess
 import time
 from contextlib import suppress
 
+from stylebench.plan.titles import title_of
 from stylebench.runner import submission
 from stylebench.runner.evaluation_jobs import waited_in_vain
 from stylebench.runner.workflow import failure_report
@@ -18,6 +19,9 @@ if workflow.is_main_process:
 # One line for each job, in place of its lists of files.
 for known in workflow.rules:
     known.message = "{rule}: {wildcards.name}" if "name" in known.wildcard_names else "{rule}"
+for known in map(workflow.get_rule, ("train", "evaluate")):
+    known.set_params(run=lambda wildcards: title_of(PLAN, STEPS[wildcards.name]).removeprefix("train "))
+    known.message = "{rule}: {params.run}, as {wildcards.name}"
 
 
 def check_partitions():

@@ -120,8 +120,11 @@ for number, (experiment, inputs) in enumerate(PLAN.sampled.items(), 1):
         log:
             LOGS / f"{STUDY.name_of(experiment, 'samples')}.log",
         localrule: True
+        params:
+            # The shell command is worked out only after this loop has ended.
+            experiment=lambda wildcards, name=experiment: name,
         shell:
-            run_job(shlex.quote(f"samples/{experiment}"))
+            run_job("samples/{params.experiment:q}")
 
 
 if outputs.style_files(PLAN):

@@ -31,7 +31,9 @@ def run(arguments: Namespace) -> None:
     view = {
         "input_size": (3, side, side),
         "interpolation": "bilinear",
-        "crop_mode": CROP_MODES["stretch" if data["name"] == "caltech256" else data.get("fit") or "crop"],
+        "crop_mode": CROP_MODES[
+            "stretch" if data["name"] == "caltech256" else data.get("fit") or "crop"
+        ],
         "crop_pct": VIEW_CROP / VIEW_RESIZE if data["name"] == "imagenet" else 1.0,
     }
     save_for_timm(folder, model, ModelSettings(**steps["train"].settings["model"]), classes, view)

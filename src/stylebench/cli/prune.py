@@ -8,9 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from stylebench.errors import Missing
 from stylebench.plan.graph import plan_study
 from stylebench.plan.imports import listing_of
-from stylebench.plan.inputs import BUILT_IN, OFFICIAL, Missing
+from stylebench.plan.inputs import BUILT_IN, OFFICIAL
 from stylebench.sources.data_dir import parquet_shards
 from stylebench.spec.load import load_study
 from stylebench.store.layout import LOCK, STORE, folder_of

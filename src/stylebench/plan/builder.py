@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from stylebench.errors import Missing
 from stylebench.plan.cost import BASE_MEMORY_GB, data_gb
 from stylebench.plan.inputs import (
-    Missing,
     Source,
     caltech256_split,
     find_source,

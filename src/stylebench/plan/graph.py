@@ -8,10 +8,10 @@ from collections import defaultdict
 from functools import cache
 from itertools import product
 
+from stylebench.errors import Missing
 from stylebench.files import READ_ONLY
 from stylebench.plan.builder import Builder
 from stylebench.plan.imports import Importer
-from stylebench.plan.inputs import Missing
 from stylebench.plan.plan import FigureInputs, Plan, Run
 from stylebench.plan.run_chain import RunChain
 from stylebench.plan.selection import select

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import TypeAdapter
 from tqdm import tqdm
 
-from stylebench.errors import StylebenchError
+from stylebench.errors import Missing, StylebenchError
 from stylebench.files import write_text
 from stylebench.sources.catalogue import ARCHIVES, IMAGE_SETS
 from stylebench.sources.corruptions import published_files, published_folder
@@ -35,10 +35,6 @@ LAYOUTS = {
 THREADS = 16
 
 T = TypeVar("T")
-
-
-class Missing(StylebenchError):
-    """An input that only the user can supply is not there."""
 
 
 class Source(NamedTuple):

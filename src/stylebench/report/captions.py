@@ -11,6 +11,7 @@ from stylebench.sources.corruptions import PUBLISHED
 from stylebench.sources.domains import TARGET_MEAN
 from stylebench.sources.listing import printable
 from stylebench.spec.data import OWN, DataSettings
+from stylebench.spec.declarations import MAIN
 from stylebench.spec.experiment import Experiment
 from stylebench.store.aliases import Aliases
 from stylebench.store.failures import failure_in
@@ -40,10 +41,18 @@ def scale_of(plan: Plan, names: Iterable[str]) -> str:
     """Return a sentence on the data, network, schedule and hardware of each named experiment."""
     planned = {run.experiment for run in plan.runs}
     names = [name for name in dict.fromkeys(names) if name in planned]
-    return joined(*(_scale(plan, name) for name in names), choices_in(plan, names))
+    alike: dict[tuple[str, str], dict[str, None]] = {}
+    for opening, data, recipe in (_scale(plan, name) for name in names):
+        alike.setdefault((opening, recipe), {})[data] = None
+    sentences = (
+        f"{opening}: {'; '.join(sets)}{'; each with' if len(sets) > 1 else ','} {recipe}"
+        for (opening, recipe), sets in alike.items()
+    )
+    return joined(*sentences, choices_in(plan, names))
 
 
-def _scale(plan: Plan, name: str) -> str:
+def _scale(plan: Plan, name: str) -> tuple[str, str, str]:
+    """Return the opening words, those on the data, and those on how it was trained on."""
     experiment = plan.study.experiments[name]
     model, style, extent = experiment.model, experiment.style, experiment.data.extent
     trainings = [run.train for run in plan.runs if run.experiment == name]
@@ -65,16 +74,16 @@ def _scale(plan: Plan, name: str) -> str:
         )
     )
     return (
-        f"{'Reduced study' if _is_reduced(experiment) else 'Scale'}: {experiment.data.title}, "
-        f"{images['train']:,} training and {images['test']:,} test images{scale}"
-        f"{_domains(experiment.data, images)}, {network}, "
-        f"{experiment.training.epochs}-epoch schedule"
+        "Reduced study" if _is_reduced(experiment) else "Scale",
+        f"{experiment.data.title}, {images['train']:,} training and {images['test']:,} test "
+        f"images{scale}{_domains(experiment.data, images)}",
+        f"{network}, {experiment.training.epochs}-epoch schedule"
         + (
             f", {stylizer} and {style.size or extent.side} px"
             if has_stylizer
             else f" at {extent.side} px"
         )
-        + (f", on {' and '.join(hardware)}." if hardware else ".")
+        + (f", on {' and '.join(hardware)}." if hardware else "."),
     )
 
 
@@ -228,9 +237,12 @@ def unfinished_runs(plan: Plan, experiments: Container[str]) -> str:
     return f"Not finished, and left out in whole or in part: {', '.join(left)}." if left else ""
 
 
-def standard_caption(plan: Plan, experiments: Sequence[str]) -> str:
-    """Return what every standard table and chart says about its experiments."""
-    steps = [s for run in plan.runs if run.experiment in experiments for s in run.steps.values()]
+def standard_caption(
+    plan: Plan, experiments: Sequence[str] = (MAIN,), evaluations: Container[str] = ("clean",)
+) -> str:
+    """Return what a standard table or chart of those evaluations says about its experiments."""
+    runs = (run for run in plan.runs if run.experiment in experiments)
+    steps = [step for run in runs for name, step in run.steps.items() if name in evaluations]
     return joined(
         scale_of(plan, experiments), sources_of(plan, steps), unfinished_runs(plan, experiments)
     )

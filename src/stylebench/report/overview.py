@@ -1,7 +1,9 @@
 """Each method across a study's experiments: on the split that stands for each, and on average."""
 
+from stylebench.plan.plan import Plan
 from stylebench.report.scores import Scores
 from stylebench.report.stats import Outcomes, equally_weighted
+from stylebench.report.tuning import label_of
 from stylebench.spec.declarations import Measure
 from stylebench.spec.study import Study
 
@@ -14,6 +16,14 @@ def headline_measures(study: Study) -> dict[str, dict[str, Measure]]:
             measure = Measure(name, method, "top1", experiment.data.headline_split)
             measures.setdefault(method, {})[name] = measure
     return measures
+
+
+def overall_labels(plan: Plan) -> dict[str, str]:
+    """Returns each method's label, which says if any experiment chose its settings."""
+    return {
+        method: max((label_of(plan, name, method) for name in own), key=len)
+        for method, own in headline_measures(plan.study).items()
+    }
 
 
 def mean_outcomes(scores: Scores) -> dict[str, Outcomes]:

@@ -20,6 +20,10 @@ PICTURE_SETS = ("paintings", "photos", *(name for name in IMAGE_SETS if name not
 FolderName = Literal["imagenet", "paintings", "photos", "caltech256_train", "cue_conflict"]
 
 
+class FolderIsAway(ValueError):
+    """The settings may be right, but their `folder` is not on this machine."""
+
+
 OWN = "folder"
 OWN_KEYS: tuple[str, ...] = ("folder", "size", "label", "test_share", "split_seed", "stream")
 DOMAIN_KEYS = ("sources", "targets")
@@ -98,7 +102,7 @@ class DataSettings(Layout):
         try:
             found = layout.survey_of(folder)
         except StylebenchError as error:
-            raise ValueError(str(error)) from None
+            raise (ValueError if folder.exists() else FolderIsAway)(str(error)) from None
         listed = Listed(
             title=printable(folder.resolve().name),
             classes=len({item.label for item in found.items if item.split == "train"}),

@@ -12,11 +12,11 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
-from stylebench.errors import StylebenchError
+from stylebench.errors import Missing, StylebenchError
 from stylebench.sources.listing import printable
 from stylebench.sources.survey import domains_in
 from stylebench.spec.base import expanded
-from stylebench.spec.data import OWN, OWN_KEYS
+from stylebench.spec.data import OWN, OWN_KEYS, FolderIsAway
 from stylebench.spec.declarations import MAIN
 from stylebench.spec.experiment import Experiment
 from stylebench.spec.study import Origin, Study
@@ -49,7 +49,9 @@ def load_study(
     except ValidationError as error:
         problems = dict.fromkeys(describe(_as_typed(e, common)) for e in error.errors())
         lines = "".join(f"\n  {problem}" for problem in problems)
-        raise StylebenchError(f"The settings of {paths[-1].name} are refused:{lines}") from None
+        causes = (one.get("ctx", {}).get("error") for one in error.errors())
+        kind = Missing if all(isinstance(one, FolderIsAway) for one in causes) else StylebenchError
+        raise kind(f"The settings of {paths[-1].name} are refused:{lines}") from None
 
 
 def _origin(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Origin:

@@ -124,7 +124,7 @@ def grid_chart(trials: pd.DataFrame, measure: str, scale: str) -> Figure:
         colour = colours[str(method)]
         fills = [colour if chosen else "white" for chosen in rows["chosen"]]
         ax.scatter(rows["validation"], rows["settings"], c=fills, edgecolors=colour, zorder=3)
-        ax.set(title=method, xlabel=f"{measure} (%)", ylim=(len(rows) - 0.5, -0.5))
+        ax.set(title=method, xlabel=f"validation {measure} (%)", ylim=(len(rows) - 0.5, -0.5))
         ax.sharex(axes[0])
     axes[0].set_xlim(trials["validation"].min() - 1, trials["validation"].max() + 1)
     for ax in axes[len(groups) :]:

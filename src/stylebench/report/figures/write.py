@@ -16,6 +16,7 @@ from stylebench.report.metrics import accuracy_and_cost, class_gains, tidy
 from stylebench.report.scores import Scores
 from stylebench.report.tuning import measure_of, trial_scores
 from stylebench.spec.declarations import DRAWINGS, MAIN
+from stylebench.spec.study import STANDARD_CHARTS
 
 # For the photographs within a PDF or SVG.
 PRINT_DPI = 300
@@ -54,19 +55,22 @@ def write_vector_figure(plan: Plan, file: str) -> None:
 
 def _charts(scores: Scores, experiment: str, *only: str) -> dict[str, Figure]:
     plan, costs = scores.plan, accuracy_and_cost(scores, experiment)
-    caption, names = standard_caption(plan, [experiment]), only or plan.study.charts_of(experiment)
-    if costs.empty:
-        return {name: charts.panels(1, 1, f"No run is finished. {caption}")[0] for name in names}
-    measure = measure_of(plan, experiment)
-    figures: dict[str, Callable[[], Figure]] = {
-        "cost": lambda: charts.cost_chart(costs, caption),
-        "curves": lambda: charts.learning_curves(tidy(scores, "curves", experiment), caption),
-        "fgsm": lambda: charts.fgsm_curves(tidy(scores, "metrics", experiment), caption),
-        "classes": lambda: charts.classes_chart(class_gains(scores, experiment), caption),
-        "fusion": lambda: charts.fusion_sweep(tidy(scores, "sweep", experiment), caption),
-        "tuning": lambda: charts.grid_chart(trial_scores(plan, experiment), measure, caption),
+    captions = {
+        name: standard_caption(plan, [experiment], STANDARD_CHARTS.get(name, ["clean"]))
+        for name in only or plan.study.charts_of(experiment)
     }
-    return {name: figures[name]() for name in names}
+    if costs.empty:
+        return {n: charts.panels(1, 1, f"No run is finished. {c}")[0] for n, c in captions.items()}
+    measure = measure_of(plan, experiment)
+    figures: dict[str, Callable[[str], Figure]] = {
+        "cost": lambda c: charts.cost_chart(costs, c),
+        "curves": lambda c: charts.learning_curves(tidy(scores, "curves", experiment), c),
+        "fgsm": lambda c: charts.fgsm_curves(tidy(scores, "metrics", experiment), c),
+        "classes": lambda c: charts.classes_chart(class_gains(scores, experiment), c),
+        "fusion": lambda c: charts.fusion_sweep(tidy(scores, "sweep", experiment), c),
+        "tuning": lambda c: charts.grid_chart(trial_scores(plan, experiment), measure, c),
+    }
+    return {name: figures[name](caption) for name, caption in captions.items()}
 
 
 def _declared(plan: Plan, name: str) -> tuple[Figure, str]:

@@ -7,7 +7,7 @@ from stylebench.report import captions
 from stylebench.report.captions import estimate_text
 from stylebench.report.comparison import comparisons_in
 from stylebench.report.metrics import tidy
-from stylebench.report.overview import mean_outcomes
+from stylebench.report.overview import mean_outcomes, overall_labels
 from stylebench.report.ranking import Ranking
 from stylebench.report.scores import Scores
 from stylebench.report.stats import Estimate, comparisons_among
@@ -42,7 +42,8 @@ def answers(scores: Scores) -> Iterator[Answer | Beyond]:
     study = scores.plan.study
     if study.has_overview and (means := mean_outcomes(scores)):
         title = f"The mean over {', '.join(study.standard)}"
-        yield Answer(title, "", Ranking(means, comparisons_among(len(means), 1)), {}, {}, {})
+        ranking = Ranking(means, comparisons_among(len(means), 1))
+        yield Answer(title, "", ranking, {}, {}, overall_labels(scores.plan))
     # An experiment of one method ranks nothing.
     contests = [name for name, e in study.experiments.items() if len(e.methods) > 1]
     for name in contests or study.experiments:

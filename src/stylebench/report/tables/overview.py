@@ -4,11 +4,10 @@ import pandas as pd
 
 from stylebench.report.captions import estimate_text, joined
 from stylebench.report.metrics import summarise
-from stylebench.report.overview import headline_measures, mean_outcomes
+from stylebench.report.overview import headline_measures, mean_outcomes, overall_labels
 from stylebench.report.scores import Scores
 from stylebench.report.tables.model import Cell, Table, estimate_cell
 from stylebench.report.tables.standard import DIFFERENCES
-from stylebench.report.tuning import label_of
 from stylebench.spec.evaluations import INTERVALS
 
 
@@ -39,11 +38,11 @@ def overview_table(scores: Scores) -> Table:
     }
     rows = [
         [
-            Cell(max((label_of(plan, name, method) for name in own), key=len)),
+            Cell(label),
             *(cells.get((method, name), Cell()) for name in splits),
             *ends.get(method, [Cell()] * 2 * bool(ends)),
         ]
-        for method, own in measures.items()
+        for method, label in overall_labels(plan).items()
     ]
     shifted = [
         f"{split} in {name}" for name, split in splits.items() if split not in ("test", name)

@@ -20,8 +20,10 @@ def write_tables(plan: Plan) -> None:
 
     scores = Scores(plan)
     for experiment in plan.standard:
-        caption = standard_caption(plan, [experiment])
+        evaluations = plan.study.experiments[experiment].standard.values()
+        shown_in = {table: one.name for one in evaluations for table in one.tables}
         for name, table in standard_tables(scores, experiment).items():
+            caption = standard_caption(plan, [experiment], [shown_in.get(name, "clean")])
             write(plan.study.name_of(experiment, name), table, caption)
     if plan.study.has_overview:
         write(OVERVIEW, overview_table(scores), standard_caption(plan, plan.standard))

@@ -1,0 +1,161 @@
+"""Trained networks and predictions leave the suite, and others' checkpoints enter it."""
+
+import json
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import timm
+import torch
+from PIL import Image
+from support import example_in, make_steps, planned, write_classes
+from torch.testing import assert_close
+from torchvision.transforms.functional import to_tensor
+
+from stylebench.cli.main import main
+from stylebench.errors import StylebenchError
+from stylebench.models.exchange import from_checkpoint
+from stylebench.nn import load_classifier, load_predictions
+from stylebench.report.scores import Scores
+from stylebench.spec.training import ModelSettings
+
+pytestmark = pytest.mark.usefixtures("here")
+
+NETWORK = "timm/test_resnet"
+
+
+def trained(model=(("name", NETWORK),), **more):
+    write_classes(Path("pets"), {"cat": 12, "dog": 12, "=eel": 12})
+    given = {"seeds": [5], "data": {"folder": "pets", "size": 32, "fit": "stretch"}}
+    given |= {"model": dict(model), "training": {"epochs": 2, "batch_size": 8}}
+    given |= {"methods": {"baseline": {}}, "evaluate": ["fgsm"]}
+    Path("pets.yaml").write_text(json.dumps(given | more))
+    plan = planned(Path("pets.yaml"))
+    plan.save(plan.last_started)
+    make_steps(plan)
+    return plan
+
+
+def test_each_row_is_what_the_loaded_network_makes_of_that_file():
+    plan = trained()
+    model, rows = (load("results/pets", "baseline") for load in (load_classifier, load_predictions))
+    assert (model.classes, model.size, model.training) == (["=eel", "cat", "dog"], 32, False)
+    assert rows["label"].tolist() == [Path(path).parent.name for path in rows["path"]]
+    images = [Image.open(Path("pets", p)).resize((32, 32), Image.BILINEAR) for p in rows["path"]]
+    chances = model(torch.stack(list(map(to_tensor, images)))).softmax(1)
+    assert rows["confidence"].tolist() == pytest.approx(chances.amax(1).tolist(), abs=2e-3)
+    top1 = Scores(plan).rows(plan.runs[0], "clean").metrics[0]["value"]
+    assert 100 * (rows["label"] == rows["predicted"]).mean() == pytest.approx(top1)
+
+
+@pytest.mark.parametrize("name", [NETWORK, "resnet50"])
+def test_timm_loads_an_export_and_gives_the_same_logits(name):
+    trained({"name": name}, evaluate=[], training={"epochs": 1, "learning_rate": 1e-3})
+    main(["export", "results/pets", "baseline", "out"])
+    theirs = timm.create_model("local-dir:out", pretrained=True).eval()
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(theirs))
+    image = Image.open("pets/cat/0.png")
+    ours = load_classifier("results/pets", "baseline")
+    expected = ours(to_tensor(image.resize((32, 32), Image.BILINEAR))[None])
+    assert_close(theirs(transform(image)[None]), expected, atol=1e-4, rtol=1e-3)
+    assert theirs.pretrained_cfg["label_names"] == ours.classes
+    with pytest.raises(SystemExit, match="not a new or empty folder"):
+        main(["export", "results/pets", "baseline", "out"])
+
+
+def test_an_export_is_evaluated_to_its_runs_own_numbers():
+    plan = trained()
+    main(["export", "results/pets", "baseline", "out"])
+    main(["evaluate", "out", "pets.yaml", "--output", "out.csv"])
+    own = {row["metric"]: row["value"] for row in Scores(plan).accuracies(plan.runs[0])}
+    assert "fgsm_top1_eps4" in own
+    assert pd.read_csv("out.csv").set_index("metric")["value"].to_dict() == pytest.approx(own)
+
+
+def test_what_is_not_there_is_named():
+    trained({"width": 4}, evaluate=[])
+    for arguments, message in [
+        (("results/pets", "mixup"), "`mixup` is not one of 'baseline'"),
+        (("results/pets", "baseline", 0), "seed `0` is not one of 5"),
+        (("results/other", "baseline"), "holds no study's results"),
+    ]:
+        with pytest.raises(StylebenchError, match=message):
+            load_classifier(*arguments)
+    with pytest.raises(SystemExit, match="timm has no network like this convnet"):
+        main(["export", "results/pets", "baseline", "out"])
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("count", "classes", "outputs", "rows"),
+    [
+        (3, ["a", "b", "c"], None, [0, 1, 2]),
+        (3, ["a", "c"], ["c", "b", "a"], [2, 0]),
+        (1000, ["n01443537", "n02123045"], None, [1, 281]),  # goldfish and tabby
+    ],
+)
+def test_a_trainings_checkpoint_gives_the_logits_of_the_datas_classes(
+    count, classes, outputs, rows
+):
+    theirs, images = timm.create_model("test_resnet", num_classes=count), torch.rand(2, 3, 32, 32)
+    wrapped = {f"module.{name}": weight for name, weight in theirs.state_dict().items()}
+    torch.save({"epoch": 3, "state_dict": wrapped}, "last.pth")
+    ours = from_checkpoint(ModelSettings(name=NETWORK), Path("last.pth"), classes, outputs)
+    assert_close(ours(images), theirs.eval()(2 * images - 1)[:, rows])
+
+
+def test_a_checkpoint_of_a_network_of_ones_own():
+    Path("net.py").write_text(example_in("docs/extending.md", "python", -1))
+    Path("flat.py").write_text(
+        "from torch import nn\n"
+        "def network(classes): return nn.Sequential(nn.Flatten(), nn.Linear(3072, classes))"
+    )
+    images = torch.rand(2, 3, 32, 32)
+    for file in ("net.py", "flat.py"):
+        exec(Path(file).read_text(), names := {})
+        torch.save((theirs := names["network"](3).eval()).state_dict(), "own.pth")
+        settings = ModelSettings(name=file, mean=[0] * 3, std=[1] * 3)
+        assert_close(from_checkpoint(settings, Path("own.pth"))(images), theirs(images))
+
+
+@pytest.mark.parametrize(
+    ("name", "classes", "outputs", "message"),
+    [
+        ("timm/test_convnext", "abc", None, "does not have the layers"),
+        (NETWORK, "ab", None, "has 3 classes, and the data 2"),
+        (NETWORK, "ab", "aab", "each of the 3 classes once"),
+        (NETWORK, "az", "abc", "does not know the data's class z"),
+    ],
+)
+def test_a_checkpoint_that_does_not_fit_is_refused(name, classes, outputs, message):
+    torch.save(timm.create_model("test_resnet", num_classes=3).state_dict(), "three.pth")
+    with pytest.raises(StylebenchError, match=message):
+        from_checkpoint(ModelSettings(name=name), Path("three.pth"), list(classes), outputs)
+
+
+def test_no_code_in_a_checkpoint_is_run():
+    class Touching:
+        def __reduce__(self):
+            return open, ("touched", "w")
+
+    torch.save({"state_dict": Touching()}, "odd.pth")
+    with pytest.raises(StylebenchError, match="holds more than weights"):
+        from_checkpoint(ModelSettings(name=NETWORK), Path("odd.pth"))
+    assert not Path("touched").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("timm/resnet18", "Name a STUDY.yaml"),
+        ("last.pth --cue-conflict .", "A checkpoint goes after --weights"),
+        ("timm/resnet18 --cue-conflict .", "Give --weights, or a tag"),
+        ("timm/resnet18 --cue-conflict . --weights no.pth", "there is no file no.pth"),
+        ("net.py --cue-conflict .", "Give the --mean and --std"),
+        ("timm/resnet18 --cue-conflict . -o study.yaml", "should end in .csv"),
+    ],
+)
+def test_a_command_that_lacks_something_says_what(words, message):
+    with pytest.raises(SystemExit, match=re.escape(message)):
+        main(["evaluate", *words.split()])
