@@ -65,9 +65,11 @@ def test_timm_loads_an_export_and_gives_the_same_logits(name):
 
 
 def test_an_export_is_evaluated_to_its_runs_own_numbers():
-    plan = trained()
-    main(["export", "results/pets", "baseline", "out"])
-    main(["evaluate", "out", "pets.yaml", "--output", "out.csv"])
+    table = {"title": "T", "method": "baseline", "columns": {"c": {}}}
+    table["rows"] = {"r": {"experiment": "b"}}
+    plan = trained(experiments={"a": {}, "b": {}}, tables={"t": table})
+    main(["export", "results/pets", "baseline", "out", "--experiment", "a"])
+    main(["evaluate", "out", "pets.yaml", "--experiment", "a", "--output", "out.csv"])
     own = {row["metric"]: row["value"] for row in Scores(plan).accuracies(plan.runs[0])}
     assert "fgsm_top1_eps4" in own
     assert pd.read_csv("out.csv").set_index("metric")["value"].to_dict() == pytest.approx(own)
@@ -100,7 +102,7 @@ def test_a_trainings_checkpoint_gives_the_logits_of_the_datas_classes(
 ):
     theirs, images = timm.create_model("test_resnet", num_classes=count), torch.rand(2, 3, 32, 32)
     wrapped = {f"module.{name}": weight for name, weight in theirs.state_dict().items()}
-    torch.save({"epoch": 3, "state_dict": wrapped}, "last.pth")
+    torch.save({"epoch": 3, "model_state_dict" if outputs else "state_dict": wrapped}, "last.pth")
     ours = from_checkpoint(ModelSettings(name=NETWORK), Path("last.pth"), classes, outputs)
     assert_close(ours(images), theirs.eval()(2 * images - 1)[:, rows])
 

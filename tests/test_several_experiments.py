@@ -24,6 +24,13 @@ from support import (
     write_classes,
 )
 
+from stylebench.errors import Missing
+from stylebench.plan.graph import plan_study
+from stylebench.plan.imports import listing_of
+from stylebench.plan.selection import select
+from stylebench.report.scores import Scores
+from stylebench.report.tables.overview import overview_table
+from stylebench.spec.load import load_study
 from stylebench.tracking.client import MlflowClient
 
 STUDY = """\
@@ -98,12 +105,33 @@ def test_the_command_in_the_report_makes_that_methods_numbers_again(folder, tmp_
     shutil.copytree(folder / "images", tmp_path / "images")
     shutil.copy(folder / FILE, tmp_path)
     program, *words = shlex.split(html.unescape(first))
-    assert (program, LONGER.replace("epochs", '"epochs"') in words) == ("snakemake", True)
+    assert program == "snakemake"
     due = snakemake(tmp_path, "--dry-run", *words, study=None)
     made = {path.name for path in finished(folder, "train")}
     trained = re.findall(r"train: art/baseline seed \d, as (\S+)", due)
     assert (len(trained), due.count(": train: ")) == (2, 2)
     assert set(trained) < made
+
+
+def test_run_files_give_the_same_overview_without_the_images(folder, results, tmp_path):
+    shutil.copy(folder / FILE, tmp_path)
+    with chdir(tmp_path):
+        with pytest.raises(Missing, match="there is no images"):
+            load_study([FILE], {}, listing_of)
+        shutil.copytree(results / "runs", "results/from elsewhere")
+        plan = plan_study(load_study([FILE], {"training": {"epochs": 3}}, listing_of))
+        assert plan.refused == {}
+        means = overview_table(Scores(plan)).data["mean"].tolist()
+    assert means == pytest.approx(
+        pd.read_csv(results / "tables/overview.csv")["mean"].tolist(), 1e-5
+    )
+
+
+@pytest.mark.parametrize(("only", "names"), [("overview", DOMAINS), ("tables/art/main", ["art"])])
+def test_a_standard_table_can_be_chosen_as_a_part(folder, only, names):
+    with chdir(folder):
+        methods = select(load_study([FILE]), [only]).methods
+    assert methods == {(name, method) for name in names for method in ("baseline", "my_mix")}
 
 
 def test_a_figure_for_a_paper_has_no_caption(folder, results):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import make_steps, planned, write_shard
+from support import make_steps, planned, write_classes, write_shard
 from torch import nn
 
 from stylebench.data import cue_conflict
@@ -97,6 +97,12 @@ def test_corruptions_are_made_only_if_asked_for():
     assert kinds(corruptions={"images": 5}) - kinds() == {"corrupted", "corruptions"}
 
 
+def test_images_too_small_for_the_library_are_refused():
+    write_classes(Path("images"), {"a": 3, "b": 3})
+    with pytest.raises(StylebenchError, match=r"need a data\.size of 32"):
+        study(data={"folder": "images", "size": 16})
+
+
 class ByGreyLevel(nn.Module):
     """Gives those chances, by ImageNet class, for images of the grey levels 0, 1 and so on."""
 
@@ -129,6 +135,7 @@ def test_shape_bias_is_the_shapes_share_of_the_decisions_for_either_cue():
     conflicts = cue_conflict.read(write_conflicts(*cases)).train
     followed = cues_followed(ByGreyLevel(*cases.values()), conflicts)
     assert shape_bias(followed) == pytest.approx((100 / 3, 75))
+    assert shape_bias(followed & False) == (50, 0)
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,8 @@ def test_references_get_rows_of_their_own_and_text_stays_text():
     markdown, latex = " ".join(to_markdown(table).split()), " ".join(to_latex(table).split())
     body = r"| a\|b | ours | 1.0 | | | | published | 2.0 | | | \*c\* | ours | | 3.0 |"
     assert markdown.endswith(rf"{body} A \<b\>. For \$5.")
-    assert r"\caption{A $<$b$>$. For \$5.} \label{tab:table}" in latex
+    assert r"\caption{A $<$b$>$.} \label{tab:table}" in latex
+    assert r"\footnotesize For \$5.}" in latex
     assert r"\begin{tabular}{llrr} \toprule & & x & 50\% \\" in latex
     assert r"a$|$b & ours & 1.0 & \\ & published & 2.0 & \\ {*}c{*} & ours & & 3.0 \\" in latex
 

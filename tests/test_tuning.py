@@ -1,6 +1,8 @@
 """A list of values is a grid, from which validation images choose."""
 
 import json
+import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -11,14 +13,17 @@ from stylebench.data.dataset import Dataset
 from stylebench.errors import StylebenchError
 from stylebench.models.classifier import load_classifier
 from stylebench.plan.titles import all_trials, chosen_point, title_of
+from stylebench.report.captions import standard_caption
 from stylebench.report.metrics import tidy
+from stylebench.report.run_files import export_run
 from stylebench.report.scores import Scores
 from stylebench.report.tables.standard import standard_tables
 from stylebench.store.layout import result_of
+from stylebench.store.record import Record
 
 pytestmark = pytest.mark.usefixtures("here")
 
-RATES = [1e-9, 0.1, 2e-9]  # only the second learns
+RATES = [1e-9, 2e-9, 0.1]  # only the last learns
 
 
 def study(methods=(), training=(), **more):
@@ -50,12 +55,12 @@ def test_the_best_trial_is_trained_with_every_seed_and_is_the_only_row():
     images, labels = data_of(plan, all_trials(plan)[0].train).tests["test"]
     models = (load_classifier(result_of(trial.train), CPU) for trial in all_trials(plan))
     scores = [100 * (m(images / 255).argmax(1) == labels).float().mean().item() for m in models]
-    assert scores[1] > max(scores[0], scores[2])
+    assert scores[2] > max(scores[:2])
     assert chosen_point(plan, plan.runs[0]) == {"training.learning_rate": 0.1}
 
     tables = standard_tables(Scores(plan))
     assert tables["tuning"].data["validation"].tolist() == pytest.approx(scores)
-    assert tables["tuning"].data["chosen"].tolist() == [False, True, False]
+    assert tables["tuning"].data["chosen"].tolist() == [False, False, True]
     assert [row[0].text for row in tables["main"].rows] == ["baseline (chosen on validation)"]
     assert len(tidy(Scores(plan), "metrics").query("metric == 'top1' and split == 'test'")) == 2
     assert [
@@ -113,6 +118,48 @@ def test_a_given_validation_split_is_used_and_the_trials_bank_has_none_of_its_im
     assert torch.equal(tried.tests["test"].images, whole.tests["val"].images)
     assert (list(tried.tests), pixels(tried.train)) == (["test"], pixels(whole.train))
     assert plan.steps[trial.inputs["bank"]].inputs["data"] == trial.inputs["data"]
+
+
+@pytest.mark.parametrize(("copied", "left"), [(3, 5), (8, None)])
+def test_copies_of_test_images_in_val_choose_nothing(copied, left):
+    write_classes(Path("images"), {f"train/{name}": 10 for name in "ab"})
+    tested, given = (write_classes(Path("images", s), {"a": 4, "b": 4}) for s in ("test", "val"))
+    for source, copy in list(zip(tested, given, strict=True))[:copied]:
+        copy.write_bytes(source.read_bytes())
+    plan = study({"mixup": {"mixup": {"alpha": [0.2, 1]}}}, data={"folder": "images", "size": 16})
+    whole, tried = (data_of(plan, s) for s in (plan.runs[-1].train, all_trials(plan)[0].train))
+    assert pixels(tried.tests["test"]).isdisjoint(pixels(whole.tests["test"]))
+    sizes = len(tried.train.labels), len(tried.tests["test"].labels)
+    assert sizes == ((20, left) if left else (16, 4))
+
+
+def test_a_trial_that_diverges_is_shown_and_not_chosen():
+    make_steps(plan := study(training={"learning_rate": [0.1, 1e12]}, seeds=[0]))
+    rows = standard_tables(Scores(plan))["tuning"].rows
+    assert [(row[2].text == "diverged", row[3].text) for row in rows] == [
+        (False, "yes"),
+        (True, ""),
+    ]
+    with pytest.raises(StylebenchError, match="not finite in any trial"):
+        make_steps(study(training={"learning_rate": [1e12, 1e13]}, seeds=[0]))
+
+
+def test_seeds_that_two_machines_tuned_add_up_and_the_caption_gives_both_choices(here):
+    methods = {"m": {"cutout": {"size": [32, 1], "p": 1}}}
+    (other := here / "other").mkdir()
+    with chdir(other):
+        make_steps(plan := study(methods, seeds=[4]), plan.runs[1].steps.values())
+        file = export_run(Scores(plan), plan.runs[1]).absolute()
+    Path("results").mkdir()
+    shutil.copy(file, "results")
+    plan = study(methods)
+    own, imported = plan.runs[2:]
+    assert (own.file, imported.file) == (None, f"results/{file.name}")
+    assert "m size=1 (of 2 trials)" in standard_caption(plan)
+    make_steps(plan, [choice := plan.steps[own.train].inputs["choice"]])
+    (record := Record.load(choice)).stats["chosen"] = 0
+    record.save()
+    assert "m size=32 for seed 3 but size=1 for seed 4" in standard_caption(plan)
 
 
 def test_every_method_can_get_the_same_number_of_trials():

@@ -4,6 +4,8 @@ import errno
 
 # The allocators', CUDA's and the image decoders' words, and those of cuDNN and cuBLAS.
 NO_MEMORY = ("out of memory", "allocate memory", "memory allocation", "bad_alloc", "alloc_failed")
+# How a training's failure begins. For a grid's trial, that is a result.
+DIVERGED = "The loss is not finite"
 
 
 class StylebenchError(Exception):

@@ -155,7 +155,7 @@ def cpus(wildcards):
 def seeds_before(wildcards):
     """How many of the study's seeds come before a job's; none for a step that all seeds share."""
     seed = re.search(r"-seed(\d+)-", wildcards.name)
-    return STUDY.seeds.index(int(seed[1])) if seed else 0
+    return STUDY.seeds.index(int(seed[1])) if seed and int(seed[1]) in STUDY.seeds else 0
 
 
 def first_seeds_first(wildcards):

@@ -20,7 +20,9 @@ if workflow.is_main_process:
 for known in workflow.rules:
     known.message = "{rule}: {wildcards.name}" if "name" in known.wildcard_names else "{rule}"
 for known in map(workflow.get_rule, ("train", "evaluate")):
-    known.set_params(run=lambda wildcards: title_of(PLAN, STEPS[wildcards.name]).removeprefix("train "))
+    known.set_params(
+        run=lambda wildcards: title_of(PLAN, STEPS[wildcards.name]).removeprefix("train ")
+    )
     known.message = "{rule}: {params.run}, as {wildcards.name}"
 
 

@@ -37,4 +37,6 @@ def run(arguments: Namespace) -> None:
         "crop_pct": VIEW_CROP / VIEW_RESIZE if data["name"] == "imagenet" else 1.0,
     }
     save_for_timm(folder, model, ModelSettings(**steps["train"].settings["model"]), classes, view)
+    if data.get("fit") == "pad":
+        print("Pad images to a square with black yourself: timm's transform uses the mean colour.")
     print(f"timm.create_model({f'local-dir:{folder}'!r}, pretrained=True)")

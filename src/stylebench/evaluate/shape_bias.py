@@ -26,4 +26,6 @@ def cues_followed(model: nn.Module, conflicts: Split) -> Tensor:
 def shape_bias(followed: Tensor) -> tuple[float, float]:
     """Returns, in percent, the shape's share of the decisions for either cue, and their share."""
     is_decided = followed.any(0)
+    if not is_decided.any():  # a network that goes by neither cue leans to neither
+        return 50, 0
     return percent(followed[0, is_decided]), percent(is_decided)

@@ -7,7 +7,7 @@ from typing import Any
 import timm
 import torch
 from timm.data.imagenet_info import ImageNetInfo
-from timm.models._helpers import load_state_dict
+from timm.models._helpers import clean_state_dict, load_state_dict
 from timm.models._hub import save_for_hf
 from torch import Tensor, nn
 
@@ -40,6 +40,8 @@ def from_checkpoint(
     # The last layer's tensors are those whose shape follows the number of classes.
     two, three = (_network_in(build_classifier(settings, n)).state_dict() for n in (2, 3))
     head = [key for key in two if two[key].shape != three[key].shape]
+    if not head:
+        raise StylebenchError(f"The network of {settings.name} should use its argument `classes`.")
     odd = [key for key in two if key not in weights] + [key for key in weights if key not in two]
     odd = odd or [key for key in two if key not in head and weights[key].shape != two[key].shape]
     if odd := [key for key in odd if not key.endswith("num_batches_tracked")]:
@@ -53,13 +55,16 @@ def from_checkpoint(
     expected: Any = settings if settings.file else configuration_of(settings)
     model.mean = torch.tensor(settings.mean or expected.mean)
     model.std = torch.tensor(settings.std or expected.std)
-    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model.to(memory_format=torch.channels_last)
     return model.eval()
 
 
 def _weights_in(path: Path) -> dict[str, Tensor]:
     try:  # it finds them within a training's checkpoint, and drops DistributedDataParallel's prefix
-        return dict(load_state_dict(str(path)))
+        found: dict[str, Any] = load_state_dict(str(path), use_ema=False)
+        return dict(
+            clean_state_dict(found.get("model_state_dict", found))
+        )  # as in torch's tutorial
     except Exception as error:  # unpickling a damaged file can raise almost anything
         if is_out_of_memory(error):
             raise

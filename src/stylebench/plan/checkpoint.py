@@ -30,7 +30,8 @@ def plan_checkpoint(
     """Returns a plan of one run. Unless others are `asked`, it has the experiment's evaluations."""
     own = plan_study(study, imports=False, may_be_blocked=True)  # which also carries an upgrade
     experiment = study.experiments[name].model_copy(update={"model": network})
-    study = study.model_copy(update={"experiments": {name: experiment}, "recipes": {}})
+    undeclared: dict[str, object] = {key: {} for key in ("recipes", "tables", "figures", "claims")}
+    study = study.model_copy(update=undeclared | {"experiments": {name: experiment}})
     chain = RunChain(builder := Builder(study, Resolver()), name)
     tests = [test for test in chain.evaluations if test not in NO_TESTS]
     if unknown := [test for test in asked or () if test not in tests]:

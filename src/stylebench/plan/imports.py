@@ -75,10 +75,12 @@ def _header_of(path: Path, stamp: object) -> Header:
     return RunFile.load(path).header
 
 
-def listing_of(folder: Path) -> dict[str, Any] | None:
-    """What a run file says of a user's folder of that name, where the folder itself is absent."""
-    listings = (found.header.listed for found in find_run_files({}))
-    return next((one for one in listings if one and one.get("title") == folder.name), None)
+def listing_of(folder: Path) -> dict[str, dict[str, Any]]:
+    """What run files say of a user's folder of that name, which is absent, by their experiment."""
+    headers = reversed([found.header for found in find_run_files({})])
+    return {
+        h.experiment: h.listed for h in headers if h.listed and h.listed.get("title") == folder.name
+    }
 
 
 @cache

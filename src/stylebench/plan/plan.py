@@ -122,6 +122,11 @@ class Plan(BaseModel):
 
     def settings_of(self, step: Step) -> dict[str, Any]:
         """Returns what a step's job is told: for a tuned run, the chosen trial's settings."""
+        if step.kind == "choice":
+            records = {role: Record.load(source) for role, source in step.inputs.items()}
+            return step.settings | {
+                "diverged": [r for r in records if "diverged" in records[r].stats]
+            }
         if (chosen := self.chosen_for(step)) is None:
             return step.settings
         trial = self.step(self.step(step.inputs["choice"]).inputs[f"trial{chosen}"])

@@ -13,12 +13,12 @@ from stylebench.plan.builder import PACKING_CPUS, Builder
 from stylebench.plan.inputs import published_corruptions, weights_fingerprint
 from stylebench.plan.plan import Run
 from stylebench.plan.style_chain import StyleChain
-from stylebench.sources.corruptions import VARIANTS
+from stylebench.sources.corruptions import LEAST_SIDE, VARIANTS
 from stylebench.spec.evaluations import TIMES, Copies, Evaluation
 from stylebench.spec.methods import Method
 from stylebench.spec.recipe import BASELINE
 from stylebench.spec.style import BankSettings
-from stylebench.spec.tuning import Point
+from stylebench.spec.tuning import TRIAL_SEED, Point
 from stylebench.store.step import Request
 
 CORRUPTED_IMAGES = 1000
@@ -95,8 +95,11 @@ class RunChain:
     def corrupted(self) -> tuple[str, float]:
         """The step that corrupts the test images, and the share of them that it takes."""
         data, settings = self.experiment.data, self.experiment.corruptions
+        if data.extent.side < LEAST_SIDE:
+            raise StylebenchError(f"corruptions: they need a data.size of {LEAST_SIDE} or more.")
         files = published_corruptions(self.builder.study, data.name)
         images = (settings and settings.images) or (files.images if files else CORRUPTED_IMAGES)
+        images = min(images, data.extent.test) if files else images
         splits = data.test_splits(self.builder.study.data_dir)
         in_all = min(images * len(splits), data.extent.test)
         step = self.builder.add(
@@ -115,22 +118,21 @@ class RunChain:
     def _validating(self) -> "RunChain":
         """The chain of the trials, whose data has validation images in place of the test sets."""
         data, other = self.experiment.data, copy.copy(self)
-        has_own = "val" in data.test_splits(self.builder.study.data_dir)
         other.data = self.builder.add(
             "validation",
             data.name,
             {"data": self.data},
             request=Request(gpus=0, cpus=1, memory_gb=cost.memory_gb(data), gflop=0),
             disk_gb=0 if data.streamed else cost.data_gb(data),
-            share=None if has_own else self.experiment.tuning.share,
+            share=self.experiment.tuning.share,
         )
         other.style, other._validating = self.style.on(other.data), other
         return other
 
     def _choice(self, name: str, points: list[Point]) -> str:
-        """Adds a trial of each point, with the first seed, and the step that chooses among them."""
-        chain, seed = self._validating, self.builder.study.seeds[0]
-        trials = {f"trial{n}": chain._train(name, seed, point) for n, point in enumerate(points)}
+        """Adds a trial of each point, and the step that chooses among them."""
+        chain = self._validating
+        trials = {f"trial{n}": chain._train(name, TRIAL_SEED, at) for n, at in enumerate(points)}
         label = self.builder.steps[trials["trial0"]].label.rpartition("-seed")[0]
         gflop = len(points) * cost.evaluation_gflop(self.experiment)
         return self.builder.add(

@@ -5,8 +5,8 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from stylebench.errors import StylebenchError
-from stylebench.spec.declarations import MAIN, Measure
-from stylebench.spec.study import STANDARD_CHARTS, TUNING, Study
+from stylebench.spec.declarations import Measure
+from stylebench.spec.study import OVERVIEW, STANDARD_CHARTS, TUNING, Study
 
 
 class Selection(NamedTuple):
@@ -32,14 +32,17 @@ def selections_of(study: Study) -> dict[str, Selection]:
         measures = [Measure(name, method) for method in experiment.methods]
         found[f"experiments/{name}"] = Selection.of(measures)
         found |= {f"methods/{name}/{m.method}": Selection.of([m]) for m in measures}
-    if study.main:
-        standard = {"tables": study.tables_of(MAIN), "figures": [*STANDARD_CHARTS, TUNING]}
-        found |= {f"{g}/{n}": found["experiments/main"] for g in standard for n in standard[g]}
     for paper, prefix in study.papers.items():
         names = [key for key in found if key.startswith((f"tables/{prefix}", f"figures/{prefix}"))]
         for text, claim in study.claims.items():
             names += [f"claims/{text}"] * claim.source.casefold().startswith(prefix.casefold())
         found[f"papers/{paper}"] = found[f"papers/{prefix}"] = joined(map(found.__getitem__, names))
+    for name in study.standard:
+        standard = {"tables": study.tables_of(name), "figures": [*STANDARD_CHARTS, TUNING]}
+        keys = (f"{group}/{study.name_of(name, n)}" for group in standard for n in standard[group])
+        found |= dict.fromkeys(keys, found[f"experiments/{name}"])
+    if study.has_overview:
+        found[f"tables/{OVERVIEW}"] = joined(found[f"experiments/{n}"] for n in study.standard)
     return found
 
 

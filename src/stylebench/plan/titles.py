@@ -24,8 +24,10 @@ def trials_of(plan: Plan, run: Run) -> Iterator[Trial]:
 
 
 def all_trials(plan: Plan) -> list[Trial]:
-    first_runs = (run for run in plan.runs if run.seed == plan.study.seeds[0])
-    return [trial for run in first_runs for trial in trials_of(plan, run)]
+    found: dict[tuple[str, str, str], Trial] = {}
+    for trial in (trial for run in plan.runs for trial in trials_of(plan, run)):
+        found.setdefault((trial.run.experiment, trial.run.method, trial.train), trial)
+    return list(found.values())
 
 
 def chosen_point(plan: Plan, run: Run) -> Point:

@@ -33,10 +33,12 @@ def mean_outcomes(scores: Scores) -> dict[str, Outcomes]:
     """
     study = scores.plan.study
     data = [experiment.data for experiment in study.standard.values()]
-    tested = {(one.name, one.folder, one.headline_split) for one in data}
+    tested = [
+        (one.name, one.folder, split) for one in data for split in one.named_tests or ["test"]
+    ]
     means = {
         method: equally_weighted(list(map(scores.outcomes, own.values()))).dropna(axis="columns")
         for method, own in headline_measures(study).items()
-        if len(own) == len(tested) == len(data)
+        if len(own) == len(data) and len(set(tested)) == len(tested)
     }
     return {method: outcomes for method, outcomes in means.items() if not outcomes.empty}

@@ -1,6 +1,8 @@
 """What a grid's trials scored on the validation images, and what was chosen."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections import defaultdict
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -22,33 +24,54 @@ def measure_of(plan: Plan, experiment: str) -> str:
     return "balanced accuracy" if is_balanced else "top-1 accuracy"
 
 
-def _decided(plan: Plan, experiments: Iterable[str]) -> Iterator[tuple[Run, Record]]:
-    """Yields the first run of each method whose choice is made, with that choice's record."""
-    names = set(experiments)
-    for run in (r for r in plan.runs if r.experiment in names and r.seed == plan.study.seeds[0]):
+def _decided(plan: Plan, experiments: Iterable[str]) -> list[list[Run]]:
+    """Returns, for each tuned method, the runs whose choice is made."""
+    names, found = set(experiments), defaultdict(list)
+    for run in (run for run in plan.runs if run.experiment in names):
         if (choice := plan.steps[run.train].inputs.get("choice")) and has_record(choice):
-            yield run, Record.load(choice)
+            found[run.experiment, run.method].append(run)
+    return list(found.values())
 
 
 def trial_scores(plan: Plan, experiment: str) -> pd.DataFrame:
-    """Returns a row for each trial, in the order of its grid."""
-    rows = [
-        (run.method, point_text(point), choice.stats[f"trial{n}"], point == chosen_point(plan, run))
-        for run, choice in _decided(plan, [experiment])
-        for n, (_, point, _) in enumerate(trials_of(plan, run))
-    ]
+    """Returns a row for each trial, in the order of its grid. One that diverged scores NaN."""
+    rows = []
+    for run, *_ in _decided(plan, [experiment]):
+        scores = Record.load(plan.steps[run.train].inputs["choice"]).stats
+        chosen = chosen_point(plan, run)
+        for n, (_, point, _) in enumerate(trials_of(plan, run)):
+            score = scores.get(f"trial{n}", math.nan)
+            rows.append((run.method, point_text(point), score, point == chosen))
     return pd.DataFrame(rows, columns=["method", "settings", "validation", "chosen"])
 
 
 def choices_in(plan: Plan, experiments: Iterable[str]) -> str:
     """Returns sentences on each tuned method's settings, and on how many trials it had."""
-    choices: dict[str, list[str]] = {}
-    for run, choice in _decided(plan, experiments):
-        data = plan.steps[plan.steps[choice.step.id].inputs["data"]]
-        images = f"{Record.load(data.id).stats['val']:,} " if has_record(data.id) else ""
-        source = "held-out training images" if data.settings["share"] else "images of val"
-        how = f"by {measure_of(plan, run.experiment)} on {images}{source}, with one seed"
-        name, point = plan.study.name_of(run.experiment, run.method), chosen_point(plan, run)
-        trials = len(choice.step.settings["points"])
-        choices.setdefault(how, []).append(f"{name} {point_text(point)} (of {trials} trials)")
-    return " ".join(f"Chosen {how}: {'; '.join(own)}." for how, own in choices.items())
+    choices = defaultdict(list)
+    for runs in _decided(plan, experiments):
+        run, choice = runs[0], plan.steps[plan.steps[runs[0].train].inputs["choice"]]
+        how = f"by {measure_of(plan, run.experiment)} on {_images(choice.inputs['data'])}"
+        name, trials = plan.study.name_of(run.experiment, run.method), choice.settings["points"]
+        choices[how].append(f"{name} {_values(plan, runs)} (of {len(trials)} trials)")
+    return " ".join(
+        f"Chosen {how}, with one seed: {'; '.join(own)}." for how, own in choices.items()
+    )
+
+
+def _images(validation: str) -> str:
+    if not has_record(validation):
+        return "validation images"
+    stats = Record.load(validation).stats
+    return (
+        f"{stats['val']:,} {'held-out training images' if stats['held_out'] else 'images of val'}"
+    )
+
+
+def _values(plan: Plan, runs: list[Run]) -> str:
+    """Returns the chosen values. Each machine makes its own trials, and may choose otherwise."""
+    seeds = defaultdict(list)
+    for run in runs:
+        seeds[point_text(chosen_point(plan, run))].append(str(run.seed))
+    if len(seeds) == 1:
+        return next(iter(seeds))
+    return " but ".join(f"{text} for seed {', '.join(own)}" for text, own in seeds.items())

@@ -16,9 +16,10 @@ from stylebench.core import fast_path
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.distributed import Distributed
 from stylebench.core.hardware import best_device, describe
-from stylebench.errors import OutOfMemory, StylebenchError, is_out_of_memory
+from stylebench.errors import DIVERGED, OutOfMemory, StylebenchError, is_out_of_memory
 from stylebench.plan.downloads import weights_at_hand
 from stylebench.plan.plan import Plan
+from stylebench.plan.titles import all_trials
 from stylebench.runner.device import (
     fast_path_for,
     memory_message,
@@ -85,7 +86,11 @@ def execute_step(
         if is_out_of_memory(error):
             log.debug("%s", error)
             raise OutOfMemory(memory_message(step.kind)) from None
-        raise
+        is_a_trial = any(step.id == trial.train for trial in all_trials(plan))
+        if not (is_a_trial and str(error).startswith(DIVERGED)):
+            raise
+        log.warning("its loss is not finite, so it won't be chosen")
+        record.stats, record.seconds = {"diverged": 1}, checkpoints.seconds
     check_own_code(step.modules)  # for imports within functions
     if group.is_main:
         record.note_files()

@@ -12,8 +12,6 @@ from stylebench.spec.parts import BUILT_IN, Part
 from stylebench.spec.recipe import BASELINE
 from stylebench.spec.style import BankSettings
 
-LEAST_CORRUPTED_SIDE = 32
-
 
 class Experiment(Evaluations):
     def _parts(self) -> Iterator[tuple[str, str, Part]]:
@@ -35,10 +33,6 @@ class Experiment(Evaluations):
         offered = [name for name, one in self.evaluations().items() if one.tables]
         if unknown := [name for name in self.evaluate or () if name not in offered]:
             raise ValueError(f"evaluate: `{unknown[0]}` is not one of {', '.join(offered)}")
-        if "corruptions" in self.standard and self.data.extent.side < LEAST_CORRUPTED_SIDE:
-            raise ValueError(
-                f"corruptions: they need a data.size of {LEAST_CORRUPTED_SIDE} or more"
-            )
         return self
 
     @model_validator(mode="after")

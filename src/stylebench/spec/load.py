@@ -13,7 +13,7 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
 from stylebench.errors import Missing, StylebenchError
-from stylebench.sources.listing import printable
+from stylebench.sources.listing import SPLITS, printable
 from stylebench.sources.survey import domains_in
 from stylebench.spec.base import expanded
 from stylebench.spec.data import OWN, OWN_KEYS, FolderIsAway
@@ -21,16 +21,16 @@ from stylebench.spec.declarations import MAIN
 from stylebench.spec.experiment import Experiment
 from stylebench.spec.study import Origin, Study
 
+# For a folder of images that is not on this machine: what it holds, as each experiment reads it.
+Listings = Callable[[Path], Mapping[str, Any]]
+
 
 def load_study(
     files: Sequence[str | Path],
     overrides: Mapping[str, Any] | None = None,
-    listing_of: Callable[[Path], Any] = lambda folder: None,
+    listing_of: Listings = lambda folder: {},
 ) -> Study:
-    """Returns the study. Later files win, and `overrides` over all; the last file names it.
-
-    `listing_of` may know what a folder of images holds although it is not on this machine.
-    """
+    """Returns the study. Later files win, and `overrides` over all; the last file names it."""
     paths = [Path(file) for file in files]
     given = _layered(*map(_with_parents, paths))
     given = merged(given, dict(overrides or {}))
@@ -39,9 +39,9 @@ def load_study(
     listed = merged(given.get("recipes", {}), given.pop("experiments", {})) or {MAIN: {}}
     if isinstance(listed, dict):
         listed = {
-            name: _with_listing(experiment, listing_of)
-            for given_name, own in listed.items()
-            for name, experiment in _in_turn(given_name, merged(own or {}, common)).items()
+            name: _with_listing(name, experiment, listing_of)
+            for typed, own in listed.items()
+            for name, experiment in _in_turn(typed, merged(own or {}, common), listing_of).items()
         }
     given |= {"experiments": listed, "origin": _origin(paths, overrides or {})}
     try:
@@ -78,7 +78,7 @@ def _origin(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Origin:
     return Origin(files=shown(paths), overrides=tuple(pairs))
 
 
-def _in_turn(name: str, experiment: Any) -> dict[str, Any]:
+def _in_turn(name: str, experiment: Any, listing_of: Listings) -> dict[str, Any]:
     """Returns the experiment by its name; or for `data.targets: each`, one for each domain."""
     match experiment:
         case {"data": {"targets": "each", "folder": str() | Path() as folder} as data}:
@@ -86,7 +86,7 @@ def _in_turn(name: str, experiment: Any) -> dict[str, Any]:
                 raise StylebenchError(
                     "data.targets: `each` trains on all other domains, so remove data.sources."
                 )
-            if len(domains := domains_in(expanded(folder), data.get("label"))) < 2:
+            if len(domains := _domains(expanded(folder), data.get("label"), listing_of)) < 2:
                 raise StylebenchError(
                     f"data.targets: `each` needs two domains or more in {folder}."
                 )
@@ -95,10 +95,21 @@ def _in_turn(name: str, experiment: Any) -> dict[str, Any]:
     return {name: experiment}
 
 
-def _with_listing(experiment: Any, listing_of: Callable[[Path], Any]) -> Any:
+def _domains(folder: Path, label: Any, listing_of: Listings) -> list[str]:
+    if folder.exists():
+        return domains_in(folder, label)
+    if not (listings := listing_of(folder).values()):
+        raise Missing(f"data.folder: there is no {folder}.")
+    names = {name for one in listings for name in (*one.get("sources", ()), *one.get("images", ()))}
+    return sorted(names - SPLITS.keys())
+
+
+def _with_listing(name: str, experiment: Any, listing_of: Listings) -> Any:
     match experiment:
-        case {"data": {"folder": str() | Path() as name} as data} if not expanded(name).exists():
-            if listed := listing_of(expanded(name)):
+        case {"data": {"folder": str() | Path() as path} as data} if not expanded(path).exists():
+            if listings := listing_of(expanded(path)):
+                # An experiment without run files is only priced, for which any will do.
+                listed = listings.get(name) or next(iter(listings.values()))
                 return experiment | {"data": data | {"name": OWN, "listed": listed}}
     return experiment
 

@@ -17,6 +17,8 @@ TUNABLE = (
     *("warmup", "label_smoothing", "weight_averaging"),
 )
 MOST_POINTS, MOST_TRIALS = 100_000, 100
+# Whatever the `seeds`, so that machines which share those out make the same trials.
+TRIAL_SEED = 0
 
 # A value for each of a grid's settings, by keys such as `stda.p` and `training.learning_rate`.
 Point = dict[str, Any]

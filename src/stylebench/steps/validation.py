@@ -15,25 +15,30 @@ from stylebench.store.layout import COPIES
 
 
 def run(job: Job) -> Stats:
-    data = Dataset.load(job.inputs["data"])
+    data, copies = Dataset.load(job.inputs["data"]), job.inputs["data"].with_name(COPIES)
+    listed = json.loads(copies.read_bytes()) if copies.is_file() else {}
+    groups = {name: torch.tensor(own) for name, own in listed.items()}  # equal among copies
     train, validation = data.train, data.tests.get("val")
-    if validation is None:
-        train, validation = _held_out(job, data)
+    if validation and groups:
+        tested = torch.cat([groups[name] for name in data.tests if name != "val"])
+        validation = _where(~torch.isin(groups["val"], tested), validation)
+    if validation is None or not len(validation.labels):
+        train, validation = _held_out(data, job.settings["share"], groups.get("train"))
     if isinstance(train.images, RawImages):
         (link := job.output.with_name(train.images.path.name)).unlink(missing_ok=True)
         link.hardlink_to(train.images.path)
     Dataset(data.classes, train, {"test": validation}).save(job.output)
-    return {"train": len(train.labels), "val": len(validation.labels)}
+    sizes = {"train": len(train.labels), "val": len(validation.labels)}
+    return sizes | {"held_out": int(train is not data.train)}
 
 
-def _held_out(job: Job, data: Dataset) -> tuple[Split, Split]:
+def _held_out(data: Dataset, share: float, groups: Tensor | None) -> tuple[Split, Split]:
     """Returns the training images without the last `share` of each class, and those."""
-    labels, copies = data.train.labels, job.inputs["data"].with_name(COPIES)
+    labels = data.train.labels
     sizes = labels.bincount()
-    kept = (sizes - (job.settings["share"] * sizes).round()).clamp(min=1)
+    kept = (sizes - (share * sizes).round()).clamp(min=1)
     is_held = rank_in_class(labels) >= kept[labels]
-    if copies.is_file():  # an image stays with its copies, or it would be recognised
-        groups = torch.tensor(json.loads(copies.read_bytes())["train"])
+    if groups is not None:  # an image stays with its copies, or it would be recognised
         is_held &= ~torch.isin(groups, groups[~is_held])
     if not is_held.any():
         raise StylebenchError("No training image is left for validation. Raise tuning.share.")

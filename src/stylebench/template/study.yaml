@@ -29,7 +29,8 @@ style:
   bank:
     size: $bank # training images that lend their styles to stda and to fusion inference
 
-# A method is a name and its parts, which combine.
+# A method is a name and its parts, which combine. A list, as in `p: [0.1, 0.5]`, is a grid from
+# which validation images choose.
 methods:
   baseline: {}
   mixup:
@@ -55,6 +56,9 @@ methods:
   # Yours is one Python file; see docs/your-method.md.
   # mine:
   #   mine.py: {p: 0.5}
+
+# Any of fgsm, pgd, styled_unseen, fusion and corruptions; by default all but the last.
+# evaluate: [corruptions]
 
 fgsm:
   epsilons: [1/255, 2/255, 4/255]

@@ -31,7 +31,7 @@ from stylebench.core.pixels import to_float
 from stylebench.core.storage import Stored
 from stylebench.core.streams import seed_dropout, stream
 from stylebench.data.dataset import Split
-from stylebench.errors import StylebenchError
+from stylebench.errors import DIVERGED, StylebenchError
 from stylebench.spec.training import TrainingSettings
 from stylebench.train.averaging import WeightAverage
 from stylebench.train.batches import Shard, images_in, shards_from, steps_in
@@ -215,9 +215,7 @@ class Training:
         sums = self.group.total(self.sums)
         if not sums.isfinite().all():
             epoch = self.curves[-1].epoch + 1 if self.curves else 1
-            raise StylebenchError(
-                f"The loss is not finite in epoch {epoch}. Lower training.learning_rate."
-            )
+            raise StylebenchError(f"{DIVERGED} in epoch {epoch}. Lower training.learning_rate.")
         return sums
 
     def _end_epoch(self, epoch: int, size: int, test: Callable[[], dict[str, float]]) -> None:

@@ -19,7 +19,8 @@ LATEX = str.maketrans(
     | {"Δ": r"$\Delta$", "ε": r"$\epsilon$", "β": r"$\beta$", "δ": r"$\delta$"}
     | {"\N{GREEK SMALL LETTER ALPHA}": r"$\alpha$", "\N{GREEK SMALL LETTER GAMMA}": r"$\gamma$"}
 )
-# A table that is too wide shrinks to fit, in a document that has graphicx.
+# A table that is too wide shrinks to fit, in a document that has graphicx. The notes go
+# below it, since LaTeX fails on a caption of some 3,000 letters.
 LATEX_TABLE = Template(
     r"""\begin{table}
 \centering
@@ -28,6 +29,8 @@ LATEX_TABLE = Template(
 \providecommand{\resizebox}[3]{#3}%
 \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
 $tabular}
+\par\smallskip
+\parbox{\linewidth}{\footnotesize $notes}
 \end{table}
 """
 )
@@ -76,9 +79,8 @@ def to_latex(table: Table, name: str = "table") -> str:
     columns = "".join(side[0] for side in alignment) or "l"
     has_bold = texts.map(lambda text: text.startswith(r"\textbf")).any(axis=None)
     return LATEX_TABLE.substitute(
-        caption=escape_latex(
-            joined(table.title, "The best is in bold." * bool(has_bold), table.notes)
-        ),
+        caption=escape_latex(joined(table.title, "The best is in bold." * bool(has_bold))),
+        notes=escape_latex(table.notes),
         label=re.sub(r"[^\w.+:-]", "-", name.replace("/", ":")),
         tabular=texts.to_latex(index=False, column_format=columns).strip(),
     )

@@ -129,8 +129,10 @@ def cost_table(costs: pd.DataFrame, experiment: str = MAIN, decimals: int = 1) -
 
 def trials_table(trials: pd.DataFrame, measure: str, decimals: int) -> Table:
     rows = [
-        text_cells(method, settings, f"{score:.{decimals}f}", "yes" * chosen)
-        for method, settings, score, chosen in trials.itertuples(index=False)
+        text_cells(
+            method, point, estimate_text(x, style=f".{decimals}f") or "diverged", "yes" * chosen
+        )
+        for method, point, x, chosen in trials.itertuples(index=False)
     ]
     return Table(
         ["method", "settings", "validation", "chosen"],
