@@ -13,7 +13,8 @@ pytestmark = pytest.mark.usefixtures("here")
 
 def test_without_data_the_study_is_the_demo_and_slurm_runs_it_too():
     main(["init", "a b"])
-    assert load_study(["a b/config/study.yaml"]) == load_study([CONFIG / "demo.yaml"])
+    written, demo = (load_study([file]) for file in ("a b/config/study.yaml", CONFIG / "demo.yaml"))
+    assert written.model_copy(update={"origin": demo.origin}) == demo
     assert "configfile" not in Path("a b/slurm/config.yaml").read_text()
     assert len(load_study(["a b/config/paper.yaml"]).tables) == 14
 

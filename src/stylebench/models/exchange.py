@@ -14,10 +14,14 @@ from torch import Tensor, nn
 from stylebench.errors import StylebenchError, is_out_of_memory
 from stylebench.models.classifier import Classifier, build_classifier
 from stylebench.models.from_timm import configuration_of
-from stylebench.spec.training import TIMM, ModelSettings
+from stylebench.spec.training import ModelSettings
 
 # timm's word for each `data.fit`.
 CROP_MODES = {"stretch": "squash", "pad": "border", "crop": "center"}
+
+
+def _is_timms(settings: ModelSettings) -> bool:
+    return settings.module == configuration_of.__module__
 
 
 def _network_in(model: Classifier) -> nn.Module:
@@ -52,7 +56,7 @@ def from_checkpoint(
     rows = list(range(count)) if classes is None else _rows_for(classes, outputs, count)
     model = build_classifier(settings, len(rows))
     _network_in(model).load_state_dict(weights | {key: weights[key][rows] for key in head})
-    expected: Any = settings if settings.file else configuration_of(settings)
+    expected: Any = configuration_of(settings) if _is_timms(settings) else settings
     model.mean = torch.tensor(settings.mean or expected.mean)
     model.std = torch.tensor(settings.std or expected.std)
     model.to(memory_format=torch.channels_last)
@@ -106,7 +110,7 @@ def save_for_timm(
         # Both hold the same tensors in the same order, under other names.
         ours = [weight for key, weight in model.state_dict().items() if key not in ("mean", "std")]
         network.load_state_dict(dict(zip(network.state_dict(), ours, strict=True)))
-    elif not settings.name.startswith(TIMM) or settings.file:
+    elif not _is_timms(settings):
         raise StylebenchError(
             f"timm has no network like this {settings.name}. Load the run with "
             "stylebench.nn.load_classifier."
