@@ -23,7 +23,6 @@ training:
 
 style:
   weights: shipped
-  out_of_data: [paintings] # in data/paintings
 
 methods:
   baseline: {}
@@ -43,8 +42,5 @@ methods:
     stylecutmix: {p: 0.5, r: 0.7}
   stda:
     stda: {p: 0.3}
-  # It alone sees images besides the photographs.
-  stda_paintings:
-    stda: {p: 0.3, bank: {source: out_of_data, size: 10}}
 
 evaluate: []

@@ -75,6 +75,14 @@ def test_an_export_is_evaluated_to_its_runs_own_numbers():
     assert pd.read_csv("out.csv").set_index("metric")["value"].to_dict() == pytest.approx(own)
 
 
+def test_weights_of_another_network_give_one_message(capfd):
+    trained({"width": 4}, evaluate=[])
+    torch.save({"layer": torch.zeros(1)}, "other.pth")
+    with pytest.raises(SystemExit, match="does not have the layers"):
+        main(["evaluate", NETWORK, "pets.yaml", "--weights", "other.pth"])
+    assert "Traceback" not in capfd.readouterr().err
+
+
 def test_what_is_not_there_is_named():
     trained({"width": 4}, evaluate=[])
     for arguments, message in [

@@ -19,7 +19,7 @@ def nested(key, value):
 
 @pytest.mark.parametrize("path", sorted(CONFIG.glob("*.yaml")), ids=lambda path: path.name)
 def test_shipped_studies_load_and_are_named_by_their_file(path, here):
-    write_classes(here / "data/PACS", {f"{d}/{c}": 2 for d in ("photo", "sketch") for c in "ab"})
+    write_classes(here / "data/PACS", {f"{d}/{c}": 70 for d in ("photo", "sketch") for c in "ab"})
     assert load(path).name == path.stem
 
 

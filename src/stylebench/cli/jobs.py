@@ -22,9 +22,16 @@ def make_and_print(plan: Plan, run: Run, evaluations: Sequence[str]) -> list[dic
     plan.save(plan.snapshot)
     wanted = [run.steps[name] for name in evaluations]
     due = [step for step in plan.lineage(wanted) if not is_finished(step)]
-    failures = [_make(plan, [step]) for step in due if step.id not in wanted]
-    # In one process; and those that can be made though an input of the others failed.
-    failures.append(_make(plan, [step for step in due if step.id in wanted]))
+    jobs = [[step] for step in due if step.id not in wanted]
+    # Starting a process takes longer than reading a checkpoint.
+    read_last = jobs.pop() if jobs and jobs[-1][0].kind == "checkpoint" else []
+    # The evaluations share one; those are made that can be, though an input of the others failed.
+    jobs.append([*read_last, *(step for step in due if step.id in wanted)])
+    failures, vital = [], plan.lineage([run.train])
+    for steps in jobs:
+        failures.append(failure := _make(plan, steps))
+        if failure and not all(is_finished(step) for step in steps if step in vital):
+            raise StylebenchError(failure)
     scores = import_module("stylebench.report.scores").Scores(plan)
     rows = [row for name in evaluations for row in scores.rows(run, name).metrics]
     for row in rows:
@@ -36,7 +43,10 @@ def make_and_print(plan: Plan, run: Run, evaluations: Sequence[str]) -> list[dic
 
 def _make(plan: Plan, steps: list[Step]) -> str:
     """Runs those of `steps` whose inputs are finished. Returns a failure's message, or ""."""
-    ready = [s for s in steps if all(is_finished(plan.steps[i]) for i in s.inputs.values())]
+    ready: list[Step] = []
+    for step in steps:
+        sources = (plan.steps[source] for source in step.inputs.values())
+        ready += [step] * all(source in ready or is_finished(source) for source in sources)
     if not ready:
         return ""
     ids = [step.id for step in ready]
