@@ -46,7 +46,8 @@ def _make(plan: Plan, steps: list[Step]) -> str:
     ready: list[Step] = []
     for step in steps:
         sources = (plan.steps[source] for source in step.inputs.values())
-        ready += [step] * all(source in ready or is_finished(source) for source in sources)
+        if all(source in ready or is_finished(source) for source in sources):
+            ready.append(step)
     if not ready:
         return ""
     ids = [step.id for step in ready]

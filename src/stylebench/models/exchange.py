@@ -66,9 +66,8 @@ def from_checkpoint(
 def _weights_in(path: Path) -> dict[str, Tensor]:
     try:  # it finds them within a training's checkpoint, and drops DistributedDataParallel's prefix
         found: dict[str, Any] = load_state_dict(str(path), use_ema=False)
-        return dict(
-            clean_state_dict(found.get("model_state_dict", found))
-        )  # as in torch's tutorial
+        # The key of torch's tutorial, which timm does not know.
+        return dict(clean_state_dict(found.get("model_state_dict", found)))
     except Exception as error:  # unpickling a damaged file can raise almost anything
         if is_out_of_memory(error):
             raise
