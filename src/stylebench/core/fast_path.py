@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 # One function compiles every stage of a network, in each mode and at each phase's crop.
 MOST_VARIANTS = 64
+# Jobs share the compiler's cache, and on a network file system one may lose a race for a file.
+ATTEMPTS = 2
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 class FastPath:
     compiles: bool = False
     captures: bool = False
+    is_forced: bool = False  # by `compile: true`, which compiles a user's own layers too
     # What became of each part, such as "the network": for the log, and for the step's record.
     notes: dict[str, str] = field(default_factory=dict)
     uncompilable: set[str] = field(default_factory=set)
@@ -64,8 +67,8 @@ def eagerly() -> AbstractContextManager[FastPath]:
 def compiled(part: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Decorates a function to be compiled, once for each input shape, if the fast path compiles.
 
-    If that fails, all functions of that `part` run eagerly from then on. Elsewhere the compiler,
-    which takes seconds to import, is never touched.
+    If that fails twice, all functions of that `part` run eagerly from then on. Elsewhere the
+    compiler, which takes seconds to import, is never touched.
     """
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
@@ -78,16 +81,17 @@ def compiled(part: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
             path = current()
             if not path.compiles or part in path.uncompilable:
                 return function(*arguments, **keywords)
-            try:
-                result = lazily_compiled()(*arguments, **keywords)
-            except torch.OutOfMemoryError:
-                raise
-            except Exception as error:  # those of Dynamo, Triton and the C compiler share no base
-                log.debug("compiling %s failed", part, exc_info=True)
-                reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-            else:
-                path.note(part, "compiled")
-                return result
+            for _ in range(ATTEMPTS):
+                try:
+                    result = lazily_compiled()(*arguments, **keywords)
+                except torch.OutOfMemoryError:
+                    raise
+                except Exception as error:  # Dynamo's, Triton's and the C compiler's share no base
+                    log.debug("compiling %s failed", part, exc_info=True)
+                    reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+                else:
+                    path.note(part, "compiled")
+                    return result
             result = function(*arguments, **keywords)  # a fault of our own is raised here
             path.uncompilable.add(part)
             path.note(part, f"eager, since compiling failed ({reason})")

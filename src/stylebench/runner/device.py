@@ -2,11 +2,14 @@
 
 import os
 import shlex
+from functools import cache
+from tempfile import TemporaryDirectory
 
 import torch
 
 from stylebench.core.fast_path import FastPath
 from stylebench.core.hardware import best_device, describe, tune_cudnn
+from stylebench.core.onednn import avoid_narrow_strided_convolutions
 from stylebench.errors import StylebenchError
 from stylebench.runner.gpus import was_given_a_gpu
 from stylebench.store.fingerprints import digest
@@ -16,7 +19,8 @@ from stylebench.store.step import Request
 REMEDIES = {
     "train": "Lower training.batch_size (with training.phases, each phase's), or spread it over "
     "more `gpus`. Setting training.compile to false saves the memory of a CUDA graph.",
-    "decoder": "Lower style.decoder.batch_size or style.decoder.crop.",
+    "decoder": "Lower style.decoder.batch_size or style.decoder.crop. Setting training.compile "
+    "to false saves the memory of a CUDA graph.",
     "student": "Lower style.student.batch_size or style.size.",
     **dict.fromkeys(["encoder", "stylizer", "distances", "stylised"], "Lower style.size."),
 }
@@ -41,6 +45,7 @@ def refuse_an_unusable_gpu() -> None:
 def fast_path_for(request: Request | None, memory_share: float = 1) -> FastPath:
     device = best_device()
     on_gpu = device.type == "cuda"
+    avoid_narrow_strided_convolutions()
     if on_gpu:
         tune_cudnn()
         torch.cuda.empty_cache()  # what an earlier step of this job left
@@ -49,10 +54,21 @@ def fast_path_for(request: Request | None, memory_share: float = 1) -> FastPath:
         return FastPath()
     compiles = request.compile is True or (on_gpu and request.repays_compiling)
     # A CPU's kernels are built for its own instructions, by a command that can't quote its paths.
-    cache = str(COMPILED.absolute() / digest([describe(device), torch.__version__]))
-    if compiles and (on_gpu or shlex.quote(cache) == cache):
-        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
-    return FastPath(compiles, captures=on_gpu)
+    shared = str(COMPILED.absolute() / digest([describe(device), torch.__version__]))
+    if compiles and (on_gpu or shlex.quote(shared) == shared):
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = shared
+    if compiles and on_gpu:
+        os.environ["TRITON_CACHE_DIR"] = _own_triton_cache().name
+    return FastPath(compiles, captures=on_gpu, is_forced=request.compile is True)
+
+
+@cache
+def _own_triton_cache() -> TemporaryDirectory[str]:
+    """Triton's cache is not safe to share on a network file system, so each process has its own.
+
+    Inductor's shared one holds the finished kernels too, and copies them here.
+    """
+    return TemporaryDirectory(prefix="stylebench-triton-", ignore_cleanup_errors=True)
 
 
 def memory_message(kind: str) -> str:
