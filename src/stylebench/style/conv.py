@@ -46,13 +46,17 @@ class Conv(nn.Conv2d):
         return conv2d(features, self.kernel(features.dtype), self.bias, stride)
 
     def kernel(self, dtype: torch.dtype, folded: bool = False) -> Tensor:
-        """Returns the weights in `dtype`, cached until they change.
+        """Returns the weights in `dtype`. Frozen ones on the CPU are cached until they change.
 
         The `folded` one is 4 x 4, for a transposed convolution that does an upsampling too.
         """
         if torch.compiler.is_compiling():  # a graph can't look at versions
             return self._cast(dtype, folded).contiguous(memory_format=torch.channels_last)
         weight = self.weight
+        # Fused optimisers and a graph's replay move no version counter. And a graph may read a
+        # cached kernel, which the next dtype's would free.
+        if weight.requires_grad or weight.is_cuda:
+            return self._cast(dtype, folded)
         # Weights made in inference mode have no version counter, so their kernel is never reused.
         version = object() if weight.is_inference() else weight._version
         state = (weight.data_ptr(), version, dtype, folded)
