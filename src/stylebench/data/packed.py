@@ -31,12 +31,9 @@ class Pack(NamedTuple):
     def place(folder: Path, split: str, side: int) -> Path:
         return folder / f"{split}-{side}.jpegs"
 
-    def jpeg(self, row: int) -> Tensor:
-        start, stop = self.starts[row : row + 2].tolist()
-        return torch.from_numpy(np.fromfile(self.path, np.uint8, stop - start, offset=start))
-
     def image(self, row: int) -> Tensor:
-        file = io.BytesIO(self.jpeg(row).numpy().data)
+        start, stop = self.starts[row : row + 2].tolist()
+        file = io.BytesIO(np.fromfile(self.path, np.uint8, stop - start, offset=start).data)
         return torch.from_numpy(np.array(Image.open(file))).permute(2, 0, 1)
 
 

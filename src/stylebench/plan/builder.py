@@ -114,8 +114,9 @@ class Builder:
             given["split"], given["source_paths"]["train"] = split.fingerprint, split.place
         if not settings.streamed:
             return self.add("data", name, {}, code=[f"stylebench.data.{name}:read"], **given)
-        readers = ["stylebench.data.packed", "stylebench.data.gpu_jpegs"]
-        return self.add("packed", name, {}, code=readers, request=request, **given)
+        return self.add(
+            "packed", name, {}, code=["stylebench.data.packed"], request=request, **given
+        )
 
     def _own(self, settings: DataSettings, folder: Path, request: Request) -> str:
         if folder.exists():

@@ -15,7 +15,7 @@ from stylebench.spec.style import SHIPPED, SHIPPED_FILE
 from stylebench.store.step import Request
 
 STREAMING_CPUS = 8
-# An H100 takes 5,500 crops a second. Where its own decoder won't do, one core makes 540 of them.
+# An H100 takes 5,500 crops a second. One core makes 540 of them.
 IMAGENET_CPUS = 12
 PICTURE_SIDE = 256
 

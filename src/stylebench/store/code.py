@@ -22,7 +22,7 @@ NOT_FOLLOWED = re.compile(
     r"""stylebench\.(
         spec | plan | store | sources\.catalogue  # they describe work, and steps get their values
         | errors | files | core\.(storage|checkpoints|checks) | data\.archives  # file plumbing
-        | data\.(packed|gpu_jpegs|raw)  # one kind of data's reader, which that data's step names
+        | data\.(packed|raw)  # one kind of data's reader, which that data's step names
         | steps\.judging | style\.(judge|quality)  # they check a result, and compute none
     )\b""",
     re.VERBOSE,

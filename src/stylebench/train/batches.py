@@ -12,17 +12,11 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from stylebench.core.distributed import Distributed
-from stylebench.core.prefetch import ahead
 from stylebench.core.streams import stream
 from stylebench.data.crops import Crops
 from stylebench.data.dataset import Split
-from stylebench.data.gpu_jpegs import GpuJpegs
-from stylebench.data.packed import PackedImages
 from stylebench.spec.training import TrainingSettings
 from stylebench.train.schedule import phase_of
-
-# While one thread uses the GPU's JPEG decoder, the others read files.
-READING_THREADS = 4
 
 
 class Shard(NamedTuple):
@@ -68,7 +62,6 @@ class _Shards(Dataset[Shard]):
     settings: TrainingSettings
     seed: int
     group: Distributed
-    decoder: GpuJpegs | None = None
 
     def __getitem__(self, position: tuple[int, int]) -> Shard:
         (epoch, index), (images, labels) = position, self.data
@@ -83,11 +76,8 @@ class _Shards(Dataset[Shard]):
         rows = own if len(own) else batch[:1]
         if phase := phase_of(epoch, self.settings):
             rng = stream(self.seed, f"crops/{epoch}/{self.group.rank}", index)
-            if self.decoder:
-                shown = self.decoder.random_crops(rows, phase, rng)
-            else:
-                crops = Crops.draw(images, rows, phase.stored, phase.least_area, rng)
-                shown = crops.resized(phase.crop)
+            crops = Crops.draw(images, rows, phase.stored, phase.least_area, rng)
+            shown = crops.resized(phase.crop)
         else:
             shown = images[rows]
         return Shard(shown, labels[rows], rows, len(own), len(batch), len(batch) < size)
@@ -107,20 +97,14 @@ def shards_from(
         data = data._replace(labels=data.labels.cpu())
     every = ((e, n) for e in range(settings.epochs) for n in range(steps_in(e, size, settings)))
     positions = (position for number, position in enumerate(every) if number >= step)
-    on_gpu, workers = device.type == "cuda", torch.get_num_threads()
-    decoder = None
-    if on_gpu and isinstance(data.images, PackedImages):
-        decoder = GpuJpegs.if_it_pays(data.images, device, workers)
-    shards = _Shards(data, settings, seed, group, decoder)
+    shards, on_gpu = _Shards(data, settings, seed, group), device.type == "cuda"
     if not streamed:
         return map(shards.__getitem__, positions)
-    if decoder:
-        return ahead(shards.__getitem__, positions, READING_THREADS)
     loader = DataLoader(
         shards,
         batch_size=None,
         sampler=positions,
-        num_workers=workers,
+        num_workers=torch.get_num_threads(),
         worker_init_fn=_leave_signals_to_the_trainer,
         pin_memory=on_gpu,
         # NCCL may deadlock in a process that forks.
