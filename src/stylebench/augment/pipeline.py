@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, Self
 
 from stylebench.core.batch import Objective, Resources, Transform
+from stylebench.data.images import Images
 from stylebench.errors import StylebenchError
 from stylebench.spec.parts import BUILT_IN, PROVIDED, declared_in
 
@@ -21,9 +22,24 @@ class Pipeline(NamedTuple):
     objective: Objective | None
 
     @classmethod
-    def build(cls, method: Mapping[str, Any], resources: Resources, crop_flip: Transform) -> Self:
-        """Returns the pipeline of `method`, which holds the keys of `Method.resolved`."""
-        parts = build_parts(dict(method["parts"]), resources)
+    def build(
+        cls,
+        method: Mapping[str, Any],
+        resources: Resources,
+        crop_flip: Transform,
+        images: Images | None = None,
+        epochs: int = 1,
+    ) -> Self:
+        """Returns the pipeline of `method`, which holds the keys of `Method.resolved`.
+
+        `images` are the training images, if each of the `epochs` passes them in unchanged.
+        """
+        settings, kept = dict(method["parts"]), {}
+        # A user's own part may alter the images before it stylises them.
+        for name in BUILT_IN.keys() & method["before_crop"]:
+            if images is not None and epochs * settings[name].get("p", 1) > 1:  # draws an image
+                kept[name] = images
+        parts = build_parts(settings, resources, kept)
         offline = [parts.pop(name) for name in method["offline"]]
         first = {name: parts[name] for name in method["before_crop"] if name in parts}
         if offline and parts:  # the images no longer have the styles of their rows
@@ -32,8 +48,15 @@ class Pipeline(NamedTuple):
         return cls(offline, {**first, "crop_flip": crop_flip, **parts}, objective)
 
 
-def build_parts(settings: Mapping[str, dict[str, Any]], resources: Resources) -> dict[str, Any]:
-    """Each part by name, as a `Transform` or an `Objective`."""
+def build_parts(
+    settings: Mapping[str, dict[str, Any]],
+    resources: Resources,
+    kept: Mapping[str, Images] | None = None,
+) -> dict[str, Any]:
+    """Each part by name, as a `Transform` or an `Objective`.
+
+    The parts in `kept` get a stylizer that keeps the content features of those images.
+    """
     files, device = resources.files, resources.device
 
     @cache
@@ -50,9 +73,11 @@ def build_parts(settings: Mapping[str, dict[str, Any]], resources: Resources) ->
         mean, std = resources.mean_colour.to(device), resources.std.to(device)
         return replace(resources, mean_colour=mean, std=std)
 
-    def bound(arguments: dict[str, Any], entry: Callable[..., Any]) -> Any:
+    def bound(part: str, arguments: dict[str, Any], entry: Callable[..., Any]) -> Any:
         asked = PROVIDED.keys() & list(inspect.signature(entry).parameters)
         given = arguments | {name: provided(name) for name in asked}
+        if kept and part in kept and "stylizer" in asked:
+            given["stylizer"] = given["stylizer"].keeping(kept[part])
         return entry(**given) if inspect.isclass(entry) else partial(entry, **given)
 
     def built(name: str, arguments: dict[str, Any]) -> Any:
@@ -62,7 +87,7 @@ def build_parts(settings: Mapping[str, dict[str, Any]], resources: Resources) ->
                 f"{name} acts between a network's stages, and this model.name is not divided into "
                 "any. Choose a convolutional one, such as timm/resnet18.a1_in1k."
             )
-        entry, bind = declared.entry, partial(bound, arguments)
+        entry, bind = declared.entry, partial(bound, name, arguments)
         if name in BUILT_IN:
             return bind(getattr(import_module(f"stylebench.augment.methods.{name}"), entry))
         return import_module("stylebench.augment.user_files").build(

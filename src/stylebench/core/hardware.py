@@ -1,6 +1,7 @@
 """Which device does the work, and in which precision."""
 
 import math
+import os
 from collections.abc import Sequence
 
 import torch
@@ -13,6 +14,10 @@ from stylebench.spec.base import Precision
 CPU_PIXELS, GPU_PIXELS = 2**17, 2**23
 # The stylizer needs under an eighth of this, which leaves the rest to the classifier.
 GPU_BYTES_A_PIXEL = 2**13
+# What a job may cache: this share of its GPU's memory, or of its cores' part of the host's.
+GPU_CACHE_SHARE, HOST_CACHE_SHARE = 1 / 8, 1 / 2
+# Every Slurm job asks for enough memory to spare this much.
+MOST_HOST_CACHE_BYTES = 2e9
 
 
 def best_device() -> torch.device:
@@ -73,6 +78,14 @@ def gpu_bytes(device: torch.device) -> float:
     """Returns the GPU memory that this job may use: all of it, or its fraction of a shared GPU."""
     whole: int = torch.cuda.get_device_properties(device).total_memory
     return whole * torch.cuda.get_per_process_memory_fraction(device)
+
+
+def cache_bytes(device: torch.device) -> float:
+    """Returns the memory that a job may fill with results that it would otherwise compute again."""
+    if device.type == "cuda":
+        return GPU_CACHE_SHARE * gpu_bytes(device)
+    a_core = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / (os.cpu_count() or 1)
+    return min(MOST_HOST_CACHE_BYTES, HOST_CACHE_SHARE * a_core * torch.get_num_threads())
 
 
 def images_at_a_time(device: torch.device, shape: Sequence[int]) -> int:

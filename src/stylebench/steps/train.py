@@ -70,7 +70,10 @@ def prepare(job: Job, data: Dataset) -> tuple[Training, Split]:
         crop_flip: Transform = CropFlip(settings.crop_padding, settings.flip, trim)
         if settings.least_area:
             crop_flip = ResizedCropFlip(settings.least_area, sides[1], settings.flip)
-        offline, transforms, objective = Pipeline.build(job.settings, resources, crop_flip)
+        unchanged = None if settings.phases else data.train.images  # a phase's loader crops them
+        offline, transforms, objective = Pipeline.build(
+            job.settings, resources, crop_flip, unchanged, settings.epochs
+        )
     task = Task(model, objective or plain)
     task.to(job.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     model.take_fast_path()

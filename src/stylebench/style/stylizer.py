@@ -13,12 +13,14 @@ from stylebench.core import storage
 from stylebench.core.checks import require_finite
 from stylebench.core.chunking import has_fixed_shapes, in_chunks
 from stylebench.core.fast_path import compiled
-from stylebench.core.hardware import autocast, images_at_a_time
+from stylebench.core.hardware import autocast, images_at_a_time, reduced_dtype
 from stylebench.core.window import Window
+from stylebench.data.images import Images
 from stylebench.errors import StylebenchError
 from stylebench.spec.base import Precision
 from stylebench.spec.style import Depth
 from stylebench.style.adain import Content, Moments, adain
+from stylebench.style.kept_content import KeptContent
 from stylebench.style.resolution import at_size, read_for, read_stride, resize, working_shape
 from stylebench.style.transfer import PART, Transfer
 from stylebench.style.vgg import Encoder, build_decoder
@@ -68,6 +70,13 @@ class Stylizer(Transfer):
     def content_of(self, images: Tensor, rows: Tensor | None = None) -> Content:
         features = self.encode(images)
         return Content(features, Moments(*in_chunks(_moments, [features]).unbind(1)))
+
+    def keeping(self, images: Images) -> Transfer:
+        if self.precision == "float32":
+            return KeptContent(self, images, torch.float32)
+        # Where the encoder runs in 16 bits, its own type loses nothing.
+        own = reduced_dtype(next(self.parameters()).device, self.precision, stylising=True)
+        return KeptContent(self, images, own or torch.float16)
 
     def restyle(self, content: Content, style: Moments | None) -> Tensor:
         if style is None:

@@ -9,6 +9,7 @@ from torch import Tensor
 from stylebench.core.frozen import Frozen
 from stylebench.core.pixels import to_uint8
 from stylebench.core.window import Window
+from stylebench.data.images import Images
 from stylebench.style.adain import Content, Moments
 
 # Its name in the notes on the fast path.
@@ -38,6 +39,10 @@ class Transfer(Frozen, ABC):
     def kept_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """Returns the smallest shape that keeps all detail of its outputs for images of `shape`."""
         return shape
+
+    def keeping(self, images: Images) -> "Transfer":
+        """Returns a stylizer for these training images alone, which may cache their content."""
+        return self
 
     def forward(self, images: Tensor, styles: Moments, rows: Tensor | None = None) -> Tensor:
         """Returns g(AdaIN(f(image), style)) for each image and the style at the same index."""
