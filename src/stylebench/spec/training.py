@@ -38,6 +38,7 @@ class Network(NamedTuple):
 
 NETWORKS = {
     "convnet": Network("convnet", 16, 1, "width", 0.015, 5, 7e4),
+    "stridenet": Network("stridenet", 32, 1, "width", 0.0217, 7, 1.2e6),
     "quicknet": Network("quicknet", 32, 1, "width blocks", 0.0385, 7, 5e5),
     "pyramidnet200": Network("pyramidnet", 16, 22, "width blocks init", 9.04, 9, 26.8e6),
     "wrn28-4": Network("wide_resnet", 64, 4, "width blocks init variant", 1.69, 7, 5.9e6),
