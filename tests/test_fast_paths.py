@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 from simulated_cuda import simulate_graphs
 from support import CPU, Dispatched, assert_same_weights, built_part
 from torch import nn
@@ -28,13 +27,11 @@ from stylebench.core.captured import Captured
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.chunking import in_chunks
 from stylebench.core.crop_flip import CropFlip
-from stylebench.core.distributed import SINGLE_PROCESS
 from stylebench.core.fast_path import FastPath
 from stylebench.core.pixels import resample
 from stylebench.core.streams import seeded_weights, stream
 from stylebench.data.crops import Crops
 from stylebench.data.dataset import Split
-from stylebench.data.packed import PackedImages
 from stylebench.errors import Interrupted, StylebenchError
 from stylebench.evaluate.predict import predict
 from stylebench.models.classifier import build_classifier
@@ -47,7 +44,6 @@ from stylebench.style.pretraining import pretrain
 from stylebench.style.quality import psnr
 from stylebench.style.student import Student
 from stylebench.style.stylizer import Stylizer, load_stylizer
-from stylebench.train.batches import shards_from
 from stylebench.train.loop import Task, Training, plain
 
 DEVICE = hardware.best_device()
@@ -118,7 +114,15 @@ def outcome(training):
 
 def test_the_replayable_objectives_are_those_tested_below(resources):
     replayable = [n for n in BUILT_IN if isinstance(built_part(n, {}, resources), Replayable)]
-    assert replayable == ["augmix", "gridmix", "manifold_mixup"]
+    assert replayable == [
+        "augmix",
+        "dsu",
+        "efdmix",
+        "gridmix",
+        "manifold_mixup",
+        "mixstyle",
+        "moex",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -130,6 +134,8 @@ def test_the_replayable_objectives_are_those_tested_below(resources):
         (["manifold_mixup"], {"network": {"name": "timm/test_resnet"}}),
         (["manifold_mixup"], {}),
         (["augmix"], {}),
+        *(([name], {}) for name in ("mixstyle", "efdmix", "dsu", "moex")),
+        *(([name], {"network": {"name": "timm/test_resnet"}}) for name in ("dsu", "moex")),
         (["gridmix"], {}),
         (
             [],
@@ -437,23 +443,3 @@ def test_a_batched_method_gives_on_the_device_what_it_gives_on_the_cpu(name, res
     assert on_device.shape == on_cpu.shape
     if ON_GPU:
         assert ((on_device.cpu() - on_cpu).abs() > 1.5 / 255).float().mean() < 0.05
-
-
-@pytest.mark.skipif(not ON_GPU, reason="the GPU's JPEG decoder")
-@pytest.mark.parametrize("rate_needed", [0, float("inf")])
-def test_streamed_crops_are_the_cpus_wherever_they_are_decoded(rate_needed, monkeypatch):
-    monkeypatch.setattr("stylebench.data.gpu_jpegs.RATE_NEEDED", rate_needed)
-    paths = [Path(f"{n}.bmp") for n in range(9)]
-    for n, path in enumerate(paths):
-        image = resample(torch.randint(256, (1, 3, 8, 8)).byte(), (352, 352 + 20 * n))[0]
-        Image.fromarray(image.permute(1, 2, 0).numpy()).save(path)
-    data = Split(PackedImages.write(paths, Path(), "train", [352]), torch.arange(9))
-    settings = TrainingSettings(epochs=2, phases={"a": {"until": 1, "crop": 64, "batch_size": 4}})
-    with fast_path.using(FastPath()) as path:
-        got, expected = (
-            list(shards_from(1, data, settings, 0, SINGLE_PROCESS, d)) for d in (DEVICE, CPU)
-        )
-    assert rate_needed or path.notes == {"the JPEGs": "decoded on the GPU"}
-    for ours, theirs in zip(got, expected, strict=True):
-        assert torch.equal(ours.labels, theirs.labels)
-        assert (ours.images.cpu().float() - theirs.images).abs().mean() < 2

@@ -18,6 +18,12 @@ def draw_partners(batch: Batch, rng: Generator) -> Tensor:
     return sent(rng.permutation(len(batch.images)), batch.images.device)
 
 
+def draw_blend(batch: Batch, alpha: float, rng: Generator) -> tuple[Tensor, Tensor]:
+    """Returns partners, and each image's own share of a blend: (N, 1, 1, 1) draws of Beta."""
+    kept = rng.beta(alpha, alpha, (len(batch.images), 1, 1, 1))
+    return draw_partners(batch, rng), sent(kept, batch.images.device)
+
+
 def of_partners(images: Tensor, partners: Tensor) -> Tensor:
     """`images[partners]`, copied row by row in the channels-last layout that batches have."""
     return images.permute(0, 2, 3, 1).index_select(0, partners).permute(0, 3, 1, 2)

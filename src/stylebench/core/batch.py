@@ -34,6 +34,9 @@ Objective = Callable[[Any, Batch, Generator], Scored]
 class Replayable(nn.Module, ABC):
     """An objective in two halves, of which a CUDA graph can hold the second."""
 
+    def fit(self, model: Any, batch: Batch) -> None:
+        """Learns what `draw` must know of the network. It precedes a batch of a new shape."""
+
     def draw(self, batch: Batch, rng: Generator) -> Sequence[Tensor]:
         """All that is random, as tensors on the batch's device whose shapes never change."""
         return ()

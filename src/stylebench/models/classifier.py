@@ -9,7 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from stylebench.core import fast_path, storage
+from stylebench.core.host_code import why_untrusted
 from stylebench.spec.training import ModelSettings
+
+PART = "the network"
 
 
 class Classifier(nn.Module):
@@ -42,11 +45,16 @@ class Classifier(nn.Module):
 
         Stages are compiled one by one, so objectives that reach between them get the same code.
         """
-        for stage in self.stages if fast_path.current().compiles else ():
+        if not (path := fast_path.current()).compiles:
+            return
+        if not path.is_forced and (why := why_untrusted(self)):
+            path.note(PART, f"eager, since {why}")
+            return
+        for stage in {*self.stages, *self.stem_and_stages()}:
             stage.forward = partial(_compiled_stage, stage)
 
 
-@fast_path.compiled("the network")
+@fast_path.compiled(PART)
 def _compiled_stage(stage: nn.Module, features: Tensor) -> Tensor:
     output: Tensor = type(stage).forward(stage, features)
     return output

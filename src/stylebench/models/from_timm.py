@@ -19,15 +19,17 @@ STEM_STRIDE = 4
 class Divided(Classifier):
     """Its weights are stored as those of an undivided network are: `stages.0.<timm's name>`."""
 
+    parts: list[nn.Module]  # made once, so that they stay compiled
+
     def __init__(self, network: Any, stages: list[nn.Sequential]) -> None:
         super().__init__([network], nn.Identity(), network.num_features)
+        first, *rest = stages
+        parts = [part for part in (first[:1], first[1:-1], first[-1:]) if len(part)] + rest
         # Views of the same layers. Set as attributes, they would replace the registered network.
-        vars(self).update(stages=nn.Sequential(*stages), head=network.forward_head)
+        vars(self).update(stages=nn.Sequential(*stages), head=network.forward_head, parts=parts)
 
     def stem_and_stages(self) -> list[nn.Module]:
-        first, *rest = self.stages
-        assert isinstance(first, nn.Sequential)
-        return [part for part in (first[:1], first[1:-1], first[-1:]) if len(part)] + rest
+        return list(self.parts)
 
 
 def configuration_of(settings: ModelSettings) -> PretrainedCfg:

@@ -22,11 +22,12 @@ from stylebench.core.batch import (
     Transform,
     cross_entropy,
 )
-from stylebench.core.captured import Captured
+from stylebench.core.captured import PART, Captured
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.checks import Deferred
 from stylebench.core.descent import Descent
 from stylebench.core.hardware import autocast, sent
+from stylebench.core.host_code import why_untrusted
 from stylebench.core.pixels import to_float
 from stylebench.core.storage import Stored
 from stylebench.core.streams import seed_dropout, stream
@@ -111,7 +112,7 @@ class Training:
         self.descent = Descent(build_optimiser(task, settings), settings.precision)
         decay = settings.weight_averaging
         self.average = WeightAverage(task.model, decay) if decay else None
-        self.checks = Deferred()
+        self.checks, self.obstacle = Deferred(), self._why_not_captured()
         self._begin_phase()
         self.step = 0
         self.sums = torch.zeros(2, device=self.device)  # this epoch's loss and hits so far
@@ -165,6 +166,13 @@ class Training:
         if self.average:
             self.average.update(self.step)
 
+    def _why_not_captured(self) -> str:
+        if self.group.size > 1:
+            return "it runs on several GPUs"
+        if not isinstance(self.task.objective, Replayable):
+            return "its objective decides on the host"
+        return why_untrusted(self.task.model)
+
     def _begin_phase(self) -> None:
         """Discards the previous phase's CUDA graph, since the new batches have another shape."""
         self.captured = Captured()
@@ -201,8 +209,14 @@ class Training:
             hits = targets.gather(1, logits.argmax(1, keepdim=True)).mean()
             return torch.stack([loss.detach(), hits])
 
-        if not (path.captures and isinstance(objective, Replayable) and self.group.size == 1):
+        if path.captures and self.obstacle:
+            path.note(PART, f"not captured, since {self.obstacle}")
+        if not path.captures or self.obstacle:
             return descend(self.forward, batch, rng)
+        assert isinstance(objective, Replayable)
+        if not self.captured.calls:
+            with autocast(self.device, self.settings.precision):
+                objective.fit(self.task.model, batch)
 
         def replayed(images: Tensor, targets: Tensor, *drawn: Tensor) -> Tensor:
             return descend(objective.score, self.task.model, Batch(images, targets), drawn)

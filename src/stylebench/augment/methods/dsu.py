@@ -1,9 +1,12 @@
 """DSU (Li et al., ICLR 2022): draws features' channel statistics anew, by the batch's spread."""
 
-from numpy.random import Generator
-from torch import Tensor
+from collections.abc import Sequence
 
-from stylebench.core.batch import Batch, Scored, cross_entropy
+from numpy.random import Generator
+from torch import Size, Tensor, nn
+
+from stylebench.augment.hidden_features import HiddenFeatures
+from stylebench.core.batch import Batch
 from stylebench.core.hardware import sent
 from stylebench.models.classifier import Classifier
 from stylebench.spec.base import Share
@@ -21,12 +24,25 @@ def dsu(features: Tensor, noise: Tensor) -> Tensor:
     return adain(features, drawn, own).to(features.dtype)
 
 
-def objective(model: Classifier, batch: Batch, rng: Generator, p: Share = 0.5) -> Scored:
-    """Returns the loss, with DSU applied after every stage, and twice in a timm stem."""
-    features = model.standardise(batch.images)
-    for stage in model.stem_and_stages():
-        features = stage(features)
-        if rng.random() < p and features.shape[2] > 1:  # one position has no deviation
-            noise = rng.standard_normal((2, *features.shape[:2], 1, 1))
-            features = dsu(features, sent(noise, features.device).float())
-    return cross_entropy(model.head(features), batch.targets)
+class Objective(HiddenFeatures):
+    def __init__(self, p: Share = 0.5) -> None:
+        super().__init__(p)
+
+    def sites(self, model: Classifier) -> tuple[Sequence[nn.Module], range]:
+        """After every stage, and twice in a timm stem."""
+        parts = model.stem_and_stages()
+        return parts, range(len(parts))
+
+    def draw_site(self, batch: Batch, rng: Generator, shape: Size) -> Sequence[Tensor]:
+        if not _has_deviation(shape):
+            return [batch.images.new_empty(0)]
+        noise = rng.standard_normal((2, len(batch.images), shape[0], 1, 1))
+        return [sent(noise, batch.images.device).float()]
+
+    def alter(self, features: Tensor, *drawn: Tensor) -> Tensor:
+        return dsu(features, *drawn) if _has_deviation(features.shape[1:]) else features
+
+
+def _has_deviation(shape: Size) -> bool:
+    """A feature map of one position has none."""
+    return shape[1] > 1

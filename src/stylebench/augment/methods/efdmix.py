@@ -1,12 +1,14 @@
 """EFDMix (Zhang et al., CVPR 2022): blends two images' whole distributions of each channel."""
 
+from collections.abc import Sequence
+
 import torch
 from numpy.random import Generator
-from torch import Tensor
+from torch import Size, Tensor, nn
 
-from stylebench.augment.pairs import draw_partners
-from stylebench.core.batch import Batch, Scored, cross_entropy
-from stylebench.core.hardware import sent
+from stylebench.augment.hidden_features import HiddenFeatures
+from stylebench.augment.pairs import draw_blend
+from stylebench.core.batch import Batch
 from stylebench.models.classifier import Classifier
 from stylebench.spec.base import Positive, Share
 
@@ -21,14 +23,18 @@ def efdmix(features: Tensor, partners: Tensor, kept: Tensor) -> Tensor:
     return features + (1 - kept) * (matched - features.detach())
 
 
-def objective(
-    model: Classifier, batch: Batch, rng: Generator, p: Share = 0.5, alpha: Positive = 0.1
-) -> Scored:
-    """Returns the loss, with EFDMix applied after each stage but the last, as MixStyle is."""
-    features = model.standardise(batch.images)
-    for index, stage in enumerate(model.stages):
-        if index and rng.random() < p:
-            kept = sent(rng.beta(alpha, alpha, (len(features), 1, 1, 1)), features.device)
-            features = efdmix(features, draw_partners(batch, rng), kept.to(features.dtype))
-        features = stage(features)
-    return cross_entropy(model.head(features), batch.targets)
+class Objective(HiddenFeatures):
+    def __init__(self, p: Share = 0.5, alpha: Positive = 0.1) -> None:
+        super().__init__(p)
+        self.alpha = alpha
+
+    def sites(self, model: Classifier) -> tuple[Sequence[nn.Module], range]:
+        """After each stage but the last, as MixStyle is."""
+        return list(model.stages), range(len(model.stages) - 1)
+
+    def draw_site(self, batch: Batch, rng: Generator, shape: Size) -> Sequence[Tensor]:
+        return draw_blend(batch, self.alpha, rng)
+
+    def alter(self, features: Tensor, *drawn: Tensor) -> Tensor:
+        partners, kept = drawn
+        return efdmix(features, partners, kept.to(features.dtype))

@@ -1,11 +1,13 @@
 """MixStyle (Zhou et al., ICLR 2021): blends the channel statistics of two images' features."""
 
-from numpy.random import Generator
-from torch import Tensor
+from collections.abc import Sequence
 
-from stylebench.augment.pairs import draw_partners
-from stylebench.core.batch import Batch, Scored, cross_entropy
-from stylebench.core.hardware import sent
+from numpy.random import Generator
+from torch import Size, Tensor, nn
+
+from stylebench.augment.hidden_features import HiddenFeatures
+from stylebench.augment.pairs import draw_blend
+from stylebench.core.batch import Batch
 from stylebench.models.classifier import Classifier
 from stylebench.spec.base import Positive, Share
 from stylebench.style.adain import Moments, adain
@@ -18,14 +20,18 @@ def mixstyle(features: Tensor, partners: Tensor, kept: Tensor) -> Tensor:
     return adain(features, mixed, own).to(features.dtype)
 
 
-def objective(
-    model: Classifier, batch: Batch, rng: Generator, p: Share = 0.5, alpha: Positive = 0.1
-) -> Scored:
-    """Returns the loss. The last stage is not mixed: its statistics hold class, not style."""
-    features = model.standardise(batch.images)
-    for index, stage in enumerate(model.stages):
-        if index and rng.random() < p:
-            kept = sent(rng.beta(alpha, alpha, (len(features), 1, 1, 1)), features.device)
-            features = mixstyle(features, draw_partners(batch, rng), kept.float())
-        features = stage(features)
-    return cross_entropy(model.head(features), batch.targets)
+class Objective(HiddenFeatures):
+    def __init__(self, p: Share = 0.5, alpha: Positive = 0.1) -> None:
+        super().__init__(p)
+        self.alpha = alpha
+
+    def sites(self, model: Classifier) -> tuple[Sequence[nn.Module], range]:
+        """The last stage is not mixed: its statistics hold class, not style."""
+        return list(model.stages), range(len(model.stages) - 1)
+
+    def draw_site(self, batch: Batch, rng: Generator, shape: Size) -> Sequence[Tensor]:
+        return draw_blend(batch, self.alpha, rng)
+
+    def alter(self, features: Tensor, *drawn: Tensor) -> Tensor:
+        partners, kept = drawn
+        return mixstyle(features, partners, kept.float())

@@ -1,10 +1,13 @@
 """MoEx (Li et al., CVPR 2021): gives early features the positional moments of another image's."""
 
-from numpy.random import Generator
-from torch import Tensor
+from collections.abc import Sequence
 
+from numpy.random import Generator
+from torch import Size, Tensor, nn
+
+from stylebench.augment.hidden_features import HiddenFeatures
 from stylebench.augment.pairs import draw_partners, mix_targets
-from stylebench.core.batch import Batch, Scored, cross_entropy
+from stylebench.core.batch import Batch
 from stylebench.models.classifier import Classifier
 from stylebench.spec.base import Share
 from stylebench.style.adain import VARIANCE_FLOOR, Moments, adain
@@ -17,15 +20,23 @@ def moex(features: Tensor, partners: Tensor) -> Tensor:
     return adain(exact, own.take(partners), own).to(features.dtype)
 
 
-def objective(
-    model: Classifier, batch: Batch, rng: Generator, p: Share = 0.5, own_label: Share = 0.9
-) -> Scored:
-    """After a timm network's stem, and after any other's first stage."""
-    if rng.random() >= p:
-        return cross_entropy(model(batch.images), batch.targets)
-    parts, partners = model.stem_and_stages(), draw_partners(batch, rng)
-    site = max(1, len(parts) - len(model.stages))
-    features = model.standardise(batch.images)
-    for index, part in enumerate(parts):
-        features = part(moex(features, partners) if index == site else features)
-    return cross_entropy(model.head(features), mix_targets(batch, partners, 1 - own_label))
+class Objective(HiddenFeatures):
+    def __init__(self, p: Share = 0.5, own_label: Share = 0.9) -> None:
+        super().__init__(p)
+        self.own_label = own_label
+
+    def sites(self, model: Classifier) -> tuple[Sequence[nn.Module], range]:
+        """After a timm network's stem, and after any other's first stage."""
+        parts = model.stem_and_stages()
+        before = max(1, len(parts) - len(model.stages))
+        return parts, range(before - 1, before)
+
+    def draw_site(self, batch: Batch, rng: Generator, shape: Size) -> Sequence[Tensor]:
+        return [draw_partners(batch, rng)]
+
+    def alter(self, features: Tensor, *drawn: Tensor) -> Tensor:
+        return moex(features, *drawn)
+
+    def relabel(self, batch: Batch, *drawn: Tensor) -> Tensor:
+        (partners,) = drawn
+        return mix_targets(batch, partners, 1 - self.own_label)
