@@ -23,8 +23,9 @@ class Descent:
         for group in optimiser.param_groups:
             if self.rate is not None and "capturable" in group:
                 group["capturable"] = True
-            # Fused SGD leaves its momentum uninitialised if the scaler skips the first step.
-            for weight in group["params"] if is_float16 and group.get("momentum") else ():
+            # Fused SGD can't make its own momentum if the first step is one that the scaler skips,
+            # or that leaves a weight without a gradient, as stochastic depth may.
+            for weight in group["params"] if group.get("momentum") else ():
                 optimiser.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
 
     def set_rate(self, rate: float) -> None:
