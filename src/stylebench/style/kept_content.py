@@ -1,8 +1,10 @@
 """A stylizer that encodes each training image once, for a method that draws it again and again."""
 
 import logging
+import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -37,20 +39,18 @@ class KeptContent(Transfer):
             self.stylizer.content_of(to_float(chunk, device))
             for chunk in chunks(self.images, CHUNK)
         )
-        one = self.stylizer.content_of(to_float(self.images[:1], device)).features
-        needed, room = count * one.numel() * self.dtype.itemsize, cache_bytes(device)
+        first = next(contents)
+        shape, room = (count, *first.features.shape[1:]), cache_bytes(device)
+        needed = math.prod(shape) * self.dtype.itemsize
         if needed > room:
             text = "content features: encoded at every draw, since %.2g GB exceed the %.2g allowed"
             log.info(text, needed / 1e9, room / 1e9)
             return None
         features = torch.empty(
-            (count, *one.shape[1:]),
-            dtype=self.dtype,
-            device=device,
-            memory_format=torch.channels_last,
+            shape, dtype=self.dtype, device=device, memory_format=torch.channels_last
         )
         moments = []
-        for place, content in zip(features.split(CHUNK), contents, strict=True):
+        for place, content in zip(features.split(CHUNK), chain([first], contents), strict=True):
             place.copy_(content.features)
             moments.append(content.moments)
         log.info("content features: kept, in %.2g GB", needed / 1e9)
