@@ -11,7 +11,7 @@ from stylebench.errors import StylebenchError
 from stylebench.plan.plan import Plan, Run
 from stylebench.plan.titles import title_of
 from stylebench.runner import KEEP_MEMORY
-from stylebench.store.failures import UNEXPLAINED, failure_in
+from stylebench.store.failures import UNEXPLAINED, died_of, failure_in
 from stylebench.store.layout import LOG, folder_of
 from stylebench.store.record import is_finished
 from stylebench.store.step import Request, Step
@@ -55,6 +55,9 @@ def _make(plan: Plan, steps: list[Step]) -> str:
     threads = min(max(Request.of_all(ready).cpus, plan.study.threads), os.cpu_count() or 1)
     job = [sys.executable, "-m", "stylebench.runner", str(plan.snapshot)]
     command = [*job, ",".join(ids), f"--threads={threads}"]
-    if not subprocess.run(command, env=KEEP_MEMORY | os.environ).returncode:
+    if not (status := subprocess.run(command, env=KEEP_MEMORY | os.environ).returncode):
         return ""
-    return next(filter(None, (failure_in(folder_of(step) / LOG) for step in ids)), UNEXPLAINED)
+    for log in (folder_of(step) / LOG for step in ids):
+        if failure := failure_in(log):
+            return f"{failure}\n  log: {log}" if status < 0 else failure
+    return died_of(-status) if status < 0 else UNEXPLAINED

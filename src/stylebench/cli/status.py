@@ -1,6 +1,7 @@
 """Show what is running, how far it has come and how long it has left, and each failure."""
 
 import re
+import signal
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -14,13 +15,14 @@ from stylebench.errors import Interrupted
 from stylebench.plan.plan import Plan
 from stylebench.plan.prices import Prices, hours_text
 from stylebench.plan.titles import title_of
-from stylebench.store.failures import ATTEMPT, failure_in
+from stylebench.store.failures import ATTEMPT, died_of, failure_in
 from stylebench.store.layout import BEGUN, LOCK, LOG, folder_of
 from stylebench.store.record import is_finished
 from stylebench.store.step import Step
 
 PROGRESS = re.compile(r"^(epoch|step) (\d+)/(\d+)", re.MULTILINE)
 ENDED = "It stopped without a message: it was killed, or is back in the queue."
+STOPS = (Interrupted.WORDS, died_of(signal.SIGTERM))
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -53,7 +55,7 @@ def _lines(plan: Plan) -> Iterator[str]:
         if _is_locked(step) and not failure:
             yield f"  running: {name}, {_progress(step, attempt, prices)}"
         elif attempt:
-            state = "failed" if failure and not failure.startswith(Interrupted.WORDS) else "stopped"
+            state = "failed" if failure and not failure.startswith(STOPS) else "stopped"
             yield f"  {state}: {name}. {(failure or ENDED).splitlines()[0]}\n    log: {log}"
 
 

@@ -14,6 +14,7 @@ from stylebench.plan.titles import title_of
 from stylebench.runner.launch import JobResources, join_process_group, launch
 from stylebench.runner.logs import log_failure, logging_to
 from stylebench.runner.markers import note_reports
+from stylebench.runner.signals import log_fatal_signals
 from stylebench.store.layout import LOG, folder_of
 
 
@@ -66,6 +67,7 @@ if __name__ == "__main__":
     # Sweeping the objects of torch's import, as they are made and again at exit, takes half of a
     # short job's time. So the collector runs seldom, and not at exit.
     gc.set_threshold(200_000)
+    log_fatal_signals()
     status = main()
     gc.freeze()
     sys.exit(status)

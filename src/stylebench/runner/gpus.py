@@ -1,13 +1,17 @@
 """Shares one machine's GPUs among the jobs that run on it without Slurm."""
 
+import ctypes
 import os
 import platform
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from itertools import product
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -17,6 +21,12 @@ from stylebench.store.layout import STORE
 # A small job takes one slot of a card, and any other job takes all of them.
 SLOT_MIB, MOST_SLOTS = 7500, 8
 SLURM_GPUS = ("SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "SLURM_GPUS_ON_NODE")
+DRIVER, CONTROL_DEVICE = "libcuda.so.1", Path("/dev/nvidiactl")
+COUNT_CARDS = f"""
+import ctypes
+driver, count = ctypes.CDLL("{DRIVER}"), ctypes.c_int()
+print(0 if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) else count.value)
+"""
 
 
 def _query(field: str) -> list[str]:
@@ -28,12 +38,31 @@ def _query(field: str) -> list[str]:
     return [] if listed.returncode else listed.stdout.split()
 
 
+@cache
+def _cards_of_the_driver() -> int:
+    """Returns how many GPUs CUDA has, for a machine whose nvidia-smi is absent or fails.
+
+    Another process asks, since one that has started CUDA can no longer choose its GPUs.
+    """
+    try:
+        ctypes.CDLL(DRIVER)
+    except OSError:
+        return 0
+    asked = subprocess.run([sys.executable, "-IS", "-c", COUNT_CARDS], capture_output=True)
+    return int(asked.stdout or 0)
+
+
 def visible_gpus() -> list[str]:
     """Returns the GPUs that jobs may use, as `CUDA_VISIBLE_DEVICES` names them."""
-    named = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if named is None or not shutil.which("nvidia-smi"):
-        return _query("uuid")
+    if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return _query("uuid") or list(map(str, range(_cards_of_the_driver())))
     return [name.strip() for name in named.split(",") if name.strip() not in ("", "-1")]
+
+
+def has_unreachable_gpus() -> bool:
+    """Whether NVIDIA's kernel module is loaded, yet no GPU is found and the user hid none."""
+    is_left_open = "CUDA_VISIBLE_DEVICES" not in os.environ
+    return is_left_open and CONTROL_DEVICE.exists() and not visible_gpus()
 
 
 def was_given_a_gpu() -> bool:

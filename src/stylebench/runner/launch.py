@@ -26,7 +26,7 @@ from stylebench.plan.plan import Plan
 from stylebench.plan.titles import title_of
 from stylebench.runner import slurm
 from stylebench.runner.evaluation_jobs import evaluations_by_run
-from stylebench.runner.gpus import claimed_gpus, slots_a_gpu
+from stylebench.runner.gpus import claimed_gpus, has_unreachable_gpus, slots_a_gpu
 from stylebench.runner.locks import refuse_a_store_without_locks
 from stylebench.runner.logs import log_failure, logging_to
 from stylebench.runner.markers import mark
@@ -63,7 +63,8 @@ def launch(plan: Plan, steps: Sequence[Step], resources: JobResources) -> bool:
                 if is_finished(step):
                     log.info("already finished; to redo a step, delete its folder")
         if due := [step for step in steps if not is_finished(step)]:
-            devices = held.enter_context(Devices(Request.of_all(due), resources))
+            with _log_of(plan, due[0]):
+                devices = held.enter_context(Devices(Request.of_all(due), resources))
             for step in due:
                 with _log_of(plan, step):
                     try:
@@ -101,6 +102,8 @@ class Devices(ExitStack):
         self.slurm, self.memory_share = resources.slurm, 1.0
         self.gpus: list[str] = []
         if not self.slurm:
+            if request.gpus and has_unreachable_gpus():
+                log.warning("it runs on the CPU: NVIDIA's driver is loaded, but CUDA finds no GPU")
             self.gpus = self.enter_context(claimed_gpus(request.gpus, request.shares_gpu))
             os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(self.gpus)
         if self.gpus and request.shares_gpu and (slots := slots_a_gpu()) > 1:

@@ -1,5 +1,6 @@
 """Each step's and report's own log, in a job that may make several."""
 
+import faulthandler
 import logging
 import os
 import sys
@@ -28,12 +29,22 @@ def logging_to(path: Path, title: str) -> Iterator[None]:
     file = _LogFile(path, encoding="utf-8", errors="backslashreplace")
     outer = log.handlers
     log.handlers = [progress, file, *(h for h in outer if isinstance(h, _LogFile))]
+    _send_crashes_to_the_innermost_file()
     try:
         yield
     finally:
         log.handlers = outer
+        _send_crashes_to_the_innermost_file()
         with suppress(OSError):  # a full disk
             file.close()
+
+
+def _send_crashes_to_the_innermost_file() -> None:
+    """A crash, as by SIGSEGV, runs no more Python; `faulthandler` writes its name and stack."""
+    if files := [h.stream for h in log.handlers if isinstance(h, _LogFile) and h.stream]:
+        faulthandler.enable(files[0])
+    else:
+        faulthandler.disable()
 
 
 def log_failure(error: Exception) -> None:

@@ -57,6 +57,9 @@ def failure_report(plan: Plan, report_logs: Path, since: float) -> str:
     for log in [*of_steps, *filter(failure_in, report_logs.rglob("*.log"))]:
         if log.is_file() and log.stat().st_mtime >= since:
             messages.setdefault(failure_in(log) or UNEXPLAINED, []).append(log)
+    # A job that dies in one of its steps never begins the others, whose logs stay empty.
+    if len(messages) > 1 and not any(log.stat().st_size for log in messages.get(UNEXPLAINED, ())):
+        messages.pop(UNEXPLAINED, None)
     report = "".join(
         f"\n{FAILED}{message}\n" + "".join(f"  log: {path}\n" for path in paths)
         for message, paths in messages.items()

@@ -1,0 +1,86 @@
+"""Jobs that die of a signal, and the fault of torch's that made them crash on AVX2."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from support import TINY, finished, python, snakemake, stylebench
+
+from stylebench.store.failures import UNEXPLAINED
+
+# A narrow shortcut as a function, which no search of the layers would find.
+NETWORK = """
+import torch
+class Shortcut(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.randn(8, 3, 1, 1))
+    def forward(self, images):
+        return torch.conv2d(images, self.weight, stride=2).mean((2, 3))
+def network(classes):
+    return torch.nn.Sequential(Shortcut(), torch.nn.Linear(8, classes))
+"""
+STUDY = """
+seeds: [0]
+data: {name: digits, train_per_class: 20, test_per_class: 1}
+training: {epochs: 1, batch_size: 32, precision: float32}
+evaluate: []
+methods: {baseline: {}}
+"""
+GRADIENT = """
+import torch
+from stylebench.core.onednn import avoid_narrow_strided_convolutions
+avoid_narrow_strided_convolutions()
+images = torch.randn(32, 4, 32, 32).contiguous(memory_format=torch.channels_last)
+weight = torch.ones(8, 4, 1, 1, requires_grad=True)
+torch.conv2d(images, weight, stride=2).sum().backward()
+torch.save([images, weight.grad], "gradient")
+"""
+DIES = """
+import ctypes, os, signal
+def transform(batch, rng):
+    {}
+"""
+
+
+@pytest.mark.parametrize("model", ["{name: wrn28-4, width: 4, blocks: 1}", "{name: narrow.py}"])
+def test_a_narrow_network_trains_on_a_cpu_with_only_avx2(here, model):
+    Path("narrow.py").write_text(NETWORK)
+    Path("study.yaml").write_text(f"{STUDY}model: {model}")
+    assert "test top1" in stylebench(
+        here, "train", "study.yaml", "baseline", ONEDNN_MAX_CPU_ISA="AVX2"
+    )
+
+
+def test_the_gradient_that_avoids_the_fault_is_right(here):
+    python(here, "-c", GRADIENT, ONEDNN_MAX_CPU_ISA="AVX2")
+    images, gradient = torch.load("gradient")
+    expected = images[:, :, ::2, ::2].double().sum((0, 2, 3)).expand(8, 4)
+    torch.testing.assert_close(gradient[:, :, 0, 0].double(), expected, atol=1e-2, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("ctypes.string_at(0)", "SIGSEGV (Segmentation fault)"),
+        ("os.abort()", "SIGABRT (Aborted)"),
+        ("signal.raise_signal(signal.SIGXCPU)", "SIGXCPU (CPU time limit exceeded)"),
+    ],
+)
+def test_a_job_that_dies_of_a_signal_names_it_and_leaves_its_stack(here, line, name):
+    Path("dies.py").write_text(DIES.format(line))
+    Path("study.yaml").write_text(STUDY.replace("{baseline: {}}", "{baseline: {dies.py: {}}}"))
+    said = snakemake(here, "--until", "train", study="study.yaml", fails=True)
+    assert f"FAILED: The job died of {name}. Its stack is in the log." in said
+    assert UNEXPLAINED not in said
+    (log,) = here.glob("results/_store/train/*/log.txt")
+    assert 'dies.py", line 4' in log.read_text()
+    assert not finished(here, "train")
+
+
+def test_the_train_command_names_a_signal_that_cannot_be_caught(here):
+    Path("dies.py").write_text(DIES.format("signal.raise_signal(signal.SIGKILL)"))
+    said = stylebench(
+        here, "train", TINY, "d", "--config", "methods={d: {dies.py: {}}}", fails=True
+    )
+    assert "The job died of SIGKILL (Killed)." in said
