@@ -61,17 +61,21 @@ METHODS += """\
 """
 NETWORKS = """\
 experiments:
-  a: {model: {name: pyramidnet200, blocks: 1}}
-  b: {model: {name: wrn28-4, blocks: 1}}
-  c: {model: {name: resnet50, stem: stl}}
-  d: {model: {name: quicknet}, style: {stylizer: distilled}, methods: {s: {stda: {}}}}
+  a: {model: {name: pyramidnet200, width: 4, blocks: 1}}
+  # On a CPU with only AVX2, the releases crash in a narrower one.
+  b: {model: {name: wrn28-4, width: 8, blocks: 1}}
+  c: {model: {name: resnet50, width: 4, stem: stl}}
+  d: {model: {name: quicknet, width: 4}, style: {stylizer: distilled}, methods: {s: {stda: {}}}}
 tables:
   t: {title: T, method: baseline, columns: {c: {metric: tta_top1_m2}}, rows: {r: {experiment: a}}}
 """
 BASELINE = "methods: {baseline: {}}\n"
 STUDIES = {
     "methods": COMMON + DIGITS + METHODS,
-    "networks": COMMON.replace(", methods: [baseline]", "") + DIGITS + BASELINE + NETWORKS,
+    "networks": COMMON.replace(", methods: [baseline]", "").replace("model: {width: 4}\n", "")
+    + DIGITS
+    + BASELINE
+    + NETWORKS,
     # After 200 steps, a decoder garbles these images.
     "clean": COMMON.replace("steps: 200", "steps: 800")
     + BASELINE

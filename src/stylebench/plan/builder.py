@@ -22,8 +22,7 @@ from stylebench.sources.listing import printable
 from stylebench.spec.data import DOMAIN_KEYS, OWN, OWN_KEYS, DataSettings
 from stylebench.spec.study import Study
 from stylebench.store.code import Code
-from stylebench.store.fingerprints import digest
-from stylebench.store.step import Request, Step
+from stylebench.store.step import Request, Step, step_id
 
 PACKING_CPUS = 16
 
@@ -61,7 +60,7 @@ class Builder:
             self._code[modules] = Code(modules).digest
         hashed, settings = self._code[modules], to_jsonable_python(settings)
         step = Step(
-            id=f"{kind}/{label}-{digest([settings, inputs, hashed])}",
+            id=step_id(kind, label, settings, inputs, hashed),
             kind=kind,
             label=label,
             settings=settings,

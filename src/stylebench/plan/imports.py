@@ -38,6 +38,7 @@ from stylebench.store.layout import (
     folder_of,
     result_of,
 )
+from stylebench.store.outlines import Release
 from stylebench.store.record import Record, has_record
 from stylebench.store.run_files import SUFFIX, Header, MadeStep, RunFile
 from stylebench.store.step import IMPORTED, Step, by_key
@@ -83,9 +84,13 @@ def listing_of(folder: Path) -> dict[str, dict[str, Any]]:
     }
 
 
+def _scoring(kind: str) -> list[str]:
+    return [f"stylebench.steps.{kind}:score"]
+
+
 @cache
 def scoring_code(kind: str) -> str:
-    return Code([f"stylebench.steps.{kind}:score"]).digest
+    return Code(_scoring(kind)).digest
 
 
 def _by_key(made: MadeStep) -> dict[str, Any]:
@@ -98,8 +103,8 @@ def _by_key(made: MadeStep) -> dict[str, Any]:
 class Match:
     """A file held against the run that the study would make from the same image sets."""
 
-    def __init__(self, found: Found, run: Run, steps: Mapping[str, Step]) -> None:
-        self.found, self.run, self.steps = found, run, steps
+    def __init__(self, found: Found, run: Run, steps: Mapping[str, Step], release: Release) -> None:
+        self.found, self.run, self.steps, self.release = found, run, steps, release
         self.made: dict[str, MadeStep] = {}  # by the id of the planned step
         self.settings: list[str] = []
         self.has_other_code = False
@@ -122,9 +127,13 @@ class Match:
             for key in keys
             if key != "source" or not is_public
         ]
-        self.has_other_code |= step.code != made.code
+        self.has_other_code |= not self._is_alike(made.code, step.code, step.modules)
         for role in step.inputs.keys() & made.inputs:
             self._compare(self.steps[step.inputs[role]], self.found.header.steps[made.inputs[role]])
+
+    def _is_alike(self, code: str, today: str, entries: list[str]) -> bool:
+        """Whether the digest `code` is today's for those `entries`, or the last release's."""
+        return code == today or code == self.release.code_of(entries) != ""
 
     def why_not(
         self, declared: Mapping[str, Evaluation], epochs: list[str], splits: list[str]
@@ -138,14 +147,29 @@ class Match:
             held = {(metric.epoch, metric.split, metric.name) for metric in scored.metrics}
             wanted = {(e, s, m) for e in epochs for s in splits for m in evaluation.metrics}
             self.lacking += sorted({metric for _, _, metric in wanted - held})[:1]
-            self.has_other_code |= bool(wanted) and scored.scoring != scoring_code(evaluation.kind)
+            today, entries = scoring_code(evaluation.kind), _scoring(evaluation.kind)
+            if wanted and not self._is_alike(scored.scoring, today, entries):
+                self.has_other_code = True
         return f"it lacks {', '.join(self.lacking)}" if self.lacking else ""
 
     @property
     def key(self) -> str:
         """Its name in the declarations of `stylebench keep`."""
-        codes = [self.steps[step_id].code for step_id in sorted(self.made)]
-        return f"run/{digest([file_digest(self.found.path), codes])}"
+        return self._key_for({step_id: self.steps[step_id].code for step_id in self.made})
+
+    @property
+    def released_key(self) -> str:
+        """Its name in the last release's declarations."""
+        ids: dict[str, str] = {}
+        codes = {}
+        for step in (step for step in self.steps.values() if step.id in self.made):
+            inputs = {role: ids[source] for role, source in step.inputs.items()}
+            ids[step.id] = self.release.id_of(step.model_copy(update={"inputs": inputs}))
+            codes[ids[step.id]] = self.release.code_of(step.modules)
+        return self._key_for(codes)
+
+    def _key_for(self, codes: dict[str, str]) -> str:
+        return f"run/{digest([file_digest(self.found.path), [codes[s] for s in sorted(codes)]])}"
 
     def unpack(self) -> tuple[Run, dict[str, Step]]:
         """Writes the records of the file's steps. Gives its run, and its steps under new ids."""
@@ -207,12 +231,12 @@ class Importer:
         chosen = run
         for found in self._files.get((run.experiment, run.method, run.seed), ()):
             chain = RunChain(builder.assuming(found.sources), run.experiment)
-            match = Match(found, chain.run(run.method, run.seed, run.steps), chain.builder.steps)
+            planned = chain.run(run.method, run.seed, run.steps)
+            match = Match(found, planned, chain.builder.steps, self.resolver.release)
             splits = chain.experiment.data.test_splits(self.study.data_dir)
             why = match.why_not(chain.evaluations, chain.epochs, splits)
             why = why or self._other_images(match)
-            is_kept = match.key in self.resolver.targets or self.resolver.is_harmless
-            if why or (match.has_other_code and not is_kept):
+            if why or (match.has_other_code and not self._is_kept(match)):
                 self._refuse(found, why or OTHER_CODE)
             elif not (has_record(run.train) or chosen.file):
                 chosen, steps = match.unpack()
@@ -220,6 +244,10 @@ class Importer:
                 if match.has_other_code and match.key not in self.resolver.targets:
                     self.resolver.kept_files[match.key] = chosen.train
         return chosen
+
+    def _is_kept(self, match: Match) -> bool:
+        declared = self.resolver.targets.keys() & {match.key, match.released_key}
+        return bool(declared or self.resolver.is_harmless)
 
     def _other_images(self, match: Match) -> str:
         """Runs are compared image by image, so an experiment's must have one order of labels."""

@@ -11,8 +11,9 @@ from stylebench.store.aliases import Aliases, Declaration
 from stylebench.store.failures import has_failed
 from stylebench.store.history import History
 from stylebench.store.layout import COPIES, PATHS, folder_of, result_of
+from stylebench.store.outlines import Release
 from stylebench.store.record import Record, has_record
-from stylebench.store.releases import RELEASE, correction_of, is_of_the_release
+from stylebench.store.releases import correction_of, is_of_the_release
 from stylebench.store.step import Step
 
 
@@ -20,12 +21,12 @@ class Resolver:
     """Gives each step of a plan the id under which its result is kept.
 
     A stored step stands in if it has the same kind, settings and inputs, and its code is either
-    the last release's, or `is_harmless`, as a user has declared.
+    a release's, or `is_harmless`, as a user has declared.
     """
 
     def __init__(self, is_harmless: Callable[[Record], bool] | None = None) -> None:
         self.is_harmless, self.aliases, self.history = is_harmless, Aliases.load(), History()
-        self.targets = self.aliases.targets
+        self.targets, self.release = self.aliases.targets, Release()
         self.upgraded: dict[str, str] = {}
         self.kept: dict[str, tuple[Step, Record]] = {}
         self.kept_files: dict[str, str] = {}
@@ -38,6 +39,22 @@ class Resolver:
         return self.targets.get(step.id, step.id)
 
     def _stand_in(self, step: Step) -> str:
+        return self._renamed(step) or self._of_the_same_settings(step)
+
+    def _renamed(self, step: Step) -> str:
+        """Returns the id under which the last release kept `step`, or "" if it did not."""
+        if not self.history.has_begun(step.kind) or has_record(step.id):
+            return ""
+        earlier = self.release.id_of(step)
+        earlier = self.targets.get(earlier, earlier)
+        if earlier == step.id or not Record.latest(earlier):
+            return ""
+        if Record.latest(step.id) and not has_record(earlier):
+            return ""  # it has already begun under its new name
+        self.upgraded[step.id] = earlier
+        return earlier
+
+    def _of_the_same_settings(self, step: Step) -> str:
         for record in self.history.with_the_settings_of(step):
             if Record.latest(step.id) and not has_record(record.step.id):
                 continue  # the step has already begun under its new name
@@ -77,7 +94,7 @@ class Resolver:
         kept = {step_id: record.step.id for step_id, (_, record) in self.kept.items()}
         kept |= self.kept_files
         new = [
-            Declaration(day=date.today(), reason=RELEASE, steps=self.upgraded, is_upgrade=True),
+            Declaration(day=date.today(), reason="Upgraded", steps=self.upgraded, is_upgrade=True),
             Declaration(day=date.today(), reason=reason, steps=kept),
         ]
         if self.upgraded or kept:

@@ -8,10 +8,10 @@ logging are left out. A user's own file counts whole, since running it may have 
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from stylebench.errors import StylebenchError
 from stylebench.store.fingerprints import digest
@@ -39,6 +39,21 @@ READ_ONLY = {"float", "int", "len", "max", "min", "repr", "round", "sorted", "st
 READ_ONLY |= {"format", "item", "join", "mean", "size", "std", "tolist"}
 UNHASHED_FIELDS = ("annotation", "returns", "ctx", "kind", "type_comment")
 SIDE_EFFECTS = ""  # stands for a module's statements that define no name
+
+
+class Outline(Protocol):
+    """All of a module that a digest reads."""
+
+    @property
+    def definitions(self) -> Mapping[str, object]: ...
+
+    @property
+    def imports(self) -> list[tuple[str, str]]: ...
+
+    @property
+    def names(self) -> list[str]: ...
+
+    def summary(self, name: str) -> tuple[str, list[str]]: ...
 
 
 class Module:
@@ -149,15 +164,6 @@ def module_of(name: str, root: Path = SOURCE_ROOT) -> Module | None:
     return Module(path, True) if name.startswith("stylebench.") and path else None
 
 
-def _definitions_at(dotted: str, root: Path) -> list[tuple[str, str]]:
-    """Returns (module, name) of the definition at a dotted path, or of all in a module."""
-    parts = dotted.removesuffix(".*").split(".")
-    for length in range(len(parts), 1, -1):
-        if module := module_of(name := ".".join(parts[:length]), root):
-            return [(name, one) for one in parts[length:][:1] or module.names]
-    return []
-
-
 class Code:
     """All that some entry points reach. Each is `module`, `module:name`, or a user's file."""
 
@@ -182,15 +188,28 @@ class Code:
         """A digest of what it reaches in each module, to tell later where a change was made."""
         return {name: digest(sorted(texts)) for name, texts in self.by_module.items()}
 
+    def module(self, name: str) -> Outline | None:
+        return module_of(name, self.root)
+
+    def follows(self, name: str) -> bool:
+        return name in self.named or not NOT_FOLLOWED.match(name)
+
+    def _definitions_at(self, dotted: str) -> list[tuple[str, str]]:
+        """Returns (module, name) of the definition at a dotted path, or of all in a module."""
+        parts = dotted.removesuffix(".*").split(".")
+        for length in range(len(parts), 1, -1):
+            if module := self.module(name := ".".join(parts[:length])):
+                return [(name, one) for one in parts[length:][:1] or module.names]
+        return []
+
     def _follow(self, dotted: str) -> Any:
         """Adds what a dotted path reaches, and returns what stands for it in the digest."""
         if not dotted.startswith("stylebench."):
             return dotted
-        found = _definitions_at(dotted, self.root)
-        return [self._add(m, n) for m, n in found if m in self.named or not NOT_FOLLOWED.match(m)]
+        return [self._add(m, n) for m, n in self._definitions_at(dotted) if self.follows(m)]
 
     def _add(self, name: str, definition: str) -> Any:
-        module = module_of(name, self.root)
+        module = self.module(name)
         assert module
         imports = dict(module.imports)
         if definition not in module.definitions and definition in imports:

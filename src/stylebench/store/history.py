@@ -11,6 +11,7 @@ from stylebench.store.aliases import Aliases
 from stylebench.store.code import Code
 from stylebench.store.failures import failure_in
 from stylebench.store.layout import LOG, folder_of
+from stylebench.store.outlines import Release, ReleasedCode
 from stylebench.store.record import Record, has_record, is_finished, stored_steps
 from stylebench.store.releases import (
     CORRECTED_SETTINGS,
@@ -39,6 +40,7 @@ def differences(one: Any, other: Any, key: str = "") -> list[str]:
 def changed_modules(step: Step, earlier: Record) -> list[str]:
     """The modules in which `step` reaches other code than `earlier` did; not those that moved."""
     is_released = was_made_by_the_release(earlier, step, Aliases.load().targets)
+    is_released |= earlier.step.code == ReleasedCode(step.modules).digest != step.code
     if is_released and (edited := edited_modules(tuple(step.modules))):
         return edited
     now, before = Code(step.modules).modules, earlier.modules
@@ -68,6 +70,9 @@ def _distance(changes: list[str]) -> tuple[int, int]:
 
 
 class History:
+    def __init__(self) -> None:
+        self._release = Release()
+
     @cached_property
     def _records(self) -> dict[str, Record]:
         """The record of every begun step: the finished ones first, then the newest."""
@@ -85,6 +90,14 @@ class History:
     @cached_property
     def _settings(self) -> dict[str, dict[str, Any]]:
         return {step: settings_today(record.step) for step, record in self._records.items()}
+
+    @cached_property
+    def _kinds(self) -> set[str]:
+        return {record.step.kind for record in self._records.values()}
+
+    def has_begun(self, kind: str) -> bool:
+        """Whether the store holds any step of that kind."""
+        return kind in self._kinds
 
     def with_the_settings_of(self, step: Step) -> list[Record]:
         """Returns other steps of its kind, inputs and settings, whatever their files."""
@@ -120,7 +133,7 @@ class History:
             changes = changes or ["the files of folder"] * (step.kind == "folder")
             changes = [", ".join(filter(None, [c, CORRECTED_SETTINGS.get(c)])) for c in changes]
             changes += filter(None, [correction_of(step)])
-        elif step.code != earlier.step.code:
+        elif earlier.step.code not in (step.code, self._release.code_of(step.modules)):
             changes += [CODE + module for module in changed_modules(step, earlier)]
         for name in step.inputs.keys() & earlier.step.inputs:
             if (source := step.inputs[name]) != (before := earlier.step.inputs[name]):

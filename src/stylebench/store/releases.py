@@ -16,7 +16,7 @@ from stylebench.spec.training import ModelSettings
 from stylebench.store.code import Code, module_of, text_digest, user_files
 from stylebench.store.fingerprints import digest
 from stylebench.store.record import Record
-from stylebench.store.step import Step
+from stylebench.store.step import Step, step_id
 
 RELEASE = "16a82af"
 TABLE = Path(__file__).with_name("releases.json")
@@ -50,7 +50,7 @@ def _table() -> dict[str, dict[str, str]]:
 def whole_digests(modules: Iterable[str]) -> dict[str, str]:
     """A digest of all that each of the package's `modules` computes."""
     parsed = ((name, module_of(name)) for name in sorted(modules))
-    return {name: digest(module.essence(module.tree, [])) for name, module in parsed if module}
+    return {n: digest([m.essence(m.tree, []), sorted(m.imports)]) for n, m in parsed if m}
 
 
 @cache
@@ -74,7 +74,7 @@ def was_made_by_the_release(record: Record, step: Step, kept: dict[str, str]) ->
         own[file.name] = digest([text_digest(file), own.get(file.name)])
     code = digest({name: (_table()[RELEASE] | own).get(name) for name in record.modules})
     old = record.step
-    released_id = f"{old.kind}/{old.label}-{digest([old.settings, old.inputs, code])}"
+    released_id = step_id(old.kind, old.label, old.settings, old.inputs, code)
     return code == old.code or kept.get(released_id) == old.id
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationInfo, model_validator
 
 from stylebench.spec.base import SAVED, AnyPath
 from stylebench.spec.training import Compile
+from stylebench.store.fingerprints import digest
 from stylebench.store.stored import read_model
 
 IMPORTED = "-imported-"  # in the id of a step that is known only from a run file
@@ -70,6 +71,12 @@ class Step(BaseModel, validate_by_name=True, serialize_by_alias=True):
     @property
     def is_imported(self) -> bool:
         return IMPORTED in self.id
+
+
+def step_id(
+    kind: str, label: str, settings: dict[str, Any], inputs: dict[str, str], code: str
+) -> str:
+    return f"{kind}/{label}-{digest([settings, inputs, code])}"
 
 
 def by_key(settings: dict[str, Any]) -> dict[str, Any]:
