@@ -2,6 +2,7 @@
 import os
 import re
 import shlex
+import shutil
 import sys
 from functools import cache
 from pathlib import Path
@@ -145,7 +146,9 @@ def job_that_evaluates(wildcards):
 
 
 def on_slurm():
-    return workflow.non_local_exec or workflow.remote_exec
+    # A dry run hides its executor. Snakemake sets `use_threads` for any that is not local.
+    would_submit = workflow.dryrun and workflow.execution_settings.use_threads
+    return workflow.non_local_exec or workflow.remote_exec or would_submit
 
 
 def cpus(wildcards):
@@ -174,8 +177,10 @@ def asked_of_slurm(resource):
         if not on_slurm():
             return 0 if resource == "mem_mb" else None  # that one must be a number
         steps = steps_of(wildcards)
-        asked = resources_for(Request.of_all(steps), minutes_for(steps, PRICES), SITE, attempt)
-        return asked[resource] or None
+        request, minutes = Request.of_all(steps), minutes_for(steps, PRICES)
+        # A dry run may be made far from the cluster.
+        asks_slurm = not workflow.dryrun or bool(shutil.which("sinfo"))
+        return resources_for(request, minutes, SITE, attempt, asks_slurm)[resource] or None
 
     return value
 

@@ -8,7 +8,7 @@ from stylebench.runner import submission
 from stylebench.runner.evaluation_jobs import waited_in_vain
 from stylebench.runner.workflow import failure_report
 from stylebench.runner.markers import note_reports, remove_stale_reports
-from stylebench.runner.slurm import partition_minutes
+from stylebench.runner.slurm import partition_minutes, request_text
 
 STARTED = time.time()
 HELPERS = []
@@ -24,6 +24,13 @@ for known in map(workflow.get_rule, ("train", "evaluate")):
         run=lambda wildcards: title_of(PLAN, STEPS[wildcards.name]).removeprefix("train ")
     )
     known.message = "{rule}: {params.run}, as {wildcards.name}"
+# And a second for a job that goes to Slurm, also in a dry run.
+for known in workflow.rules:
+    if "gpu" in known.resources:
+        known.set_params(
+            request=lambda wildcards, resources: request_text(resources) if on_slurm() else ""
+        )
+        known.message += "{params.request}"
 
 
 def check_partitions():

@@ -5,33 +5,32 @@ import shlex
 import textwrap
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
-from stylebench.cli.study_arguments import add_study, study_from
+from stylebench.cli.study_arguments import add_only, add_study, study_from
 from stylebench.errors import StylebenchError
 from stylebench.plan.downloads import yet_to_download
 from stylebench.plan.graph import plan_study
 from stylebench.plan.outputs import space_needed
 from stylebench.plan.plan import Plan, Run
-from stylebench.plan.prices import Price, Prices, hours_text
+from stylebench.plan.prices import Prices, has_shown_the_fast_path, hours_text
 from stylebench.plan.selection import Selection, select, selections_of
+from stylebench.spec.study import Study
 from stylebench.store.history import History
 from stylebench.store.record import is_finished
 
 WIDTH = 100
+UNPROVEN = (
+    "No run here has yet been compiled and captured, so hours are given with the fast path, and "
+    "without it in brackets."
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_study(parser)
-    parser.add_argument(
-        "--only",
-        nargs="+",
-        action="extend",
-        metavar="NAME",
-        help="tables, figures, claims, experiments, methods or papers",
-    )
+    add_only(parser)
     parser.add_argument(
         "--budget", type=float, metavar="HOURS", help="propose the most claims for these GPU-hours"
     )
@@ -39,8 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    study = study_from(arguments, {"only": arguments.only} if arguments.only else {})
-    view = View(plan_study(study, may_be_blocked=True))
+    view = View(plan_study(study_from(arguments), may_be_blocked=True))
     proposal = {} if arguments.budget is None else _proposal(view, arguments)
     if arguments.json:
         print(json.dumps(_as_json(view) | proposal, indent=2))
@@ -48,6 +46,35 @@ def run(arguments: Namespace) -> None:
         print("\n".join(_proposal_lines(view, proposal)))
     else:
         print("\n".join(map(_wrapped, _lines(view))))
+
+
+class Quote(NamedTuple):
+    """A price, and its hours without the fast path for as long as that has not been shown."""
+
+    runs: int
+    gpu_hours: float
+    disk_gb: float
+    eager_gpu_hours: float | None
+
+    @property
+    def eager_text(self) -> str:
+        eager = hours_text(self.eager_gpu_hours or self.gpu_hours)
+        return "" if eager == hours_text(self.gpu_hours) else f" ({eager} without the fast path)"
+
+    @property
+    def hours(self) -> str:
+        return f"{hours_text(self.gpu_hours)} GPU-hours{self.eager_text}"
+
+
+def _without_the_fast_path(study: Study) -> Study:
+    """Returns a study whose steps have the same names, since `compile` is no part of those."""
+    experiments = {
+        name: one.model_copy(
+            update={"training": one.training.model_copy(update={"compile": False})}
+        )
+        for name, one in study.experiments.items()
+    }
+    return study.model_copy(update={"experiments": experiments})
 
 
 class View:
@@ -64,9 +91,24 @@ class View:
         if plan.wanted is None:
             self.steps += [step for inputs in plan.sampled.values() for step in inputs.steps]
         self.steps = [] if plan.wanted == [] and not study.partial else self.steps
+        self.eager = None
+        if not has_shown_the_fast_path():
+            self.eager = Prices(
+                plan, plan_study(_without_the_fast_path(study), may_be_blocked=True)
+            )
 
-    def price(self, selection: Selection) -> Price:
-        return self.prices.of(*self.plan.selected(selection))
+    def quote(self, runs: list[Run], other_steps: Sequence[str] = ()) -> Quote:
+        price = self.prices.of(runs, other_steps)
+        eager = self.eager.of(runs, other_steps).gpu_hours if self.eager else None
+        return Quote(*price, eager and max(eager, price.gpu_hours))
+
+    def price(self, selection: Selection) -> Quote:
+        return self.quote(*self.plan.selected(selection))
+
+    @property
+    def basis(self) -> str:
+        is_a_range = self.quote(self.runs, self.steps).eager_text
+        return f"{self.prices.basis} {UNPROVEN}" if is_a_range else self.prices.basis
 
     def within(self, group: str, names: Iterable[object]) -> dict[str, Selection]:
         """Those of the group's `names` for which nothing outside this part is needed."""
@@ -94,9 +136,9 @@ def _as_json(view: View) -> dict[str, Any]:
     plan = view.plan
     parts = {"tables": view.tables, "claims": view.claims}
     return {
-        **view.prices.of(view.runs, view.steps)._asdict(),
+        **view.quote(view.runs, view.steps)._asdict(),
         "runs_done": view.done(view.runs),
-        "basis": view.prices.basis,
+        "basis": view.basis,
         **{
             group: {view.title(key): view.price(one)._asdict() for key, one in named.items()}
             for group, named in parts.items()
@@ -115,18 +157,17 @@ def _wrapped(line: str) -> str:
     return textwrap.fill(line, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
-def _left_text(price: Price) -> str:
+def _left_text(price: Quote) -> str:
     if not any(price):
         return "nothing left"
-    return f"{price.runs} run(s) and {hours_text(price.gpu_hours)} GPU-hours left"
+    return f"{price.runs} run(s) and {price.hours} left"
 
 
 def _lines(view: View) -> Iterator[str]:
     plan, prices, history = view.plan, view.prices, History()
     for name in dict.fromkeys(run.experiment for run in view.runs):
         runs = [run for run in view.runs if run.experiment == name]
-        hours = hours_text(prices.of(runs).gpu_hours)
-        yield f"{name}: {view.done(runs)} of {len(runs)} runs done; {hours} GPU-hours left"
+        yield f"{name}: {view.done(runs)} of {len(runs)} runs done; {view.quote(runs).hours} left"
         yield from _by_state(plan, history, runs)
     for heading, named in (("Tables", view.tables), ("Claims", view.claims)):
         yield from ["", f"{heading}, each by itself:"] if named else ()
@@ -136,18 +177,18 @@ def _lines(view: View) -> Iterator[str]:
     yield ""
     yield from (f"Not counted: {path}, since {why}." for path, why in plan.refused.items())
     runnable = (s for run in view.runs if run not in plan.blocked for s in run.steps.values())
-    left, total = prices.left([*runnable, *view.steps]), prices.of(view.runs, view.steps)
+    left, total = prices.left([*runnable, *view.steps]), view.quote(view.runs, view.steps)
     if absent := yet_to_download(left, plan.study.data_dir):
         yield f"Not on this machine, and to be downloaded: {'; '.join(absent)}."
     yield from filter(None, [space_needed(left)])
     waiting = prices.of(_blocked(view))
     yield (
         f"In all: {view.done(view.runs)} of {len(view.runs)} runs done; "
-        f"{hours_text(total.gpu_hours)} GPU-hours and {total.disk_gb:,.1f} GB of disk left"
+        f"{total.hours} and {total.disk_gb:,.1f} GB of disk left"
         + f", of which {hours_text(waiting.gpu_hours)} hours wait for inputs" * any(waiting)
         + "."
     )
-    yield f"Shared steps, such as a decoder, count in each line and once in all. {prices.basis}"
+    yield f"Shared steps, such as a decoder, count in each line and once in all. {view.basis}"
 
 
 def _by_state(plan: Plan, history: History, runs: list[Run]) -> Iterator[str]:
@@ -202,13 +243,14 @@ def _proposal_lines(view: View, proposal: dict[str, Any]) -> Iterator[str]:
     elif not proposal["only"]:
         yield f"Nothing fits: the cheapest is {hours_text(proposal['cheapest_hours'])} GPU-hours."
     else:
+        price = Quote(*map(proposal.__getitem__, Quote._fields))
         yield (
-            f"{proposal['runs']} runs, {hours_text(proposal['gpu_hours'])} GPU-hours and "
-            f"{proposal['disk_gb']:,.1f} GB complete every seed of {len(proposal['only'])} of the "
+            f"{price.runs} runs, {price.hours} and "
+            f"{price.disk_gb:,.1f} GB complete every seed of {len(proposal['only'])} of the "
             f"{proposal['open']} open {things}:"
         )
         yield from (f"  {view.title(key)}" for key in proposal["only"])
         yield f"\n    {proposal['command']}\n\nOn a cluster, add `--profile slurm`."
     for name in dict.fromkeys(run.experiment for run in _blocked(view)):
         yield _wrapped(f"Left out: {name}, since {view.plan.missing[name]}")
-    yield _wrapped(view.prices.basis)
+    yield _wrapped(view.basis)

@@ -1,9 +1,8 @@
 """A study on the command line, named as it is to Snakemake."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
@@ -28,7 +27,17 @@ def add_config(parser: ArgumentParser) -> None:
     )
 
 
-def study_from(arguments: Namespace, more: Mapping[str, Any] | None = None) -> Study:
+def add_only(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="tables, figures, claims, experiments, methods or papers",
+    )
+
+
+def study_from(arguments: Namespace) -> Study:
     overrides = {}
     for pair in arguments.config:
         key, equals, value = pair.partition("=")
@@ -38,7 +47,9 @@ def study_from(arguments: Namespace, more: Mapping[str, Any] | None = None) -> S
             equals = ""
         if not equals:
             raise StylebenchError(f"--config takes KEY=VALUE, with VALUE in YAML (got {pair!r}).")
-    return load_study([arguments.study], overrides | dict(more or {}), listing_of)
+    if only := getattr(arguments, "only", None):
+        overrides["only"] = only
+    return load_study([arguments.study], overrides, listing_of)
 
 
 def started_plans(files: Sequence[Path], may_be_none: bool = False) -> list[Plan]:

@@ -9,8 +9,8 @@ from stylebench.plan.plan import Plan, Run
 from stylebench.plan.step_times import START_SECONDS
 from stylebench.spec.site import SITE_FILE, Site
 from stylebench.store.fingerprints import digest
-from stylebench.store.record import Record, has_record, is_finished
-from stylebench.store.step import Step
+from stylebench.store.record import Record, has_record, is_finished, stored_steps
+from stylebench.store.step import Request, Step
 
 
 class Price(NamedTuple):
@@ -28,8 +28,10 @@ def _likenesses(step: Step) -> list[Hashable]:
 
 
 class Prices:
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.tflops = plan, Site.load().tflops
+    """With `eager`, the same study's plan under `training.compile: false`, they are that plan's."""
+
+    def __init__(self, plan: Plan, eager: Plan | None = None) -> None:
+        self.plan, self.eager, self.tflops = plan, eager, Site.load().tflops
         self._is_finished: dict[str, bool] = {}
 
     @cached_property
@@ -47,18 +49,23 @@ class Prices:
         """The seconds that like steps took, over an H100's estimate for them."""
         sums: dict[Hashable, list[float]] = defaultdict(lambda: [0, 0])
         for step, record in self._timed:
-            assert step.request
+            # Another machine's run may have had the fast path, and would hide what it saves.
+            request = step.request if step.is_imported else self._request(step)
+            assert request
             for key in _likenesses(step)[:-1]:
                 sums[key][0] += record.seconds * record.processes
-                sums[key][1] += step.request.seconds
+                sums[key][1] += request.seconds
         return {key: taken / estimated for key, (taken, estimated) in sums.items()}
+
+    def _request(self, step: Step) -> Request | None:
+        return (self.eager.step(step.id) if self.eager else step).request
 
     def is_measured(self, step: Step) -> bool:
         return any(key in self._factors for key in _likenesses(step))
 
     def seconds(self, step: Step) -> float:
         """The GPU-seconds that it takes, summed over its GPUs."""
-        if not (request := step.request) or not request.gpus:
+        if not (request := self._request(step)) or not request.gpus:
             return 0
         factor = next((self._factors[k] for k in _likenesses(step) if k in self._factors), None)
         if factor is None and self.tflops:
@@ -98,6 +105,12 @@ class Prices:
             "The hours follow step times that were measured on an H100, until finished runs "
             "replace them. A CPU is hundreds of times slower."
         )
+
+
+def has_shown_the_fast_path() -> bool:
+    """Whether this store has finished a training, of any study, that was compiled and captured."""
+    records = filter(None, map(Record.latest, stored_steps("train")))
+    return any(set(record.fast_path.values()) == {"compiled", "captured"} for record in records)
 
 
 def hours_text(hours: float) -> str:

@@ -255,7 +255,7 @@ class RunChain:
             request = self.builder.steps[step].request
             assert request
             request.gflop += gflop
-            request.seconds += gflop / step_times.stylizer_rate(side)
+            request.seconds += gflop / step_times.stylizer_rate(self.experiment, side)
             request.memory_gb += 2 * shard * an_image_gb
             request.shares_gpu = False
             return step

@@ -41,18 +41,32 @@ STEPS = [
 LARGE_STYLIZER_RATE = 3 * 64 * VGG_GFLOP["relu4_1"] / 10.8e-3
 SMALL_STYLIZER_RATE = 2 * 0.3 * 256 * vgg_gflop("relu4_1", 96) / 8.9e-3
 DECODER_RATE = 7 * 32 * vgg_gflop("relu4_1", 96) / 6e-3
+# Eagerly, those passes of StyleCutMix took 38.7 ms, and the decoder's step 14 ms for 16 images.
+# STDA's were timed only eagerly.
+EAGER_LARGE_STYLIZER_RATE = 3 * 64 * VGG_GFLOP["relu4_1"] / 38.7e-3
+EAGER_DECODER_RATE = 7 * 16 * vgg_gflop("relu4_1", 96) / 14e-3
 # Seconds an image that a part spends besides its passes, as on Puzzle Mix's graph cut.
 HOST_SECONDS = {"puzzlemix": 0.75e-3}
 START_SECONDS = 5
 
 
-def stylizer_rate(side: int) -> float:
-    return LARGE_STYLIZER_RATE if side >= 224 else SMALL_STYLIZER_RATE
+def _is_eager(experiment: Experiment) -> bool:
+    return experiment.training.compile is False
+
+
+def stylizer_rate(experiment: Experiment, side: int) -> float:
+    if side < 224:
+        return SMALL_STYLIZER_RATE
+    return EAGER_LARGE_STYLIZER_RATE if _is_eager(experiment) else LARGE_STYLIZER_RATE
+
+
+def decoder_rate(experiment: Experiment) -> float:
+    return EAGER_DECODER_RATE if _is_eager(experiment) else DECODER_RATE
 
 
 def classifier_rate(experiment: Experiment, side: int, batch_size: int) -> float:
     """GFLOP a second: that of the measured step which is most like this one."""
-    model, is_eager = experiment.model, experiment.training.compile is False
+    model, is_eager = experiment.model, _is_eager(experiment)
     gflop = TRAINING_PASSES * batch_size * network_gflop(model, side)
 
     def distance(step: Measured) -> tuple[bool, int, float]:
@@ -88,7 +102,10 @@ def training_cost(experiment: Experiment, method: Method) -> tuple[float, float]
         rate = classifier_rate(experiment, side, math.ceil(batch_size / experiment.gpus))
         work += [
             (images * passes * network_gflop(experiment.model, side), rate),
-            (images * transfers * stylizer_gflop(style, side), stylizer_rate(style.size or side)),
+            (
+                images * transfers * stylizer_gflop(style, side),
+                stylizer_rate(experiment, style.size or side),
+            ),
         ]
     seconds = sum(gflop / rate for gflop, rate in work)
     seconds += extent.train * sum(HOST_SECONDS.get(name, 0) for name in method.parts)

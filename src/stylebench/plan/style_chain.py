@@ -55,7 +55,7 @@ class StyleChain:
             cpus=gpus * cpus,
             memory_gb=gpus * (cost.memory_gb(data) + compiles * cost.COMPILER_MEMORY_GB),
             gflop=gflop,
-            seconds=gflop / (rate or step_times.stylizer_rate(self.side)),
+            seconds=gflop / (rate or step_times.stylizer_rate(self.experiment, self.side)),
             compile=compile_,
             repays_compiling=repays,
             shares_gpu=gpus == 1 and gflop < cost.SMALL_GFLOP,
@@ -129,7 +129,10 @@ class StyleChain:
             {"data": data, "encoder": self.encoder},
             source_paths=self._judge,
             request=self.request(
-                gflop, 3 * cost.VGG_CONVOLUTIONS, data=as_large, rate=step_times.DECODER_RATE
+                gflop,
+                3 * cost.VGG_CONVOLUTIONS,
+                data=as_large,
+                rate=step_times.decoder_rate(self.experiment),
             ),
             decoder=style.decoder,
             depth=style.depth,

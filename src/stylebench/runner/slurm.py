@@ -3,8 +3,9 @@
 import math
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Any
 
 from stylebench.errors import StylebenchError
 from stylebench.plan.prices import Prices
@@ -63,25 +64,33 @@ def minutes_for(steps: Sequence[Step], prices: Prices) -> float:
 
 
 def resources_for(
-    request: Request, minutes: float, site: Site, attempt: int
+    request: Request, minutes: float, site: Site, attempt: int, asks_slurm: bool = True
 ) -> dict[str, int | str]:
-    """Snakemake's resources. A second attempt asks for more of both time and memory."""
+    """Snakemake's resources. A second attempt asks for more of both time and memory.
+
+    With `asks_slurm`, the time stays within the partition's limit.
+    """
     gpus = request.gpus if site.gpus else 0
     partition = site.gpu_partition if gpus else site.cpu_partition
     cpus = max(request.cpus, gpus * site.cpus_per_gpu)
+    limit = partition_minutes(partition) if asks_slurm else math.inf
     return {
         "nodes": 1,
         "gpu": gpus,
         "cpus_per_task": min(cpus, site.max_cpus or cpus),
         "mem_mb": round(1000 * request.memory_gb * (1 + attempt) / 2),
-        "runtime": int(
-            min(minutes * attempt, site.max_minutes or math.inf, partition_minutes(partition))
-        ),
+        "runtime": int(min(minutes * attempt, site.max_minutes or math.inf, limit)),
         "slurm_partition": partition or "",
         "constraint": (gpus and site.constraint) or "",
         "slurm_account": site.account or "",
         "qos": (site.qos if gpus else site.cpu_qos or site.qos) or "",
     }
+
+
+def request_text(resources: Mapping[str, Any]) -> str:
+    """Returns a further line for a job's message, in the names that --set-resources takes."""
+    asked = ((name, resources.get(name)) for name in (*RESOURCES, "nice") if name != "nodes")
+    return "\n    asks Slurm for " + ", ".join(f"{name}={value}" for name, value in asked if value)
 
 
 def _own_id() -> str:
