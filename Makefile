@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-gpu test-slurm test-miniature test-wheel lint names mlflow install
+.PHONY: demo test test-slurm test-miniature test-wheel lint names mlflow install
+.PHONY: test-gpu test-gpu-card test-gpu-check test-gpu-compile test-gpu-cubins test-gpu-time
 
 demo: $(INSTALLED)
 	$(BIN)/snakemake --cores all
@@ -10,15 +11,40 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# It installs nothing, so that it runs where there is no network. The papers' networks compile while
-# the tests run, and are timed once the GPU is free.
-test-gpu: export PYTHONPATH := $(CURDIR)/src:$(PYTHONPATH)
-test-gpu: GPU_PYTHON := $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON))
+# These install nothing, so that they run where there is no network. With CARD=none they do what
+# they can without a GPU: on a pretend one, or on the CPU.
+GPU_PYTHON := $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON))
+GPU_TESTS := tests/test_captured.py tests/test_fast_paths.py
+test-gpu-%: export PYTHONPATH := $(CURDIR)/src:$(CURDIR)/tests:$(PYTHONPATH)
+
 test-gpu:
+	$(MAKE) --keep-going --jobs 1 test-gpu-check test-gpu-compile test-gpu-time
+
+ifeq ($(CARD),none)
+test-gpu-%: export CUDA_VISIBLE_DEVICES :=
+
+test-gpu-check:
+	$(GPU_PYTHON) -m pytest -p without_a_card.pretend_gpu --numprocesses 2 -m "" $(GPU_TESTS) tests/test_cuda_study.py
+
+test-gpu-compile: test-gpu-cubins
+
+test-gpu-cubins:
+	$(GPU_PYTHON) -m pytest -p without_a_card.fake_gpu --numprocesses 2 -m cubins tests/test_cubins.py
+else
+test-gpu-check test-gpu-compile test-gpu-time: test-gpu-card
+
+test-gpu-card:
 	$(GPU_PYTHON) -c 'import torch; torch.ones(1, device="cuda").item()'
-	$(GPU_PYTHON) -m stylebench.bench.table & \
-	$(GPU_PYTHON) -m pytest --numprocesses 4 tests/test_fast_paths.py; status=$$?; \
-	wait; $(GPU_PYTHON) -m stylebench bench --table && exit $$status
+
+test-gpu-check:
+	$(GPU_PYTHON) -m pytest --numprocesses 4 -m "" $(GPU_TESTS)
+endif
+
+test-gpu-compile:
+	$(GPU_PYTHON) -m stylebench.bench.table
+
+test-gpu-time:
+	$(GPU_PYTHON) -m stylebench bench --table
 
 test-slurm: $(INSTALLED)
 	$(BIN)/pytest -m slurm

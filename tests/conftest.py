@@ -8,7 +8,7 @@ from filelock import FileLock
 from support import CPU, snakemake
 from torch import nn
 
-from stylebench.core import storage
+from stylebench.core import hardware, storage
 from stylebench.core.batch import Resources
 from stylebench.core.streams import seeded_weights
 from stylebench.style.stylizer import Stylizer
@@ -91,3 +91,24 @@ def study(tmp_path_factory, worker_id):
 @pytest.fixture
 def copy(study, tmp_path):
     return shutil.copytree(study, tmp_path / "moved")
+
+
+@pytest.fixture
+def repeatable(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    torch.compiler.reset()
+    with torch.compiler.set_stance(
+        force_backend=None if torch.cuda.is_available() else "aot_eager"
+    ):
+        yield
+
+
+@pytest.fixture
+def float16(monkeypatch):
+    """As on a card without bfloat16."""
+
+    def reduced_dtype(device, precision, stylising=False):
+        return None if precision == "float32" else torch.float16
+
+    monkeypatch.setattr(hardware, "reduced_dtype", reduced_dtype)

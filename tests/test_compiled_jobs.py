@@ -1,29 +1,29 @@
 """Jobs on the fast path, with the real compiler where it matters."""
 
+import errno
 import json
 import os
-import time
-from contextlib import nullcontext
+import subprocess
 from pathlib import Path
 from unittest.mock import MagicMock
 
 import pytest
 import torch
-from support import CPU, TINY, make_steps, planned, python, stylebench, write_imagenet
+from support import CPU, ROOT, TINY, make_steps, planned, python, stylebench
 from torch import nn
 from torch.testing import assert_close
 
+from stylebench.bench import table
+from stylebench.cli.main import main
 from stylebench.core import fast_path, storage
 from stylebench.core.chunking import chunk_size
 from stylebench.core.distributed import SINGLE_PROCESS
 from stylebench.data.dataset import Split
-from stylebench.data.gpu_jpegs import GpuJpegs
-from stylebench.data.imagenet import pack
 from stylebench.data.raw import RawImages
 from stylebench.evaluate.batching import most_within
-from stylebench.runner import device
-from stylebench.spec.data import DataSettings
-from stylebench.spec.training import TrainingSettings
+from stylebench.models.classifier import build_classifier, pooled
+from stylebench.runner import KEEP_MEMORY, device
+from stylebench.spec.training import ModelSettings, TrainingSettings
 from stylebench.store.layout import COMPILED, LOG, folder_of, result_of
 from stylebench.store.record import Record
 from stylebench.store.step import Request
@@ -91,6 +91,9 @@ def test_the_fast_path_is_a_gpus_default(where, compile, repays, expected, monke
     path, cudnn = device.fast_path_for(request), torch.backends.cudnn
     assert (path.compiles, path.captures) == expected
     assert (cudnn.benchmark, cudnn.allow_tf32) == (where == CUDA, where != CUDA)
+    if all(expected):  # only Inductor's cache is shared
+        assert Path(os.environ["TORCHINDUCTOR_CACHE_DIR"]).is_relative_to(COMPILED.absolute())
+        assert not Path(os.environ["TRITON_CACHE_DIR"]).is_relative_to(Path.cwd())
 
 
 def test_a_users_own_objective_is_compiled_only_on_request():
@@ -132,32 +135,6 @@ def test_a_gpus_loader_forks_no_process():
     assert forks
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize(
-    ("fault", "note"),
-    [
-        (lambda images: images, "GPU"),
-        (lambda images: [~image for image in images], "CPU, since the GPU's pixels differ"),
-        (
-            MagicMock(side_effect=RuntimeError("no nvJPEG\nhere")),
-            "CPU, since torchvision can't on the GPU (no nvJPEG)",
-        ),
-        (lambda images: (time.sleep(1), images)[1], "CPU, since the GPU makes only "),
-    ],
-)
-def test_the_gpu_decodes_only_if_it_is_right_and_fast(fault, note, monkeypatch):
-    """With torchvision's batched decoder on the CPU."""
-    images = pack(write_imagenet(Path("in")), DataSettings(name="imagenet"), Path()).train.images
-    cuda, decoded = MagicMock(stream=nullcontext), GpuJpegs._decoded
-    monkeypatch.setattr("stylebench.data.gpu_jpegs.torch", MagicMock(cuda=cuda))
-    monkeypatch.setattr("stylebench.data.gpu_jpegs.RATE_NEEDED", 0 if note == "GPU" else 5500)
-    monkeypatch.setattr(GpuJpegs, "_decoded", lambda *given: fault(decoded(*given)))
-    with fast_path.using(fast_path.FastPath()) as path:
-        decoder = GpuJpegs.if_it_pays(images, CPU, workers=100)
-    assert path.notes["the JPEGs"].startswith(f"decoded on the {note}")
-    assert (decoder is not None) == (note == "GPU")
-
-
 def test_one_command_makes_a_run_and_the_evaluations_that_are_asked_for(here):
     command = ["train", TINY, "baseline", "--evaluate"]
     assert "it has clean, fgsm, fusion" in stylebench(here, *command, "tta", fails=True)
@@ -166,8 +143,66 @@ def test_one_command_makes_a_run_and_the_evaluations_that_are_asked_for(here):
     assert not list(here.glob("results/_store/decoder"))
 
 
-def test_the_table_of_steps_runs_each_recipe(here):
-    figures = json.loads(stylebench(here, "bench", "--table", "--json"))
-    times = [value for value in figures.values() if isinstance(value, float)]
-    assert len(times) == 13 + 1
-    assert min(times) > 0
+def test_the_table_of_steps_is_timed_and_compiled_by_network(monkeypatch, capsys):
+    """`make test-gpu` runs all of its rows."""
+    groups = table.compiled_alike(table.ROWS)
+    assert [len(rows) for rows in groups] == [3, 1, 2, 1, 3, 1, 1, 1]
+    monkeypatch.setattr(table, "ROWS", table.ROWS[-1:])
+    monkeypatch.setattr(os, "environ", os.environ | KEEP_MEMORY)
+    main(["bench", "--table", "--json"])
+    figures = json.loads(capsys.readouterr().out)
+    assert min(figures["quicknet of width 64"], figures["ImageNet's loader"]) > 0
+
+
+@pytest.mark.parametrize("failing", ["pytest", "stylebench.bench.table", "--table", "nothing"])
+def test_every_stage_of_the_gpus_check_runs_and_its_status_counts(here, failing):
+    script = f'#!/bin/sh\necho "$*" >> {here}/calls\ncase "$*" in *" {failing}"*) exit 1;; esac'
+    (here / "python").write_text(script)
+    (here / "python").chmod(0o755)
+    command = ["make", "-C", ROOT, "test-gpu", f"GPU_PYTHON={here}/python"]
+    done = subprocess.run(command, capture_output=True, env={"PATH": os.environ["PATH"]})
+    assert bool(done.returncode) == (failing != "nothing")
+    assert len((here / "calls").read_text().splitlines()) == 1 + 3
+
+
+def test_a_compilation_that_loses_a_race_for_the_cache_is_tried_again():
+    errors = [OSError(errno.ESTALE, "Stale file handle")]
+
+    def backend(graph, inputs):
+        if errors:
+            raise errors.pop()
+        return graph
+
+    doubled = fast_path.compiled("it")(lambda values: 2 * values)
+    with (
+        torch.compiler.set_stance(force_backend=backend),
+        fast_path.using(fast_path.FastPath(compiles=True)) as path,
+    ):
+        assert doubled(torch.ones(1)) == 2
+    assert (path.notes, errors) == ({"it": "compiled"}, [])
+
+
+@pytest.mark.parametrize(
+    ("is_forced", "capturable", "outcome"),
+    [(False, False, "eager, since your "), (False, True, "compiled"), (True, False, "compiled")],
+)
+@pytest.mark.usefixtures("repeatable")
+def test_a_users_own_layer_is_compiled_only_on_request(is_forced, capturable, outcome):
+    class Doubled(nn.Module):
+        def forward(self, images):
+            return 2 * images
+
+    Doubled.capturable, model = capturable, pooled([Doubled()], 3, 2)
+    with fast_path.using(fast_path.FastPath(compiles=True, is_forced=is_forced)) as path:
+        model.take_fast_path()
+        model(torch.ones(1, 3, 2, 2))
+    assert path.notes["the network"].startswith(outcome)
+
+
+@pytest.mark.usefixtures("repeatable")
+def test_the_parts_of_a_timm_stem_are_compiled_too():
+    model = build_classifier(ModelSettings(name="timm/test_resnet"), 2)
+    with fast_path.using(fast_path.FastPath(compiles=True)) as path:
+        model.take_fast_path()
+        nn.Sequential(*model.stem_and_stages())(torch.ones(2, 3, 32, 32))
+    assert len(path.compile_seconds) == len(model.stages) + 2

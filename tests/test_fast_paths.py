@@ -1,12 +1,9 @@
-"""Every fast path against the eager one. `make test-gpu` runs this file.
+"""What is compiled or batched, against the eager way. `make test-gpu-check` runs this file too.
 
-On a GPU these are the real compiler and the real graphs. On the CPU, the compiler's graphs run
-without generated kernels, and CUDA's graphs are simulated.
+On a GPU this is the real compiler. On the CPU, its graphs run without generated kernels.
 """
 
 import copy
-import gc
-import weakref
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,169 +11,40 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from simulated_cuda import simulate_graphs
-from support import CPU, Dispatched, assert_same_weights, built_part
+from support import CPU, built_part
 from torch import nn
 from torch._dynamo.utils import counters
 from torch.testing import assert_close
+from trainings import (
+    CLOSE,
+    CONVNET,
+    DEVICE,
+    IS_PRETEND,
+    ON_GPU,
+    PYRAMIDNET,
+    StopsAt,
+    outcome,
+    train,
+)
 
-from stylebench.augment.pipeline import Pipeline
-from stylebench.core import fast_path, hardware, storage
-from stylebench.core.batch import Batch, Replayable
-from stylebench.core.captured import Captured
-from stylebench.core.checkpoints import Checkpoints
+from stylebench.core import fast_path
+from stylebench.core.batch import Batch
 from stylebench.core.chunking import in_chunks
-from stylebench.core.crop_flip import CropFlip
 from stylebench.core.fast_path import FastPath
 from stylebench.core.pixels import resample
 from stylebench.core.streams import seeded_weights, stream
 from stylebench.data.crops import Crops
-from stylebench.data.dataset import Split
 from stylebench.errors import Interrupted, StylebenchError
-from stylebench.evaluate.predict import predict
 from stylebench.models.classifier import build_classifier
-from stylebench.spec.methods import Method
-from stylebench.spec.parts import BUILT_IN
 from stylebench.spec.style import DecoderSettings
-from stylebench.spec.training import ModelSettings, TrainingSettings
+from stylebench.spec.training import ModelSettings
 from stylebench.style.distances import style_vectors
 from stylebench.style.pretraining import pretrain
 from stylebench.style.quality import psnr
 from stylebench.style.student import Student
 from stylebench.style.stylizer import Stylizer, load_stylizer
-from stylebench.train.loop import Task, Training, plain
 
-DEVICE = hardware.best_device()
-ON_GPU = DEVICE.type == "cuda"
-CONVNET, PYRAMIDNET = {"width": 4}, {"name": "pyramidnet200", "width": 3, "blocks": 1}
-# Sums in another order, through a few steps of training.
-CLOSE = {"atol": 2e-3, "rtol": 2e-3}
-
-pytestmark = pytest.mark.usefixtures("here")
-
-
-@pytest.fixture(autouse=True)
-def _repeatable(monkeypatch):
-    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    torch.compiler.reset()
-    if not ON_GPU:
-        simulate_graphs(monkeypatch)
-    with torch.compiler.set_stance(force_backend=None if ON_GPU else "aot_eager"):
-        yield
-
-
-@pytest.fixture
-def float16(monkeypatch):
-    """As on a card without bfloat16."""
-
-    def reduced_dtype(device, precision, stylising=False):
-        return None if precision == "float32" else torch.float16
-
-    monkeypatch.setattr(hardware, "reduced_dtype", reduced_dtype)
-
-
-class StopsAt(Checkpoints):
-    def __init__(self, step):
-        super().__init__(Path())
-        self.step = step
-
-    def after_step(self, step, state):
-        self.stop_asked = step == self.step
-        super().after_step(step, state)
-
-
-def train(path, resources, method=(), network=CONVNET, stop=None, **settings):
-    """Two epochs of five full batches and a smaller one."""
-    resources, generator = replace(resources, device=DEVICE), torch.Generator().manual_seed(0)
-    images = torch.randint(256, (44, 3, 32, 32), generator=generator).byte()
-    given = {"epochs": 2, "batch_size": 8, "learning_rate": 0.003, "precision": "float32"}
-    with fast_path.using(path), seeded_weights(0):
-        model = build_classifier(ModelSettings(**network), 5)
-        parts = Method.model_validate(dict.fromkeys(method)).resolved
-        _, transforms, objective = Pipeline.build(parts, resources, CropFlip(2, flip=True))
-        task = Task(model, objective or plain)
-        task.to(DEVICE, memory_format=torch.channels_last)
-        model.take_fast_path()
-        training = Training(
-            task, transforms, TrainingSettings(**given | settings), 5, 0, StopsAt(stop)
-        )
-        data = Split(images, torch.arange(44) % 5).to(DEVICE)
-        training.run(data, lambda: {"test": predict(model, images[:20]).mean().item()})
-    return training
-
-
-def outcome(training):
-    curves = torch.tensor([point.value for point in training.curves if point.metric == "loss"])
-    tests = torch.tensor([point.value for point in training.curves if point.split == "test"])
-    return training.task.state_dict() | {"losses": curves, "mean logits": tests}
-
-
-def test_the_replayable_objectives_are_those_tested_below(resources):
-    replayable = [n for n in BUILT_IN if isinstance(built_part(n, {}, resources), Replayable)]
-    assert replayable == [
-        "augmix",
-        "dsu",
-        "efdmix",
-        "gridmix",
-        "manifold_mixup",
-        "mixstyle",
-        "moex",
-    ]
-
-
-@pytest.mark.parametrize(
-    ("method", "settings"),
-    [
-        (["cutmix"], {}),
-        (["mixup"], {"optimiser": "adam"}),
-        (["gridmix"], {"optimiser": "adamw", "label_smoothing": 0.1, "weight_averaging": 0.8}),
-        (["manifold_mixup"], {"network": {"name": "timm/test_resnet"}}),
-        (["manifold_mixup"], {}),
-        (["augmix"], {}),
-        *(([name], {}) for name in ("mixstyle", "efdmix", "dsu", "moex")),
-        *(([name], {"network": {"name": "timm/test_resnet"}}) for name in ("dsu", "moex")),
-        (["gridmix"], {}),
-        (
-            [],
-            {
-                "phases": {
-                    "a": {"until": 0.5, "crop": 20, "batch_size": 8},
-                    "b": {"until": 1, "crop": 24, "batch_size": 6},
-                }
-            },
-        ),
-    ],
-    ids=str,
-)
-def test_a_captured_training_is_the_eager_one(resources, method, settings):
-    eager = train(FastPath(), resources, method, **settings)
-    captured = train(path := FastPath(captures=True), resources, method, **settings)
-    assert path.notes == {"the step": "captured"}
-    assert_close(
-        outcome(captured), outcome(eager), **CLOSE if ON_GPU else {"atol": 1e-4, "rtol": 0}
-    )
-
-
-@pytest.mark.parametrize(
-    "method", [["cutmix"], ["manifold_mixup"], ["augmix"], ["gridmix"]], ids=str
-)
-def test_a_captured_step_dispatches_the_same_operators_at_the_same_shapes_every_time(
-    resources, method, monkeypatch
-):
-    steps = []
-
-    def watched(self, work, *tensors):
-        with Dispatched() as dispatched:
-            result = work(*tensors)
-        steps.append(dispatched.calls if fast_path.current().captures else None)
-        return result
-
-    monkeypatch.setattr("stylebench.core.captured.Captured.__call__", watched)
-    train(FastPath(captures=True), resources, method)
-    _, second, *later = steps  # the first makes the optimiser's state
-    assert later == [second] * 8
-    assert not [name for name, _ in second if "local_scalar" in name or "nonzero" in name]
+pytestmark = pytest.mark.usefixtures("here", "repeatable")
 
 
 @pytest.mark.parametrize(
@@ -200,7 +68,9 @@ def test_a_compiled_training_is_one_graph_a_stage_and_equals_the_eager_one(
     eager = train(FastPath(), resources, method, network, **short)
     fast = train(path := FastPath(True, ON_GPU), resources, method, network, **short)
     assert path.notes["the network"] == "compiled"
-    assert set(path.notes.values()) <= {"compiled", "captured"}
+    is_replayed = ON_GPU and method != ["puzzlemix"]
+    assert (path.notes.pop("the step", "") == "captured") == is_replayed
+    assert set(path.notes.values()) == {"compiled"}
     assert_close(outcome(fast), outcome(eager), atol=0.02, rtol=0.02)
     with seeded_weights(0):
         first = dict(build_classifier(ModelSettings(**network), 5).to(DEVICE).named_parameters())
@@ -248,80 +118,6 @@ def test_the_padded_pyramidnet_trains_to_the_plain_ones_logits_and_weights(optim
         assert weight.count_nonzero() == padded.state_dict()[name].count_nonzero()
 
 
-@pytest.mark.parametrize(
-    ("network", "settings"),
-    [(PYRAMIDNET, {}), (CONVNET, {"optimiser": "adam", "precision": "mixed"})],
-    ids=str,
-)
-def test_a_resumed_training_captures_again_and_carries_on_exactly(resources, network, settings):
-    def run(stop=None):
-        path = FastPath(compiles=ON_GPU, captures=True)
-        training = train(path, resources, ["cutmix"], network, stop, **settings)
-        assert path.notes["the step"] == "captured"
-        return outcome(training)
-
-    whole = run()
-    with pytest.raises(Interrupted):
-        run(stop=5)
-    assert_same_weights(run(), whole)
-
-
-def test_a_checkpoint_passes_between_the_padded_and_the_plain_pyramidnet(resources):
-    def stopped(path, step):
-        with pytest.raises(Interrupted):
-            train(path, resources, network=PYRAMIDNET, stop=step, learning_rate=1e-4)
-        return storage.load(max(Path().glob("checkpoint-*")), "checkpoint").tensors
-
-    whole = train(FastPath(), resources, network=PYRAMIDNET, learning_rate=1e-4)
-    of_plain, of_padded = stopped(FastPath(), 7), stopped(FastPath(captures=True), 9)
-    assert {k: t.shape for k, t in of_padded.items()} == {k: t.shape for k, t in of_plain.items()}
-    resumed = train(FastPath(), resources, network=PYRAMIDNET, learning_rate=1e-4)
-    assert_close(outcome(resumed), outcome(whole), **CLOSE)
-
-
-@pytest.mark.usefixtures("float16")
-def test_float16_scales_its_loss_past_overflows_and_resumes_with_its_scale(resources, monkeypatch):
-    def run(stop=None):
-        return train(FastPath(captures=True), resources, stop=stop, precision="mixed")
-
-    monkeypatch.setattr(torch.amp, "GradScaler", partial(torch.amp.GradScaler, init_scale=2.0**21))
-    whole = run()
-    assert 2**10 < whole.descent.scaler.get_scale() < 2**21
-    expected = outcome(train(FastPath(), resources))
-    assert_close(outcome(whole)["losses"], expected["losses"], atol=0.05, rtol=0)
-    with pytest.raises(Interrupted):
-        run(stop=5)
-    assert_same_weights(outcome(run()), outcome(whole))
-
-
-def test_a_finished_training_frees_its_graph_without_the_collector(resources):
-    train(FastPath(captures=True), resources)  # torch's lazy imports hold on to their callers
-    gc.disable()
-    try:
-        graph = weakref.ref(train(FastPath(captures=True), resources).captured.graph)
-        assert graph() is None
-    finally:
-        gc.enable()
-
-
-def test_a_step_whose_graph_would_not_fit_is_not_captured(resources, monkeypatch):
-    monkeypatch.setattr("stylebench.core.captured.gpu_bytes", lambda device: 2)
-    training = train(path := FastPath(captures=True), resources)
-    assert path.notes == {
-        "the step": "not captured, since the GPU has too little memory for a graph"
-    }
-    assert_close(outcome(training), outcome(train(FastPath(), resources)), **CLOSE)
-
-
-@pytest.mark.skipif(not ON_GPU, reason="only CUDA reports its waits")
-def test_work_that_waits_for_the_gpu_is_not_captured():
-    captured, ones = Captured(), torch.ones(2, device=DEVICE)
-    with fast_path.using(FastPath(captures=True)) as path:
-        results = [captured(lambda x: x * x.sum().item(), n * ones)[0].item() for n in range(6)]
-    assert results == [2 * n * n for n in range(6)]
-    assert path.notes == {"the step": "not captured, since it waits for the GPU"}
-
-
 def transfers(stylizer, images):
     """Restyled and blended, as STDA, StyleCutMix and fusion do, and as StyleMix does."""
     partners = torch.arange(len(images), device=images.device).roll(1)
@@ -342,6 +138,8 @@ def loaded(stylizer, size, precision="float32", distilled=False):
 
 @pytest.mark.parametrize(("size", "distilled"), [(None, False), (80, False), (None, True)])
 def test_the_compiled_stylizer_is_the_eager_one_and_meets_one_shape(stylizer, size, distilled):
+    if IS_PRETEND:
+        pytest.skip("it counts Dynamo's graphs")
     own, images = loaded(stylizer, size, distilled=distilled), torch.rand(7, 3, 16, 16)
     expected = transfers(copy.deepcopy(own).to(CPU), images)
     with fast_path.using(FastPath(compiles=True)) as path:
@@ -399,7 +197,7 @@ def test_the_decoders_fast_pretraining_is_the_eager_one_across_a_resume(stylizer
             ((_, loss),) = pretrain(own, images, settings, StopsAt(stop))
         return own.decoder.state_dict(), loss
 
-    path = FastPath(compiles, captures=ON_GPU or not compiles)
+    path = FastPath(compiles, captures=ON_GPU)
     (weights, loss), (fast_weights, fast_loss) = run(FastPath()), run(path)
     assert set(path.notes.values()) == {*["compiled"] * compiles, *["captured"] * path.captures}
     assert fast_loss == pytest.approx(loss, rel=1e-3)

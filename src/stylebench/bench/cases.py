@@ -12,7 +12,7 @@ from torch.nn.functional import one_hot
 from torchvision.models import resnet18
 from torchvision.transforms import v2
 
-from stylebench.augment.methods import stylecutmix
+from stylebench.augment.methods import stda, stylecutmix
 from stylebench.augment.pairs import Box, draw_partners
 from stylebench.augment.pipeline import build_parts
 from stylebench.bench.reference import Reference, plain
@@ -31,11 +31,13 @@ from stylebench.models.classifier import Classifier, build_classifier
 from stylebench.spec.base import Precision
 from stylebench.spec.style import StudentSettings
 from stylebench.spec.training import ModelSettings
+from stylebench.style.bank import Bank
 from stylebench.style.student import Student
 from stylebench.style.stylizer import Stylizer, load_stylizer
 
 BATCH, CLASSES = 64, 100
 ROUNDS, MODELS, BANK = 15, 4, 100
+STDA_DRAWS = 150 * 0.3  # of each image: epochs, times its chance
 
 
 class Bench:
@@ -82,6 +84,27 @@ class Bench:
             repeats = 32 if self.device.type == "cpu" else 4
             times = seconds_of({"reference": the_plain_way, **works}, repeats, statistics.mean)
         return {name: t / (BATCH if name == "distilled" else self.few) for name, t in times.items()}
+
+    def stda(self) -> dict[str, float]:
+        """STL-10's images, all stylised: encoded at every draw, or with their features kept.
+
+        Encoding each image once is counted, at its share of the paper's 45 draws.
+        """
+        random_stylizer(None, self.precision).save(self.folder / "stl10")
+        stylizer = load_stylizer(self.folder / "stl10", self.device)
+        shard = random_shard(8 * self.few, 96, CLASSES, self.device)
+        batch = Batch(to_float(shard.images), one_hot(shard.labels, CLASSES).float(), shard.rows)
+        bank, rng = Bank(stylizer.style_of(batch.images), shard.labels), stream(0, "bench")
+        kept = stylizer.keeping(shard.images)
+        works: dict[str, Work] = {
+            "encoded": lambda: stda.transform(batch, rng, stylizer, bank, p=1),
+            "kept": lambda: stda.transform(batch, rng, kept, bank, p=1),
+            "once": lambda: stylizer.content_of(batch.images),
+        }
+        with Deferred().collecting():
+            times = seconds_of(works, repeats=15)
+        times["kept"] += times.pop("once") / STDA_DRAWS
+        return {name: seconds / len(shard.images) for name, seconds in times.items()}
 
     def resources(self) -> Resources:
         return Resources(
@@ -169,6 +192,8 @@ def comparisons(
         times = bench.stylecutmix()
         yield "exact_speedup", times["reference"], times["exact"]
         yield "distilled_speedup", times["reference"], times["distilled"]
+        times = bench.stda()
+        yield "stda_speedup", times["encoded"], times["kept"]
         times = bench.training_step()
         yield "distilled_step_ratio", times["stylecutmix"], times["cutmix"]
         times = bench.fusion()

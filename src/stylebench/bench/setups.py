@@ -23,6 +23,7 @@ from stylebench.train.batches import Shard
 from stylebench.train.loop import Task, Training, plain
 
 RATE = 1e-3
+LONG_RUN_EPOCHS = 150
 
 
 def random_stylizer(size: int | None, precision: Precision) -> Stylizer:
@@ -49,7 +50,8 @@ def training_step(
     **settings: Any,
 ) -> Work:
     """Each call is the next step of a real training, with draws of its own."""
-    pipeline = Pipeline.build(Method.model_validate(method).resolved, resources, crop_flip)
+    parts = Method.model_validate(method).resolved
+    pipeline = Pipeline.build(parts, resources, crop_flip, shard.images, LONG_RUN_EPOCHS)
     task = Task(model, pipeline.objective or plain)
     task.to(resources.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     model.take_fast_path()

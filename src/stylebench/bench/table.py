@@ -6,6 +6,7 @@
 import gc
 import math
 import statistics
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -21,7 +22,7 @@ from torch.nn.functional import one_hot
 from stylebench.augment.pipeline import build_parts
 from stylebench.bench.setups import random_shard, random_stylizer, training_step
 from stylebench.bench.timing import Work, as_in_a_long_run, seconds_of
-from stylebench.core import storage
+from stylebench.core import fast_path, storage
 from stylebench.core.batch import Batch, Resources
 from stylebench.core.checks import Deferred
 from stylebench.core.crop_flip import CropFlip
@@ -33,7 +34,7 @@ from stylebench.spec.base import Precision
 from stylebench.spec.training import ModelSettings
 
 ON_A_CPU = 2  # images a step
-BYTES_A_COMPILING_PROCESS, BYTES_FOR_THE_TESTS = 11e9, 12e9
+BYTES_A_COMPILING_PROCESS = 20e9  # a graph of the largest step, beside its eager warm-up
 
 
 class Recipe(NamedTuple):
@@ -127,21 +128,33 @@ def _work(row: Row, device: torch.device, precision: Precision, folder: Path) ->
     return Deferred().collecting()(lambda: transform(batch, rng))
 
 
-def _run_once(rows: Sequence[Row]) -> None:
-    list(timed(rows, best_device(), "mixed", repeats=1))
+def _run_once(rows: Sequence[Row]) -> dict[str, str]:
+    """Returns the notes on the fast path."""
+    with fast_path.using(fast_path.FastPath()) as path:
+        list(timed(rows, best_device(), "mixed", repeats=1))
+    return path.notes
 
 
-def fill_the_compilers_cache() -> None:
-    alike: dict[object, list[Row]] = defaultdict(list)
-    for row in ROWS:  # AugMix triples the batch
-        alike[row.recipe, "augmix" in row.method].append(row)
-    processes = int((gpu_bytes(best_device()) - BYTES_FOR_THE_TESTS) / BYTES_A_COMPILING_PROCESS)
-    if processes < 2:
-        return
+def compiled_alike(rows: Sequence[Row]) -> list[list[Row]]:
+    """Returns the rows in groups that share their compiled network."""
+    alike: dict[tuple[str, bool], list[Row]] = defaultdict(list)
+    for row in rows:  # a recipe's settings can't be hashed; AugMix triples the batch
+        alike[repr(row.recipe), "augmix" in row.method].append(row)
+    return list(alike.values())
+
+
+def fill_the_compilers_cache() -> bool:
+    """Prints what became of each group, and returns whether nothing failed to compile."""
+    device, groups, is_sound = best_device(), compiled_alike(ROWS), True
+    room = gpu_bytes(device) if device.type == "cuda" else 0
+    processes = max(1, int(room / BYTES_A_COMPILING_PROCESS))
     with ProcessPoolExecutor(processes, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for rows in alike.values():  # one that fails is compiled, or reported, when it is timed
-            pool.submit(_run_once, rows)
+        for rows, notes in zip(groups, pool.map(_run_once, groups), strict=True):
+            outcomes = "; ".join(f"{part}: {outcome}" for part, outcome in notes.items())
+            print(f"{rows[0].name:40}{outcomes or 'eager'}", flush=True)
+            is_sound &= "compiling failed" not in outcomes
+    return is_sound
 
 
 if __name__ == "__main__":
-    fill_the_compilers_cache()
+    sys.exit(not fill_the_compilers_cache())
