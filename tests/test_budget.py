@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from filelock import FileLock
-from support import CONFIG, TINY, finished, planned, snakemake
+from support import CONFIG, ROOT, TINY, finished, planned, snakemake
 
 from stylebench.cli.main import main
 from stylebench.errors import StylebenchError
@@ -40,9 +40,11 @@ def said(capsys):
     return said
 
 
-def record(step, seconds=0.0, name="step.json"):
+def record(step, seconds=0.0, name="step.json", **more):
     about = {"hardware": "A card", "threads": 1, "processes": 1, "libraries": {}, "commit": ""}
-    Record(step=step, started=datetime.now(UTC), seconds=seconds, modules={}, **about).save(name)
+    Record(step=step, started=datetime.now(UTC), seconds=seconds, modules={}, **about, **more).save(
+        name
+    )
 
 
 def training(plan, experiment, method, seed=0):
@@ -90,7 +92,41 @@ def test_each_table_is_priced_and_imagenets_while_it_is_absent(said):
     # 27 runs of 100 epochs, mostly at 30.8 ms for 112 images; their methods add to that.
     assert 0.85 < imagenet["gpu_hours"] / (27 * 100 * 1_281_167 / 112 * 30.8 / 3.6e6) < 2
     assert imagenet["disk_gb"] > 100
-    assert re.search(r"stda-1: 30 run\(s\) and [\d.]+ GPU-hours left", said("plan", PAPER))
+    assert re.search(r"stda-1: 30 run\(s\) and [\d.]+ GPU-hours \(", said("plan", PAPER))
+
+
+def test_both_prices_are_given_until_a_run_has_shown_the_fast_path(said):
+    def quoted(*more):
+        words = "plan", PAPER, "--only", "cifar100/stylecutmix", "--config", "seeds=[0]", *more
+        return json.loads(said(*words, "--json")), " ".join(said(*words).split())
+
+    price, text = quoted()
+    # Besides the decoder: steps of 27.3 or 85.8 ms, and in half of them 10.8 or 38.7 ms more.
+    saved = 300 * (53_333 * (85.8 - 27.3) + 50_000 * (38.7 - 10.8) / 2) / 64 / 3.6e6
+    decoder = 160_000 * 8 * (256 / 96) ** 2 * (14 / 16 - 6 / 32) / 3.6e6
+    assert price["eager_gpu_hours"] - price["gpu_hours"] == pytest.approx(saved + decoder, rel=0.01)
+    fast, eager = (hours_text(price[key]) for key in ("gpu_hours", "eager_gpu_hours"))
+    assert f"{fast} GPU-hours ({eager} without the fast path)" in text
+    only_eager, text = quoted("training={compile: false}")
+    assert only_eager["gpu_hours"] == price["eager_gpu_hours"]
+    assert "fast path" not in text
+
+    of_another_study = planned(TINY).steps[planned(TINY).runs[0].train]
+    for network, is_shown in {"eager, since compiling failed": False, "compiled": True}.items():
+        notes = {"the network": network, "the step": "captured"}
+        for name in ("begun.json", "step.json"):
+            record(of_another_study, name=name, fast_path=notes)
+        now, text = quoted()
+        assert (now["eager_gpu_hours"] is None) == ("fast path" not in text) == is_shown
+
+
+def test_a_dry_run_with_the_slurm_profile_shows_each_request(here):
+    options = ["--dry-run", "--config", "only=cifar100/baseline", "seeds=[0]"]
+    output = snakemake(here, "--profile", ROOT / "slurm", *options, study=PAPER)
+    # Four times 114 minutes, and 15 to start.
+    asked = r"asks Slurm for gpu=1, cpus_per_task=4, mem_mb=12\d{3}, runtime=47\d"
+    assert re.search(rf"train: cifar100/baseline seed 0, as \S+\n    {asked}\n", output)
+    assert "asks Slurm" not in snakemake(here, "--jobs", "2", *options, study=PAPER)
 
 
 @pytest.mark.parametrize(

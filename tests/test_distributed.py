@@ -18,6 +18,7 @@ from support import (
     make_steps,
     planned,
     python,
+    stylebench,
     wait_for,
 )
 from torch.testing import assert_close
@@ -114,6 +115,39 @@ def test_a_job_waits_for_gpus_that_no_other_holds():
 def test_only_the_gpus_that_the_user_left_visible_are_used(named, gpus, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", named)
     assert visible_gpus() == gpus
+
+
+DRIVER = """
+int cuInit(int flags) { return STATUS; }
+int cuDeviceGetCount(int *count) { *count = 2; return 0; }
+"""
+
+
+@pytest.mark.parametrize(("status", "gpus"), [(0, "['0', '1']"), (100, "[]")])
+def test_without_nvidia_smi_the_driver_says_which_gpus_there_are(here, status, gpus):
+    build = ["gcc", "-shared", f"-DSTATUS={status}", "-xc", "-", "-o", "libcuda.so.1"]
+    subprocess.run(build, input=DRIVER, text=True, check=True)
+    code = "import os; del os.environ['CUDA_VISIBLE_DEVICES']\n"
+    code += "from stylebench.runner.gpus import visible_gpus; print(visible_gpus())"
+    libraries = f"{here}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    assert python(here, "-c", code, PATH="", LD_LIBRARY_PATH=libraries).strip() == gpus
+
+
+def test_without_nvidia_smi_a_named_gpu_is_used_or_the_job_fails(here):
+    said = stylebench(
+        here, "train", TINY, "baseline", fails=True, PATH="", CUDA_VISIBLE_DEVICES="99"
+    )
+    assert "This job was given a GPU that torch can't use" in said
+
+
+def test_a_job_says_so_if_it_runs_on_the_cpu_beside_a_gpu_that_it_cannot_reach(here, monkeypatch):
+    monkeypatch.setattr("stylebench.runner.gpus.CONTROL_DEVICE", here)
+    monkeypatch.setattr("stylebench.runner.gpus.visible_gpus", list)
+    monkeypatch.setattr("stylebench.runner.execute.execute_step", lambda *_: None)
+    monkeypatch.setattr(os, "environ", {})
+    plan = planned(TINY)
+    launch(plan, [plan.steps[train := plan.runs[0].train]], JobResources(1, False))
+    assert "it runs on the CPU: NVIDIA's driver" in (folder_of(train) / "log.txt").read_text()
 
 
 @pytest.mark.usefixtures("three_gpus")

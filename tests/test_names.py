@@ -7,11 +7,11 @@ import shutil
 from functools import partial
 
 import pytest
-from renew_names import NAMES, paper_steps, todays_modules
+from renew_names import NAMES, paper_steps, released_outlines, todays_modules
 from support import CONFIG, ROOT, TINY, edit, planned
 
 from stylebench.spec.training import ModelSettings
-from stylebench.store import releases
+from stylebench.store import outlines, releases
 from stylebench.store.code import SOURCE_ROOT, Code, module_of
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -29,6 +29,7 @@ def test_the_paper_studys_steps_have_their_committed_names():
 
 def test_the_upgrade_knows_todays_code():
     assert todays_modules() == json.loads(releases.TABLE.read_bytes())["today"], RENEW
+    assert released_outlines() == json.loads(outlines.OUTLINES.read_bytes()), RENEW
 
 
 @pytest.fixture

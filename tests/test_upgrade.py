@@ -1,7 +1,6 @@
-"""A study folder that the released commit really makes, opened by today's code."""
+"""A study folder that commit 16a82af really makes, opened by today's code."""
 
 import shutil
-import subprocess
 from contextlib import chdir
 
 import numpy as np
@@ -9,8 +8,8 @@ import pytest
 import support
 import torch
 from PIL import Image
+from renew_names import source_of
 from support import (
-    ROOT,
     assert_same_weights,
     copy_project,
     edit,
@@ -25,7 +24,9 @@ from support import (
 from stylebench.cli.study_arguments import started_plans
 from stylebench.core import storage
 from stylebench.nn import load_classifier, load_predictions
+from stylebench.report.captions import kept_reasons
 from stylebench.spec.parts import BUILT_IN
+from stylebench.store import outlines
 from stylebench.store.history import History
 from stylebench.store.layout import folder_of
 from stylebench.store.record import is_finished
@@ -127,12 +128,8 @@ def write_inputs(folder):
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     code, folder = tmp_path_factory.mktemp("release"), tmp_path_factory.mktemp("released")
-    archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"this checkout's history lacks {RELEASE}")
-    subprocess.run(["tar", "x"], input=archive.stdout, cwd=code, check=True)
     write_inputs(folder)
-    python(folder, "-c", MAKE, *STUDIES, PYTHONPATH=str(code / "src"))
+    python(folder, "-c", MAKE, *STUDIES, PYTHONPATH=str(source_of(RELEASE, code)))
     return folder
 
 
@@ -169,7 +166,11 @@ def test_every_part_of_the_release_is_tried(released):
 
 
 @pytest.mark.parametrize("study", ["methods", "networks", "timm", "clean", "imagenet"])
-def test_what_is_carried_over_is_what_todays_code_makes(folder, tmp_path_factory, study):
+def test_what_is_carried_over_is_what_todays_code_makes(
+    folder, tmp_path_factory, study, monkeypatch
+):
+    # Kept features may round differently, by as little as test_kept_content.py allows.
+    monkeypatch.setattr("stylebench.style.kept_content.cache_bytes", lambda device: 0)
     before, plan = finished(folder, "train"), planned(f"{study}.yaml")
     assert to_train(plan) == ({*CORRECTED, "stopped"} if study == "methods" else set())
     wanted = {"train": None} if study in ("clean", "imagenet") else plan.runs[0].steps
@@ -236,6 +237,16 @@ def test_the_workflow_trains_nothing_and_stamps_no_caption(folder):
     assert "harmless" not in (folder / "results/clean/report.html").read_text()
     assert to_train(planned("clean.yaml")) == set()
     assert finished(folder, "train").items() <= before.items()
+
+
+def test_what_the_next_release_carried_over_or_was_told_to_keep_still_stands(
+    folder, tmp_path_factory
+):
+    code = source_of(outlines.RELEASE, tmp_path_factory.mktemp("next"))
+    stylebench(folder, "keep", "methods.yaml", "--reason", "Alike", PYTHONPATH=str(code))
+    plan = planned("methods.yaml")
+    assert to_train(plan) == {"stopped"}
+    assert kept_reasons(plan.steps.values()) == ["Alike"]
 
 
 def test_runs_of_the_releases_train_command_can_be_kept(folder):

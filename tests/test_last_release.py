@@ -1,0 +1,153 @@
+"""A store and run files that commit 5de2693 really makes, opened by today's code."""
+
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+from renew_names import source_of
+from support import (
+    CONFIG,
+    ROOT,
+    assert_same_weights,
+    copy_project,
+    edit,
+    finished,
+    make_steps,
+    planned,
+    python,
+    stylebench,
+)
+from test_upgrade import BASELINE, COMMON, DIGITS, MINE, results_of, to_train, write_inputs
+
+from stylebench.store.history import History
+from stylebench.store.layout import folder_of
+from stylebench.store.outlines import RELEASE
+
+HIDDEN = (
+    "  dsu: {dsu: {}}\n  efdmix: {efdmix: {}}\n  mixstyle: {mixstyle: {}}\n  moex: {moex: {}}\n"
+)
+STUDIES = {
+    "parts": f"{COMMON}{DIGITS}methods:\n  baseline: {{}}\n{HIDDEN}"
+    "  several: {stda: {p: 0.9}, mine.py: {}, cutmix: {}}\n  stopped: {cutout: {size: 4}}\n",
+    "stem": COMMON.replace("width: 4}", "name: timm/test_resnet}", 1)
+    + f"{DIGITS}evaluate: []\nmethods:\n  baseline: {{}}\n{HIDDEN}",
+    "clean": f"{COMMON}{BASELINE}evaluate: []\ndata: {{folder: clean, size: 32}}\n",
+    "imagenet": f"{BASELINE}seeds: [0]\nevaluate: []\ndata: {{name: imagenet}}\n"
+    "model: {width: 4}\ntraining: {epochs: 1, phases: {a: {until: 1, crop: 32, batch_size: 3}}}\n",
+}
+# Through the release's own planner and jobs, in one process.
+MAKE = """
+import sys
+from contextlib import suppress
+from stylebench.errors import Interrupted
+from stylebench.plan.graph import plan_study
+from stylebench.report.run_files import export_finished
+from stylebench.runner.execute import execute_step
+from stylebench.spec.load import load_study
+from stylebench.store.record import is_finished
+for name in sys.argv[1:]:
+    plan = plan_study(load_study([f"{name}.yaml"]))
+    plan.save(plan.snapshot), plan.save(plan.last_started), plan.note_start()
+    stopped = [run.train for run in plan.runs if run.method == "stopped"]
+    for step in plan.lineage(s for run in plan.runs for s in run.steps.values()):
+        if not is_finished(step) and step.inputs.get("train") not in stopped:
+            with suppress(Interrupted):
+                execute_step(plan, step, **({"deadline": 0} if step.id in stopped else {}))
+    export_finished(plan, list(plan.steps))
+"""
+
+
+def write_studies(folder):
+    write_inputs(folder)
+    for name, text in STUDIES.items():
+        (folder / f"{name}.yaml").write_text(text)
+
+
+@pytest.fixture(scope="module")
+def as_released(tmp_path_factory):
+    """The environment in which a command runs the release's code."""
+    return {"PYTHONPATH": str(source_of(RELEASE, tmp_path_factory.mktemp("release")))}
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory, as_released):
+    write_studies(folder := tmp_path_factory.mktemp("released"))
+    python(folder, "-c", MAKE, *STUDIES, **as_released)
+    return folder
+
+
+@pytest.fixture
+def folder(released, here):
+    return shutil.copytree(released, here, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def files(released, here):
+    """The run files alone, as a colleague would send them."""
+    write_studies(here)
+    for name in STUDIES:
+        shutil.copytree(released / "results" / name / "runs", here / "results/sent" / name)
+    return here
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_what_is_carried_over_is_what_todays_code_makes(
+    folder, tmp_path_factory, study, monkeypatch
+):
+    # Kept features may round differently, by as little as test_kept_content.py allows.
+    monkeypatch.setattr("stylebench.style.kept_content.cache_bytes", lambda device: 0)
+
+    def made(plan):
+        make_steps(plan, [step for run in plan.runs for step in run.steps.values()])
+        return [tensors for run in plan.runs for tensors in results_of(plan, run)]
+
+    before, plan = finished(folder), planned(f"{study}.yaml")
+    assert to_train(plan) == ({"stopped"} if study == "parts" else set())
+    stopped = [run for run in plan.runs if run.method == "stopped"]
+    assert all(list(folder_of(run.train).glob("checkpoint-*")) for run in stopped)
+    carried = made(plan)
+    assert len(finished(folder).items() - before.items()) == sum(len(r.steps) for r in stopped)
+    write_studies(fresh := tmp_path_factory.mktemp("fresh"))
+    with chdir(fresh):
+        for old, new in zip(carried, made(planned(f"{study}.yaml")), strict=True):
+            assert_same_weights(old, new)
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_its_run_files_count(files, study):
+    plan = planned(f"{study}.yaml")
+    assert plan.refused == {}
+    assert {run.method for run in plan.runs if not run.file} <= {"stopped"}
+
+
+def test_a_changed_setting_is_the_only_reason_that_is_given(folder):
+    plan = planned("parts.yaml", training={"epochs": 3})
+    assert (
+        History().why_due(plan.steps, plan.steps[plan.runs[0].train]) == "changed: training.epochs"
+    )
+
+
+@pytest.mark.parametrize("where", ["folder", "files"])
+def test_an_edit_of_a_users_file_counts_unless_the_release_was_told_to_keep_it(
+    request, where, as_released
+):
+    folder = request.getfixturevalue(where)
+    Path("mine.py").write_text(MINE.replace("b[0] + by", "0 + b[0] + by"))
+    assert to_train(planned("parts.yaml")) == {"stopped", "several"}
+    stylebench(folder, "keep", "parts.yaml", "--reason", "Harmless", **as_released)
+    assert to_train(planned("parts.yaml")) == {"stopped"}
+
+
+def test_runs_are_not_carried_over_to_code_that_the_user_has_edited(folder):
+    edit(copy_project(folder) / "src/stylebench/augment/methods/dsu.py", "1e-6", "1e-5")
+    said = " ".join(stylebench(folder, "plan", "parts.yaml").split())
+    assert "5 of 7 runs done" in said
+    assert "(changed: the code of stylebench.augment.methods.dsu): dsu" in said
+
+
+def test_the_committed_run_files_count(here):
+    shutil.copytree(ROOT / "results/_measured/stl10-small/runs", here / "results/runs")
+    plan = planned(CONFIG / "stl10-small.yaml")
+    assert plan.refused == {}
+    assert [bool(run.file) for run in plan.runs] == [True] * 15
