@@ -14,7 +14,7 @@ import torch
 from support import Dispatched, assert_same_weights, built_part
 from torch import nn
 from torch.testing import assert_close
-from torchvision.transforms import RandomHorizontalFlip
+from torchvision.transforms import Lambda, RandomHorizontalFlip, v2
 from trainings import CLOSE, CONVNET, DEVICE, IS_PRETEND, PYRAMIDNET, outcome, train
 
 from stylebench.core import fast_path, storage
@@ -227,6 +227,11 @@ def with_a_hook():
     return layer
 
 
+def dimmed_in_turn():
+    calls = itertools.count()
+    return lambda images: images / (1 + next(calls) % 2)
+
+
 def declared(layer):
     layer.capturable = True
     return layer
@@ -257,6 +262,7 @@ OWN, DRAWS = "may draw or count in Python", "it draws random numbers on the host
         (lambda: declared(Branching(lambda: np.random.rand() < 0.5)), DRAWS),
         (lambda: declared(Branching(lambda: torch.rand(1) < 0.5)), DRAWS),
         (RandomHorizontalFlip, DRAWS),
+        (lambda: v2.Compose([Lambda(dimmed_in_turn())]), f"dimmed_in_turn.<locals>.<lambda> {OWN}"),
     ],
 )
 def test_what_draws_or_counts_on_the_host_is_not_captured(layer, reason):

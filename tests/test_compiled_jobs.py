@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -91,6 +92,7 @@ def test_the_fast_path_is_a_gpus_default(where, compile, repays, expected, monke
     path, cudnn = device.fast_path_for(request), torch.backends.cudnn
     assert (path.compiles, path.captures) == expected
     assert (cudnn.benchmark, cudnn.allow_tf32) == (where == CUDA, where != CUDA)
+    assert ("the step" in path.notes) == (compile is False)
     if all(expected):  # only Inductor's cache is shared
         assert Path(os.environ["TORCHINDUCTOR_CACHE_DIR"]).is_relative_to(COMPILED.absolute())
         assert not Path(os.environ["TRITON_CACHE_DIR"]).is_relative_to(Path.cwd())
@@ -152,6 +154,19 @@ def test_the_table_of_steps_is_timed_and_compiled_by_network(monkeypatch, capsys
     main(["bench", "--table", "--json"])
     figures = json.loads(capsys.readouterr().out)
     assert min(figures["quicknet of width 64"], figures["ImageNet's loader"]) > 0
+
+
+def test_a_row_that_fails_to_compile_fails_the_stage_though_a_later_one_compiles(monkeypatch):
+    outcomes = iter(["eager, since compiling failed (no gcc)", "compiled"])
+
+    def timed(rows, *_, **__):
+        fast_path.current().note("the network", next(outcomes))
+        yield rows[0], 1.0
+
+    monkeypatch.setattr(table, "ROWS", table.ROWS[:2])
+    monkeypatch.setattr(table, "timed", timed)
+    monkeypatch.setattr(table, "ProcessPoolExecutor", lambda *_, **__: ThreadPoolExecutor(1))
+    assert not table.fill_the_compilers_cache()
 
 
 @pytest.mark.parametrize("failing", ["pytest", "stylebench.bench.table", "--table", "nothing"])

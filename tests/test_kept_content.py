@@ -9,7 +9,7 @@ import torch
 from support import CPU, TINY, assert_same_weights, make_steps, planned
 
 from stylebench.augment.pipeline import Pipeline
-from stylebench.core import hardware, storage
+from stylebench.core import fast_path, hardware, storage
 from stylebench.core.batch import Batch
 from stylebench.core.crop_flip import CropFlip
 from stylebench.core.pixels import resample, to_float
@@ -88,8 +88,10 @@ def test_features_that_exceed_their_share_of_memory_are_not_kept(
         assert sum(encoded) == count
 
 
-@pytest.mark.parametrize(("gigabytes", "cores", "share"), [(16, 8, 1e9), (512, 4, 2e9)])
-def test_a_jobs_share_is_half_of_its_cores_memory_up_to_2_gb(monkeypatch, gigabytes, cores, share):
+@pytest.mark.parametrize(
+    ("gigabytes", "cores", "share"), [(16, 16, 1e9), (12, 4, 1.5e9), (512, 4, 2e9)]
+)
+def test_a_jobs_share_follows_the_memory_and_the_cores(monkeypatch, gigabytes, cores, share):
     pages = {"SC_PHYS_PAGES": gigabytes * 1e9 / 4096, "SC_PAGE_SIZE": 4096}
     monkeypatch.setattr("os.sysconf", pages.__getitem__)
     monkeypatch.setattr("os.cpu_count", lambda: cores)
@@ -112,6 +114,15 @@ def test_images_that_were_altered_are_encoded_as_they_are(resources, images, enc
     method = {"stda": {"p": 0.5}, other: {"p": 1}}
     expected = epochs_of(method, resources, images, encoded, is_told=False)
     assert psnr(epochs_of(method, resources, images, encoded), expected) > 50
+
+
+@pytest.mark.usefixtures("repeatable")
+def test_a_compiled_run_that_resumes_at_an_eager_step_still_encodes_compiled(stylizer, images):
+    with fast_path.using(fast_path.FastPath(compiles=True)) as path:
+        kept = stylizer.keeping(images[:4])
+        with fast_path.eagerly():
+            kept.content_of(to_float(images[:1]), torch.arange(1))
+    assert path.notes == {"the stylizer": "compiled"}
 
 
 def test_a_resumed_run_ends_with_the_same_weights(caplog):

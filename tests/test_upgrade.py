@@ -1,6 +1,7 @@
 """A study folder that commit 16a82af really makes, opened by today's code."""
 
 import shutil
+import signal
 from contextlib import chdir
 
 import numpy as np
@@ -24,11 +25,15 @@ from support import (
 from stylebench.cli.study_arguments import started_plans
 from stylebench.core import storage
 from stylebench.nn import load_classifier, load_predictions
+from stylebench.plan.graph import plan_study
+from stylebench.plan.upgrade import Resolver
 from stylebench.report.captions import kept_reasons
+from stylebench.spec.load import load_study
 from stylebench.spec.parts import BUILT_IN
 from stylebench.store import outlines
+from stylebench.store.failures import FAILED, died_of
 from stylebench.store.history import History
-from stylebench.store.layout import folder_of
+from stylebench.store.layout import LOG, folder_of
 from stylebench.store.record import is_finished
 from stylebench.store.releases import RELEASE
 
@@ -269,6 +274,13 @@ def test_images_that_are_now_read_differently_are_trained_on_again(folder):
     plan = planned("leaky.yaml")
     why = History().why_due(plan.steps, plan.steps[plan.runs[0].train])
     assert why.startswith("changed: the files of folder, or copies, masks")
+
+
+def test_images_whose_second_reading_was_stopped_are_read_once_more(folder):
+    plan = plan_study(load_study(["clean.yaml"]), Resolver())
+    (log := folder_of(plan.steps[plan.runs[0].train].inputs["data"]) / LOG).parent.mkdir()
+    log.write_text(FAILED + died_of(signal.SIGHUP))
+    assert to_train(planned("clean.yaml")) == set()
 
 
 def test_a_changed_imagenet_or_file_of_the_users_is_not_carried_over(folder):

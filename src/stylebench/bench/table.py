@@ -129,10 +129,14 @@ def _work(row: Row, device: torch.device, precision: Precision, folder: Path) ->
 
 
 def _run_once(rows: Sequence[Row]) -> dict[str, str]:
-    """Returns the notes on the fast path."""
-    with fast_path.using(fast_path.FastPath()) as path:
-        list(timed(rows, best_device(), "mixed", repeats=1))
-    return path.notes
+    """Returns what became of each row's parts on the fast path."""
+    outcomes = {}
+    for row in rows:
+        with fast_path.using(fast_path.FastPath()) as path:
+            ((_, milliseconds),) = timed([row], best_device(), "mixed", repeats=1)
+        notes = "; ".join(f"{part}: {outcome}" for part, outcome in path.notes.items())
+        outcomes[row.name] = "does not fit in memory" if math.isnan(milliseconds) else notes
+    return outcomes
 
 
 def compiled_alike(rows: Sequence[Row]) -> list[list[Row]]:
@@ -144,15 +148,15 @@ def compiled_alike(rows: Sequence[Row]) -> list[list[Row]]:
 
 
 def fill_the_compilers_cache() -> bool:
-    """Prints what became of each group, and returns whether nothing failed to compile."""
+    """Prints what became of each row, and returns whether nothing failed to compile."""
     device, groups, is_sound = best_device(), compiled_alike(ROWS), True
     room = gpu_bytes(device) if device.type == "cuda" else 0
     processes = max(1, int(room / BYTES_A_COMPILING_PROCESS))
     with ProcessPoolExecutor(processes, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for rows, notes in zip(groups, pool.map(_run_once, groups), strict=True):
-            outcomes = "; ".join(f"{part}: {outcome}" for part, outcome in notes.items())
-            print(f"{rows[0].name:40}{outcomes or 'eager'}", flush=True)
-            is_sound &= "compiling failed" not in outcomes
+        for outcomes in pool.map(_run_once, groups):
+            for name, outcome in outcomes.items():
+                print(f"{name:40}{outcome or 'eager'}", flush=True)
+                is_sound &= "compiling failed" not in outcome
     return is_sound
 
 

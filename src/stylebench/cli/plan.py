@@ -67,13 +67,7 @@ class Quote(NamedTuple):
 
 
 def _without_the_fast_path(study: Study) -> Study:
-    """Returns a study whose steps have the same names, since `compile` is no part of those."""
-    experiments = {
-        name: one.model_copy(
-            update={"training": one.training.model_copy(update={"compile": False})}
-        )
-        for name, one in study.experiments.items()
-    }
+    experiments = {name: experiment.eagerly for name, experiment in study.experiments.items()}
     return study.model_copy(update={"experiments": experiments})
 
 

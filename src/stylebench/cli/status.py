@@ -1,7 +1,6 @@
 """Show what is running, how far it has come and how long it has left, and each failure."""
 
 import re
-import signal
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -15,14 +14,14 @@ from stylebench.errors import Interrupted
 from stylebench.plan.plan import Plan
 from stylebench.plan.prices import Prices, hours_text
 from stylebench.plan.titles import title_of
-from stylebench.store.failures import ATTEMPT, died_of, failure_in
+from stylebench.store.failures import ATTEMPT, STOPPED, failure_in
 from stylebench.store.layout import BEGUN, LOCK, LOG, folder_of
 from stylebench.store.record import is_finished
 from stylebench.store.step import Step
 
 PROGRESS = re.compile(r"^(epoch|step) (\d+)/(\d+)", re.MULTILINE)
 ENDED = "It stopped without a message: it was killed, or is back in the queue."
-STOPS = (Interrupted.WORDS, died_of(signal.SIGTERM))
+STOPS = (Interrupted.WORDS, *STOPPED)
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ count. No test of a few steps can rule that out, so only code that is known not 
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from torch import nn
@@ -18,22 +18,33 @@ def why_untrusted(layer: nn.Module) -> str:
 
     A layer vouches for itself and all within it by an attribute `capturable = True`.
     """
-    if getattr(layer, "capturable", False):
-        return ""
-    for code in _code_of(layer):
+    for code in _callables_in(layer, set()):
         if (getattr(code, "__module__", None) or "builtins").partition(".")[0] not in TRUSTED:
             name = getattr(code, "__qualname__", type(code).__qualname__)
             return (
                 f"your {name} may draw or count in Python; if it does neither, give its layer the "
                 "attribute `capturable = True`"
             )
-    return next(filter(None, map(why_untrusted, layer.children())), "")
+    return ""
 
 
-def _code_of(layer: nn.Module) -> Iterator[object]:
-    """Yields its class, its hooks, and the functions among its attributes."""
-    yield type(layer)
-    for attribute in vars(layer).values():
-        for held in attribute.values() if isinstance(attribute, dict) else [attribute]:
-            if callable(held) and not isinstance(held, nn.Module):
-                yield held.func if isinstance(held, partial) else held
+def _callables_in(held: object, seen: set[int]) -> Iterator[object]:
+    """Yields layers, hooks and functions, from containers and from each other's attributes."""
+    if id(held) in seen or (isinstance(held, nn.Module) and getattr(held, "capturable", False)):
+        return
+    seen.add(id(held))
+    within: Iterable[object] = ()
+    match held:
+        case dict():
+            within = held.values()
+        case list() | tuple():
+            within = held
+        case partial():
+            within = [held.func, held.args, held.keywords]
+        case type():
+            yield held
+        case _ if callable(held):
+            yield held
+            within = getattr(held, "__dict__", {}).values()
+    for one in within:
+        yield from _callables_in(one, seen)

@@ -164,11 +164,15 @@ class RunChain:
             inputs["pretrained"] = self.pretrained
         # Named by content, not by the user's name for it: renaming a method retrains nothing.
         recipe = "+".join(plain(part.removesuffix(".py")) for part in method.parts) or "baseline"
-        gflop, seconds = step_times.training_cost(experiment, method)
+        # Compiled code would ignore its hooks, or refuse its second derivatives.
+        has_own_objective = any(part.file for part in method.objectives.values())
+        is_eager = has_own_objective and experiment.training.compile == "auto"
+        gflop, seconds = step_times.training_cost(
+            experiment.eagerly if is_eager else experiment, method
+        )
         layers = cost.convolutions(experiment.model)
         request = self.style.request(gflop, layers, experiment.gpus, rate=gflop / seconds)
-        if request.compile == "auto" and any(part.file for part in method.objectives.values()):
-            # Compiled code would ignore its hooks, or refuse its second derivatives.
+        if is_eager:
             request.compile = False
         # A price is no part of a name.
         named = experiment.points_of(name)[0] if "choice" in inputs else point

@@ -51,7 +51,10 @@ def fast_path_for(request: Request | None, memory_share: float = 1) -> FastPath:
         torch.cuda.empty_cache()  # what an earlier step of this job left
         torch.cuda.set_per_process_memory_fraction(float(memory_share), device)
     if request is None or request.compile is False:
-        return FastPath()
+        eager = FastPath()
+        if on_gpu and request:
+            eager.note("the step", "eager, by training.compile or for an objective of your own")
+        return eager
     compiles = request.compile is True or (on_gpu and request.repays_compiling)
     # A CPU's kernels are built for its own instructions, by a command that can't quote its paths.
     shared = str(COMPILED.absolute() / digest([describe(device), torch.__version__]))

@@ -14,6 +14,12 @@ from stylebench.spec.style import BankSettings
 
 
 class Experiment(Evaluations):
+    @property
+    def eagerly(self) -> Self:
+        """The same without the fast path. Its steps have the same names, and other prices."""
+        training = self.training.model_copy(update={"compile": False})
+        return self.model_copy(update={"training": training})
+
     def _parts(self) -> Iterator[tuple[str, str, Part]]:
         """Each part's dotted key, its method's name, and the part at each point of its grid."""
         for name, method in self.methods.items():

@@ -30,6 +30,10 @@ def died_of(number: int) -> str:
     return f"The job died of {signal.Signals(number).name} ({signal.strsignal(number)})."
 
 
+# Signals that end a sound job: a scheduler's, and that of a terminal which closes.
+STOPPED = (died_of(signal.SIGTERM), died_of(signal.SIGHUP))
+
+
 def failure_in(log: Path) -> str:
     """Returns the first error of a log's last attempt, or "". Later ones follow from it."""
     text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
@@ -39,4 +43,5 @@ def failure_in(log: Path) -> str:
 
 
 def has_failed(step: Step) -> bool:
-    return not has_record(step.id) and bool(failure_in(folder_of(step.id) / LOG))
+    failure = "" if has_record(step.id) else failure_in(folder_of(step.id) / LOG)
+    return bool(failure) and not failure.startswith(STOPPED)

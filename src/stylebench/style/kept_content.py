@@ -9,6 +9,7 @@ from itertools import chain
 import torch
 from torch import Tensor
 
+from stylebench.core import fast_path
 from stylebench.core.hardware import cache_bytes
 from stylebench.core.pixels import to_float
 from stylebench.core.window import Window
@@ -26,10 +27,16 @@ class KeptContent(Transfer):
     def __init__(self, stylizer: Transfer, images: Images, dtype: torch.dtype) -> None:
         super().__init__()
         self.stylizer, self.images, self.dtype = stylizer, images, dtype
+        self.path = fast_path.current()
 
     @cached_property
     def _kept(self) -> Content | None:
-        """Every image's content, or None if that would take too much memory.
+        # The run's own, though it may resume at an eager step, which would round differently.
+        with fast_path.using(self.path):
+            return self._encode_all()
+
+    def _encode_all(self) -> Content | None:
+        """Returns every image's content, or None if that would take too much memory.
 
         Rounding may depend on the other images of a pass. These chunks are the same in a resumed
         run, which the images that a step happens to draw first would not be.
