@@ -147,7 +147,7 @@ def test_runs_are_not_carried_over_to_code_that_the_user_has_edited(folder):
 
 
 def test_the_committed_run_files_count(here):
-    shutil.copytree(ROOT / "results/_measured/stl10-small/runs", here / "results/runs")
+    runs = shutil.copytree(ROOT / "results/_measured/stl10-small/runs", here / "results/runs")
     plan = planned(CONFIG / "stl10-small.yaml")
     assert plan.refused == {}
-    assert [bool(run.file) for run in plan.runs] == [True] * 15
+    assert sum(bool(run.file) for run in plan.runs) == len(list(runs.iterdir())) > 0

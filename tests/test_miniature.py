@@ -1,8 +1,10 @@
 """The paper study's every table and figure, at the miniature's scale: `make test-miniature`."""
 
+from contextlib import chdir
+
 import pandas as pd
 import pytest
-from support import CONFIG, NOTHING, Page, shows_data, snakemake
+from support import CONFIG, NOTHING, Page, make_steps, planned, shows_data, snakemake
 
 pytestmark = pytest.mark.miniature
 
@@ -12,6 +14,9 @@ MINIATURE = CONFIG / "miniature.yaml"
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("miniature")
+    # In one process, since hundreds of jobs would spend half of their time on imports.
+    with chdir(folder):
+        make_steps(planned(MINIATURE))
     snakemake(folder, "--cores", "all", study=MINIATURE)
     return folder / "results" / "miniature"
 
