@@ -12,9 +12,11 @@ import sys
 import tarfile
 import time
 from dataclasses import replace
+from functools import cache
 from html.parser import HTMLParser
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +28,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from stylebench.augment.pipeline import build_parts
 from stylebench.plan.graph import plan_study
+from stylebench.runner import KEEP_MEMORY
 from stylebench.runner.execute import execute_step
 from stylebench.spec.load import load_study
 from stylebench.spec.methods import Method
@@ -34,6 +37,7 @@ from stylebench.store.record import is_finished
 ROOT = Path(__file__).parents[1]
 CONFIG = ROOT / "config"
 TINY = ROOT / "tests" / "tiny.yaml"
+FORK_SERVER = ROOT / "tests" / "fork_server"
 CPU = torch.device("cpu")
 NOTHING = "Nothing to be done"
 
@@ -95,15 +99,37 @@ def python(folder, *arguments, fails=False, **more):
     return done.stdout
 
 
+@cache
+def fork_server():
+    """Starts it, and returns what must be kept for it to live: its process and socket's folder."""
+    folder = TemporaryDirectory()
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(f"{folder.name}/socket")
+        listener.listen()
+        command = [sys.executable, FORK_SERVER / "server.py", str(listener.fileno())]
+        given = {"env": environment(ROOT) | KEEP_MEMORY, "pass_fds": [listener.fileno()]}
+        return subprocess.Popen(command, stdin=subprocess.PIPE, **given), folder
+
+
+def with_forked_jobs(folder, *arguments, fails=False, **more):
+    """Runs Python. Given variables of its own, which torch may read, its jobs start afresh."""
+    more = more or {
+        "FORK_SERVER": f"{fork_server()[1].name}/socket",
+        "PYTHONPATH": f"{folder / 'src'}{os.pathsep}{FORK_SERVER}",
+    }
+    return python(folder, *arguments, fails=fails, **more)
+
+
 def snakemake(folder, *arguments, study=TINY, **options):
     """The folder's own Snakefile if it has one, else the checkout's."""
     snakefile = folder / "Snakefile" if (folder / "Snakefile").exists() else ROOT / "Snakefile"
     command = ["-m", "snakemake", "--snakefile", snakefile, "--cores", "2"]
-    return python(folder, *command, *(["--configfile", study] * bool(study)), *arguments, **options)
+    command += ["--configfile", study] if study else []
+    return with_forked_jobs(folder, *command, *arguments, **options)
 
 
 def stylebench(folder, *arguments, **options):
-    return python(folder, "-m", "stylebench", *arguments, **options)
+    return with_forked_jobs(folder, "-m", "stylebench", *arguments, **options)
 
 
 def finished(folder, kind="*"):

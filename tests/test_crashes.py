@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import TINY, finished, python, snakemake, stylebench
+from support import finished, python, snakemake, stylebench
 
 from stylebench.store.failures import UNEXPLAINED
 
@@ -59,28 +59,28 @@ def test_the_gradient_that_avoids_the_fault_is_right(here):
     torch.testing.assert_close(gradient[:, :, 0, 0].double(), expected, atol=1e-2, rtol=0)
 
 
-@pytest.mark.parametrize(
-    ("line", "name"),
-    [
-        ("ctypes.string_at(0)", "SIGSEGV (Segmentation fault)"),
-        ("os.abort()", "SIGABRT (Aborted)"),
-        ("signal.raise_signal(signal.SIGXCPU)", "SIGXCPU (CPU time limit exceeded)"),
-    ],
-)
-def test_a_job_that_dies_of_a_signal_names_it_and_leaves_its_stack(here, line, name):
-    Path("dies.py").write_text(DIES.format(line))
-    Path("study.yaml").write_text(STUDY.replace("{baseline: {}}", "{baseline: {dies.py: {}}}"))
-    said = snakemake(here, "--until", "train", study="study.yaml", fails=True)
-    assert f"FAILED: The job died of {name}. Its stack is in the log." in said
+def test_a_job_that_dies_of_a_signal_names_it_and_leaves_its_stack(here):
+    deaths = {
+        "SIGSEGV (Segmentation fault)": "ctypes.string_at(0)",
+        "SIGABRT (Aborted)": "os.abort()",
+        "SIGXCPU (CPU time limit exceeded)": "signal.raise_signal(signal.SIGXCPU)",
+    }
+    for name, line in deaths.items():
+        Path(f"{name[:7]}.py").write_text(DIES.format(line))
+    methods = {name[:7]: {f"{name[:7]}.py": {}} for name in deaths}
+    Path("study.yaml").write_text(STUDY)
+    given = f"methods={methods}", f"only={','.join(methods)}"
+    said = snakemake(here, "--until", "train", "--config", *given, study="study.yaml", fails=True)
+    for name in deaths:
+        assert f"FAILED: The job died of {name}. Its stack is in the log." in said
+        (log,) = here.glob(f"results/_store/train/*{name[:7]}*/log.txt")
+        assert f'{name[:7]}.py", line 4' in log.read_text()
     assert UNEXPLAINED not in said
-    (log,) = here.glob("results/_store/train/*/log.txt")
-    assert 'dies.py", line 4' in log.read_text()
     assert not finished(here, "train")
 
 
 def test_the_train_command_names_a_signal_that_cannot_be_caught(here):
     Path("dies.py").write_text(DIES.format("signal.raise_signal(signal.SIGKILL)"))
-    said = stylebench(
-        here, "train", TINY, "d", "--config", "methods={d: {dies.py: {}}}", fails=True
-    )
+    Path("study.yaml").write_text(STUDY.replace("{baseline: {}}", "{baseline: {dies.py: {}}}"))
+    said = stylebench(here, "train", "study.yaml", "baseline", fails=True)
     assert "The job died of SIGKILL (Killed)." in said

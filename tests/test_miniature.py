@@ -9,6 +9,8 @@ from support import CONFIG, NOTHING, Page, make_steps, planned, shows_data, snak
 pytestmark = pytest.mark.miniature
 
 MINIATURE = CONFIG / "miniature.yaml"
+SMALLER = {"model": {"width": 2}, "data": {"test_per_class": 6}}
+OPTIONS = ["--config", *(f"{key}={value}" for key, value in SMALLER.items())]
 
 
 @pytest.fixture(scope="module")
@@ -16,8 +18,8 @@ def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("miniature")
     # In one process, since hundreds of jobs would spend half of their time on imports.
     with chdir(folder):
-        make_steps(planned(MINIATURE))
-    snakemake(folder, "--cores", "all", study=MINIATURE)
+        make_steps(planned(MINIATURE, **SMALLER))
+    snakemake(folder, "--cores", "all", *OPTIONS, study=MINIATURE)
     return folder / "results" / "miniature"
 
 
@@ -55,4 +57,4 @@ def test_the_report_ranks_only_contests_and_sets_published_numbers_beside_ours(r
 
 
 def test_a_second_start_has_nothing_to_do(results):
-    assert NOTHING in snakemake(results.parents[1], study=MINIATURE)
+    assert NOTHING in snakemake(results.parents[1], *OPTIONS, study=MINIATURE)

@@ -116,7 +116,8 @@ def test_a_setting_changed_and_changed_back_updates_the_tables_and_trains_nothin
 def test_from_a_fresh_clone_on_one_core_the_same_seed_gives_the_same_numbers(study, tmp_path):
     # A clone holds the committed tables but no runs; the tables must not pass for up to date.
     shutil.copytree(study / "results/tiny", tmp_path / "results/tiny")
-    snakemake(tmp_path, "--cores", "1", "--config", "seeds=[1]", "--", "results/tiny/metrics.csv")
+    options = "--cores", "1", "--config", "seeds=[1]", "--", "results/tiny/metrics.csv"
+    snakemake(tmp_path, *options, PYTHONHASHSEED="random")  # so each job is a new interpreter
     for name in ("metrics.csv", "curves.csv"):
         expected = read(study, name).query("seed == 1").reset_index(drop=True)
         pd.testing.assert_frame_equal(read(tmp_path, name), expected, check_exact=True)

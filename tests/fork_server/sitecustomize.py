@@ -1,0 +1,24 @@
+"""Python imports this as it starts. It hands `python -m stylebench.runner` to `server.py`."""
+
+import json
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+
+if sys.orig_argv[1:3] == ["-m", "stylebench.runner"]:
+    server = socket.socket(socket.AF_UNIX)
+    server.connect(os.environ["FORK_SERVER"])
+    socket.send_fds(server, [b"\0"], [0, 1, 2])
+    request = {
+        "arguments": sys.orig_argv[3:],
+        "environment": dict(os.environ),
+        "folder": str(Path.cwd()),
+        "path": sys.path,
+        "umask": os.umask(0),
+    }
+    server.sendall(json.dumps(request).encode() + b"\n")
+    if (status := int(server.recv(16) or 1)) < 0:
+        signal.raise_signal(-status)
+    os._exit(status)
