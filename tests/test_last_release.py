@@ -148,6 +148,7 @@ def test_runs_are_not_carried_over_to_code_that_the_user_has_edited(folder):
 
 def test_the_committed_run_files_count(here):
     runs = shutil.copytree(ROOT / "results/_measured/stl10-small/runs", here / "results/runs")
-    plan = planned(CONFIG / "stl10-small.yaml")
+    # The paintings are not here. A file that was made from them counts all the same.
+    plan = planned(CONFIG / "stl10-small.yaml", style={"out_of_data": ["paintings", "tiles"]})
     assert plan.refused == {}
     assert sum(bool(run.file) for run in plan.runs) == len(list(runs.iterdir())) > 0

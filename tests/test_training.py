@@ -140,7 +140,8 @@ def test_weight_decay_can_spare_batch_norm(decay_batch_norm, scale):
 
 def test_a_last_batch_of_one_trains_where_a_feature_map_has_one_position(data):
     small = data._replace(images=data.images[:, :, :4, :4])  # two poolings leave 1 x 1
-    model, losses = train(small, epochs=15)
+    # At a higher rate, the last loss depends on the processor's rounding.
+    model, losses = train(small, epochs=15, learning_rate=0.01)
     assert losses[-1] < losses[0]
     norms = [layer for layer in model.modules() if isinstance(layer, torch.nn.BatchNorm2d)]
     assert [int(norm.num_batches_tracked) for norm in norms] == [60, 60, 60, 45, 45]
