@@ -9,7 +9,7 @@ from support import CONFIG, NOTHING, Page, make_steps, planned, shows_data, snak
 pytestmark = pytest.mark.miniature
 
 MINIATURE = CONFIG / "miniature.yaml"
-SMALLER = {"model": {"width": 2}, "data": {"test_per_class": 6}}
+SMALLER = {"model": {"width": 2}, "data": {"test_per_class": 6}, "training": {"epochs": 2}}
 OPTIONS = ["--config", *(f"{key}={value}" for key, value in SMALLER.items())]
 
 

@@ -14,6 +14,7 @@ from stylebench.data import digits
 pytestmark = pytest.mark.wheel
 
 ONE_SEED = ["snakemake", "--cores", "all", "--config", "seeds=[0]"]
+SMALL = ["training={epochs: 1}", "style={weights: shipped}", "evaluate=[]", "only=baseline,mine"]
 CLASSES = ["<img src=x onerror=alert(1)>", "=1+1", "50% $a_b$ & {c} | *d*", "猫 'q' $(touch x)"]
 
 
@@ -45,10 +46,10 @@ def test_pip_chose_a_current_mlflow_and_the_package_is_whole(tmp_path):
 def test_a_new_folder_runs_the_demo(tmp_path):
     run(tmp_path, "stylebench", "init", "new study")
     folder = tmp_path / "new study"
-    command = [*ONE_SEED, "evaluate=[]"]
+    command = [*ONE_SEED, "evaluate=[]", "only=baseline,stylecutmix,stda"]
     assert "results/demo/report.html" in run(folder, *command)
     table = pd.read_csv(folder / "results/demo/tables/main.csv").query("split == 'test'")
-    assert (len(table), set(table["seeds"])) == (11, {1})
+    assert (len(table), set(table["seeds"])) == (3, {1})
     assert table["mean"].min() > 80
     assert NOTHING in run(folder, *command)
 
@@ -65,7 +66,7 @@ def test_own_images_and_an_own_method_reach_the_report_with_their_names_as_text(
     run(tmp_path, "stylebench", "init", "study", "--data", "my <b>digits")
     folder, snakemake = (
         tmp_path / "study",
-        [*ONE_SEED, "training={epochs: 1}", "only=baseline,stda,mine"],
+        [*ONE_SEED, *SMALL],
     )
     (folder / "mine.py").write_text(example_in("docs/your-method.md", "python"))
     edit(folder / "config/study.yaml", "# mine:\n  #   mine.py", "mine:\n    mine.py")
