@@ -1,22 +1,24 @@
-"""Writes the expected names of the paper study's steps, and what upgrades know of the code.
+"""Declares today's code as released: `make names`. See docs/development.md.
 
-Run it, as `make names`, after a change of the code that computes results.
+It writes the manifest and the paper study's names, and takes both back if a seeded result has
+changed while no version was raised.
 """
 
 import json
 import subprocess
+import sys
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stylebench.plan.graph import plan_study
 from stylebench.spec.load import load_study
-from stylebench.store import outlines, releases
-from stylebench.store.code import NOT_FOLLOWED, SOURCE_ROOT, module_of
+from stylebench.store.code import MANIFEST, SOURCE_ROOT, package_digests
 
 ROOT = Path(__file__).resolve().parents[1]
 NAMES = ROOT / "tests" / "paper_steps.txt"
-COMPUTING = "augment core data evaluate models nn sources steps style train".split()  # noqa: SIM905
+COMPUTING = ("augment", "core", "data", "evaluate", "models", "nn", "steps", "style", "train")
+COMPARISON = ["tests/test_upgrade.py", "tests/test_last_release.py", "-k", "what_is_carried_over"]
 
 
 def paper_steps():
@@ -28,15 +30,10 @@ def paper_steps():
         return sorted(plan_study(load_study([ROOT / "config/paper.yaml"])).steps)
 
 
-def computing_modules(root):
-    files = (f for name in COMPUTING for f in root.glob(f"stylebench/{name}/**/[a-z]*.py"))
-    names = [".".join(file.relative_to(root).with_suffix("").parts) for file in files]
-    names.append("stylebench.nn")  # the one package that users import from
-    return sorted(n for n in names if ".data." in n or not NOT_FOLLOWED.match(n))
-
-
-def todays_modules():
-    return releases.whole_digests(computing_modules(SOURCE_ROOT))
+def todays_manifest(root=SOURCE_ROOT):
+    files = (f for name in COMPUTING for f in root.glob(f"stylebench/{name}/**/*.py"))
+    names = (".".join(file.relative_to(root).with_suffix("").parts) for file in files)
+    return package_digests(names, root)
 
 
 def source_of(commit, folder):
@@ -47,24 +44,19 @@ def source_of(commit, folder):
     return Path(folder, "src")
 
 
-def released_outlines():
-    """Those of the last release's modules that compute, and that differ from today's."""
-
-    def outline(name, root):
-        if module := module_of(name, root):
-            summaries = {one: module.summary(one) for one in list(module.definitions)}
-            return json.loads(json.dumps([summaries, module.imports, module.names]))
-        return None
-
-    with TemporaryDirectory() as folder:
-        root = source_of(outlines.RELEASE, folder)
-        released = {name: outline(name, root) for name in computing_modules(root)}
-    return {name: own for name, own in released.items() if own != outline(name, SOURCE_ROOT)}
+def renew():
+    MANIFEST.write_text(json.dumps(todays_manifest(), indent=1) + "\n")
+    NAMES.write_text("\n".join(paper_steps()) + "\n")
 
 
 if __name__ == "__main__":
-    NAMES.write_text("\n".join(paper_steps()) + "\n")
-    table = json.loads(releases.TABLE.read_bytes()) | {"today": todays_modules()}
-    releases.TABLE.write_text(json.dumps(table, indent=1) + "\n")
-    lines = (f"{json.dumps(name)}: {json.dumps(own)}" for name, own in released_outlines().items())
-    outlines.OUTLINES.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    before = {file: file.read_bytes() for file in (MANIFEST, NAMES)}
+    try:
+        renew()
+        pytest = [sys.executable, "-m", "pytest", "--numprocesses=2", "--dist=loadfile"]
+        subprocess.run([*pytest, *COMPARISON], cwd=ROOT, check=True)
+    except BaseException:  # Ctrl-C too
+        for file, content in before.items():
+            file.write_bytes(content)
+        print("The manifest is as it was.", file=sys.stderr)
+        raise

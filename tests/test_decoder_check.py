@@ -17,7 +17,6 @@ from stylebench.runner.execute import execute_step
 from stylebench.sources.hub import NotDownloaded, downloaded_weights
 from stylebench.steps import judging
 from stylebench.steps.job import Job
-from stylebench.store.code import Code
 from stylebench.store.judge import JUDGE_REPOSITORY
 from stylebench.store.layout import JUDGE, REFUSED, SIDE_BY_SIDE, folder_of, result_of
 from stylebench.store.record import Record, is_finished
@@ -244,14 +243,9 @@ def test_a_wrong_judge_is_named():
         Judge(Path("other.pth"), CPU)
 
 
-def test_neither_the_judges_file_nor_its_code_is_part_of_a_name(weights):
+def test_the_judges_file_is_no_part_of_a_name(weights):
     plan, _ = step_of("decoder")
     assert step_of("decoder", judge=str(weights))[0].steps.keys() == plan.steps.keys()
-    reached = {module for step in plan.steps.values() for module in Code(step.modules).modules}
-    assert not [module for module in reached if "judg" in module or "quality" in module]
-    # It decides which images the decoder trains on.
-    decoder = Code(["stylebench.steps.decoder:run"])
-    assert ("stylebench.style.pretraining", "held_out_count") in decoder.reached
 
 
 def test_the_stats_of_the_release_are_not_taken_for_a_pass():

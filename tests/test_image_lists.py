@@ -7,8 +7,8 @@ import pytest
 from support import noise_image
 
 from stylebench.cli.main import main
-from stylebench.plan.inputs import survey_fingerprint
 from stylebench.sources.survey import survey
+from stylebench.store.content import survey_fingerprint
 
 TABLE = Path("lists/labels.csv")
 LINES = [

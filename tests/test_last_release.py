@@ -1,33 +1,39 @@
-"""A store and run files that commit 5de2693 really makes, opened by today's code."""
+"""A store and run files that version 0.2.0 really makes, opened by today's code."""
 
+import json
 import shutil
-from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from renew_names import source_of
+from renew_names import source_of, todays_manifest
+from seeded_results import UNDECLARED, changed_results, corrected, steps_of
 from support import (
     CONFIG,
     ROOT,
-    assert_same_weights,
     copy_project,
     edit,
-    finished,
-    make_steps,
     planned,
     python,
     stylebench,
 )
-from test_upgrade import BASELINE, COMMON, DIGITS, MINE, results_of, to_train, write_inputs
+from test_upgrade import BASELINE, COMMITS, COMMON, DIGITS, MINE, PARTS, to_train, write_inputs
 
+from stylebench.spec.parts import BUILT_IN
 from stylebench.store.history import History
 from stylebench.store.layout import folder_of
-from stylebench.store.outlines import RELEASE
+from stylebench.store.migration.v0_2 import VERSIONS
+from stylebench.store.record import is_finished
 
 HIDDEN = (
     "  dsu: {dsu: {}}\n  efdmix: {efdmix: {}}\n  mixstyle: {mixstyle: {}}\n  moex: {moex: {}}\n"
 )
+# Those that test_upgrade.py can't compare, since 0.1.0 lacked them or drew otherwise.
+NEWER = ("augmix", "randaugment", "randconv", "trivialaugment")
+SMALL = f"{DIGITS}seeds: [0]\nevaluate: []\nmodel: {{width: 4}}\ntraining: {{epochs: 1}}\n"
 STUDIES = {
+    "small": f"{SMALL}methods:\n  baseline: {{}}\n  mixup: {{mixup: {{}}}}\n",
+    "newer": f"{SMALL}methods:\n  baseline: {{}}\n  tuned: {{cutout: {{size: [4, 8]}}}}\n"
+    + "".join(f"  {part}: {{{part}: {{}}}}\n" for part in NEWER),
     "parts": f"{COMMON}{DIGITS}methods:\n  baseline: {{}}\n{HIDDEN}"
     "  several: {stda: {p: 0.9}, mine.py: {}, cutmix: {}}\n  stopped: {cutout: {size: 4}}\n",
     "stem": COMMON.replace("width: 4}", "name: timm/test_resnet}", 1)
@@ -67,7 +73,7 @@ def write_studies(folder):
 @pytest.fixture(scope="module")
 def as_released(tmp_path_factory):
     """The environment in which a command runs the release's code."""
-    return {"PYTHONPATH": str(source_of(RELEASE, tmp_path_factory.mktemp("release")))}
+    return {"PYTHONPATH": str(source_of(COMMITS["0.2.0"], tmp_path_factory.mktemp("release")))}
 
 
 @pytest.fixture(scope="module")
@@ -97,21 +103,41 @@ def test_what_is_carried_over_is_what_todays_code_makes(
 ):
     # Kept features may round differently, by as little as test_kept_content.py allows.
     monkeypatch.setattr("stylebench.style.kept_content.cache_bytes", lambda device: 0)
-
-    def made(plan):
-        make_steps(plan, [step for run in plan.runs for step in run.steps.values()])
-        return [tensors for run in plan.runs for tensors in results_of(plan, run)]
-
-    before, plan = finished(folder), planned(f"{study}.yaml")
-    assert to_train(plan) == ({"stopped"} if study == "parts" else set())
-    stopped = [run for run in plan.runs if run.method == "stopped"]
-    assert all(list(folder_of(run.train).glob("checkpoint-*")) for run in stopped)
-    carried = made(plan)
-    assert len(finished(folder).items() - before.items()) == sum(len(r.steps) for r in stopped)
+    plan = planned(f"{study}.yaml")
+    rerun, stopped = corrected(plan, VERSIONS), [r for r in plan.runs if r.method == "stopped"]
+    due = {step.id for step in steps_of(plan) if not is_finished(step)}
+    assert due - rerun == {step for run in stopped for step in run.steps.values()} - rerun
+    assert all(list(folder_of(s).glob("checkpoint-*")) for s in {r.train for r in stopped} - rerun)
     write_studies(fresh := tmp_path_factory.mktemp("fresh"))
-    with chdir(fresh):
-        for old, new in zip(carried, made(planned(f"{study}.yaml")), strict=True):
-            assert_same_weights(old, new)
+    assert changed_results(f"{study}.yaml", VERSIONS, fresh) == [], UNDECLARED
+
+
+def test_every_method_is_compared_with_a_release():
+    assert {*PARTS, *NEWER, "moex"} == BUILT_IN.keys()
+
+
+COMPARE = """
+from seeded_results import changed_results
+from stylebench.store.migration.v0_2 import VERSIONS
+print(*changed_results("small.yaml", VERSIONS, "fresh", ["train"]))
+"""
+
+
+def test_a_release_that_changes_a_result_must_raise_a_version(folder):
+    package = copy_project(folder) / "src/stylebench"
+    edit(package / "augment/methods/mixup.py", "weight, out", "0.5, out")
+    (package / "store/manifest.json").write_text(json.dumps(todays_manifest(package.parent)))
+    write_studies(folder / "fresh")
+    path = f"{package.parent}:{ROOT / 'tests'}"
+    said = python(folder, "-c", COMPARE, PYTHONPATH=path)
+    assert said.splitlines()[-1] == "train/digits-convnet-mixup-seed0"
+
+    correction = '\n    "stylebench.augment.methods.mixup": ["Mixup now mixes evenly"],'
+    edit(package / "store/versions.py", "CORRECTIONS = {", "CORRECTIONS = {" + correction)
+    assert python(folder, "-c", COMPARE, PYTHONPATH=path).splitlines()[-1] == ""
+    said = stylebench(folder, "plan", "small.yaml")
+    assert "1 of 2 runs done" in said
+    assert "train is due (changed: Mixup now mixes evenly): mixup" in said
 
 
 @pytest.mark.parametrize("study", STUDIES)
@@ -144,6 +170,13 @@ def test_runs_are_not_carried_over_to_code_that_the_user_has_edited(folder):
     said = " ".join(stylebench(folder, "plan", "parts.yaml").split())
     assert "5 of 7 runs done" in said
     assert "(changed: the code of stylebench.augment.methods.dsu): dsu" in said
+
+
+def test_a_store_of_the_development_version_that_made_the_committed_runs(here, tmp_path_factory):
+    write_studies(here)
+    code = source_of(COMMITS["0.3.0.dev0"], tmp_path_factory.mktemp("development"))
+    python(here, "-c", MAKE, "small", PYTHONPATH=str(code))
+    assert to_train(planned("small.yaml")) == set()
 
 
 def test_the_committed_run_files_count(here):

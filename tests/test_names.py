@@ -1,35 +1,39 @@
-"""A step's name covers all the code that computes its result, and nothing else."""
+"""A step's name covers the versions of released code, and the digests of all other code."""
 
-import ast
 import json
 import re
 import shutil
 from functools import partial
 
 import pytest
-from renew_names import NAMES, paper_steps, released_outlines, todays_modules
-from support import CONFIG, ROOT, TINY, edit, planned
+from renew_names import NAMES, paper_steps, todays_manifest
+from support import CONFIG, ROOT, TINY, copy_project, edit, planned, python
 
 from stylebench.spec.training import ModelSettings
-from stylebench.store import outlines, releases
-from stylebench.store.code import SOURCE_ROOT, Code, module_of
+from stylebench.store.code import MANIFEST, SOURCE_ROOT, Code
+from stylebench.store.python_files import PythonFile
+from stylebench.store.versions import CORRECTIONS, raised_versions
 
 pytestmark = pytest.mark.usefixtures("here")
 
 STYLE = {"stylemix", "stylecutmix", "stylecutmix_auto", "stda"}
 ALL = STYLE | {"mixstyle", "dsu", "efdmix", "baseline", "mixup", "cutout", "cutmix"}
-RENEW = (
-    "If the change of results is meant, run `make names`; docs/development.md says what follows."
-)
+RENEW = "Run `make names`; docs/development.md says what it does."
 
 
 def test_the_paper_studys_steps_have_their_committed_names():
     assert paper_steps() == NAMES.read_text().split(), RENEW
 
 
-def test_the_upgrade_knows_todays_code():
-    assert todays_modules() == json.loads(releases.TABLE.read_bytes())["today"], RENEW
-    assert released_outlines() == json.loads(outlines.OUTLINES.read_bytes()), RENEW
+def test_the_manifest_is_of_todays_code():
+    assert todays_manifest() == json.loads(MANIFEST.read_bytes()), RENEW
+
+
+def test_the_changelog_names_every_raised_version():
+    changelog = (ROOT / "CHANGELOG.md").read_text("utf-8")
+    for module, version in raised_versions().items():
+        assert module in todays_manifest()
+        assert f"`{module}` is at version {version}" in " ".join(changelog.split())
 
 
 @pytest.fixture
@@ -44,38 +48,18 @@ def source(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
-        ("core/storage.py", "is not finite", "holds a NaN"),
-        ("core/storage.py", "on_host", "on_host = None\n    on_host"),
-        ("train/loop.py", "Lower training.learning_rate", "Try a lower rate"),
-        (
-            "train/loop.py",
-            '        log.info("epoch',
-            '        log.debug(len(scores))\n        log.info("Epoch',
-        ),
-        ("train/loop.py", "def build_optimiser(task: nn.Module", "def build_optimiser(task: Task"),
-        ("train/loop.py", "def build_optimiser", "def unused(): return 1\ndef build_optimiser"),
-        ("style/stylizer.py", "are not finite", "overflowed"),
-        ("core/captured.py", "it waits for the GPU", "it blocks the host"),
+        ("train/loop.py", '"""', '# A comment.\n"""Reworded. '),
+        ("train/loop.py", "def build_optimiser(", "def build_optimiser(\n    "),
         ("sources/catalogue.py", "IMAGE_SETS = {", 'IMAGE_SETS = {"svhn": None,'),
         ("data/cifar100.py", 'convert("RGB")', 'convert("L")'),
-        ("data/packed.py", "VIEW_CROP = 256, 224", "VIEW_CROP = 232, 224"),
         ("models/resnet.py", "(3, 4, 6, 3)", "(3, 4, 23, 3)"),
         ("augment/methods/puzzlemix.py", "(2, 4, 8, 16)", "(2, 4)"),
-        ("augment/methods/stda.py", '"stylizer_passes": 2', '"stylizer_passes": 3'),
-        ("steps/clean.py", "in (1, 5)", "in (1, 3)"),
+        ("report/stats.py", "import ", "import os\nimport "),
     ],
 )
-def test_what_computes_no_result_of_the_demos_renames_none_of_its_steps(source, file, old, new):
+def test_comments_and_code_that_the_demo_does_not_run_rename_nothing(source, file, old, new):
     package, before = source
     edit(package / file, old, new)
-    assert planned().steps.keys() == before.steps.keys()
-
-
-def test_a_module_that_moves_renames_nothing(source):
-    package, before = source
-    (package / "train/schedule.py").rename(package / "core/rates.py")
-    for file in ("train/loop.py", "train/batches.py"):
-        edit(package / file, "stylebench.train.schedule", "stylebench.core.rates")
     assert planned().steps.keys() == before.steps.keys()
 
 
@@ -84,7 +68,6 @@ def test_a_module_that_moves_renames_nothing(source):
     [
         ("augment/methods/mixup.py", "rng.beta(alpha, alpha)", "rng.beta(alpha, 1)", {"mixup"}),
         ("augment/methods/stylecutmix.py", "r * area", "area", {"stylecutmix", "stylecutmix_auto"}),
-        ("augment/methods/stylecutmix.py", "is None else", "is not None else", {"stylecutmix"}),
         ("augment/methods/stda.py", '== "same_class"', '== "any_class"', {"stda"}),
         ("style/bank.py", "size=count", "size=count + 0", {"stda"}),
         ("style/adain.py", "1e-5", "1e-6", STYLE | {"mixstyle", "dsu"}),
@@ -93,6 +76,16 @@ def test_a_module_that_moves_renames_nothing(source):
         ("train/loop.py", 'log.info("epoch', 'log.info(self.task.zero_grad(), "epoch', ALL),
         ("core/crop_flip.py", "functional import pad", "modules import pad", ALL),
         ("core/pixels.py", "def to_float", "torch.manual_seed(1)\ndef to_float", ALL),
+        ("core/storage.py", "on_host", "on_host = None\n    on_host", ALL),
+        ("core/checkpoints.py", "class Checkpoints", "STEP = 0\nclass Checkpoints", ALL),
+        ("core/captured.py", "called a synchronizing", "called a blocking", ALL),
+        ("runner/execute.py", "set_num_threads(threads)", "set_default_dtype(torch.half)", ALL),
+        (
+            "augment/methods/__init__.py",
+            '"""',
+            'import torch; torch.manual_seed(1)\n"""',
+            ALL - {"baseline"},
+        ),
         ("models/convnet.py", "4 * width", "8 * width", ALL),
         ("data/digits.py", "0.95", "0.9", ALL),
     ],
@@ -101,6 +94,39 @@ def test_what_computes_a_result_retrains_the_runs_that_use_it(source, file, old,
     package, before = source
     edit(package / file, old, new)
     assert {run.method for run in planned().runs if run.train not in before.steps} == methods
+
+
+def test_a_raised_version_retrains_the_runs_that_import_the_module(monkeypatch):
+    before = planned()
+    monkeypatch.setitem(CORRECTIONS, "stylebench.augment.methods.stylecutmix", ["It was wrong"])
+    renamed = {run.method for run in planned().runs if run.train not in before.steps}
+    assert renamed == {"stylecutmix", "stylecutmix_auto"}
+
+
+PRINT_NAMES = """
+from stylebench.plan.graph import plan_study
+from stylebench.spec.load import load_study
+for overrides in [{}, {"training": {"clip": 1}}, {"methods": {"mixup": {"mixup": {"clip": 1}}}}]:
+    print(*plan_study(load_study(["config/demo.yaml"], overrides)).steps)
+"""
+
+
+def test_a_release_with_options_that_are_off_renames_nothing(here):
+    before, package = list(planned().steps), copy_project(here) / "src/stylebench"
+    option = "    clip: NonNegative = added_later(0)\n"
+    edit(package / "spec/training.py", "    flip: bool", f"{option}    flip: bool")
+    edit(package / "train/loop.py", "def build_optimiser(", "CLIPS = True\ndef build_optimiser(")
+    edit(package / "augment/methods/mixup.py", "def transform(", "OFF = 0\ndef transform(")
+    edit(package / "augment/methods/mixup.py", "= 1.0) -> Batch", "= 1.0, clip=OFF) -> Batch")
+    (package / "store/manifest.json").write_text(json.dumps(todays_manifest(package.parent)))
+    off, of_training, of_mixup = map(str.split, python(here, "-c", PRINT_NAMES).splitlines())
+    assert off == before
+    assert not {step for step in of_training if step.startswith("train/")} & set(before)
+    assert {step.split("-")[2] for step in set(of_mixup) - set(before)} == {"mixup"}
+
+
+def test_declaring_an_evaluation_renames_no_reading_of_images():
+    assert "stylebench.spec.evaluations" not in Code(["stylebench.steps.folder:run"]).modules
 
 
 def test_a_step_gets_its_networks_resolved_size(monkeypatch):
@@ -113,68 +139,33 @@ def test_a_step_gets_its_networks_resolved_size(monkeypatch):
     assert not trainings() & before
 
 
-def test_steps_leave_the_logic_of_settings_to_the_plan():
-    """That code is not hashed. The two exceptions give back what the plan has resolved."""
-    logic = {
-        node.name
-        for file in SOURCE_ROOT.glob("stylebench/spec/*.py")
-        for kind in ast.parse(file.read_bytes()).body
-        for node in getattr(kind, "body", ())
-        if isinstance(node, ast.FunctionDef)
-    }
-    entries = [f"stylebench.steps.{f.stem}" for f in SOURCE_ROOT.glob("stylebench/steps/[a-z]*.py")]
-    entries += [f"stylebench.models.{f.stem}" for f in SOURCE_ROOT.glob("stylebench/models/[a-z]*")]
-    used = {
-        use.partition(".")[2]
-        for name, definition in Code(entries).reached
-        for use in module_of(name).summary(definition)[1]
-        if re.match(r"(settings|network|phase)\.", use)
-    }
-    assert used & logic == {"size", "module", "resolved"}
-
-
-def test_a_users_messages_and_printing_rename_nothing(here):
-    text = (
-        'def transform(b, rng):\n    if b is None: raise ValueError("No")\n    return b, "a word"'
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("a photo of a dog", "a sketch of a cat"),
+        ("{name}", "{seed}"),
+        ("{name}", "{name!r}"),
+        ("min=-10", "min=-10.0"),
+        ("size: int", "size: float"),
+        ("print(b)", "print(b.add_(1))"),
+    ],
+)
+def test_any_edit_of_a_users_code_renames(here, old, new):
+    (file := here / "m.py").write_text(
+        "def transform(b, rng, size: int):\n    log.clamp_(min=-10)\n    print(b)\n"
+        '    return embed("a photo of a dog"), stream(0, f"noise of {name}")'
     )
-    (file := here / "m.py").write_text(text)
-
-    def name():
-        return planned(TINY, methods={"mine": {"m.py": {}}}).runs[-1].train
-
-    before = name()
-    edit(file, '"No")', '"None")\n    print(len(b), b[0].mean().item())')
-    assert name() == before
-    for old, new in (("len(b)", "rng.random()"), ("a word", "no word")):
-        edit(file, old, new)
-        assert before != (before := name())
-
-
-def test_a_tensor_called_log_is_no_logger(here):
-    (file := here / "m.py").write_text("def transform(b, rng):\n    log.clamp_(min=-10)")
     before = Code([str(file)]).digest
-    edit(file, "-10", "-5")
+    edit(file, old, new)
     assert Code([str(file)]).digest != before
 
 
-@pytest.mark.parametrize(
-    ("text", "is_message"),
-    [
-        ("random start", False),
-        ("aquarium fish", False),
-        ("n c h w -> n (h w) c", False),
-        ("https://example.org/weights.pth", False),
-        ("the decoder's loss", True),
-        ("Nothing is left", True),
-    ],
-)
-def test_only_a_message_may_be_reworded(tmp_path, text, is_message):
-    def named(words):
-        (folder := tmp_path / str(len(words)) / "stylebench").mkdir(parents=True)
-        (folder / "part.py").write_text(f"def run(): return use({words!r})")
-        return Code(["stylebench.part:run"], folder.parent).digest
-
-    assert (named(text) == named(f"{text}s")) == is_message
+def test_a_files_digest_does_not_depend_on_pythons_version_or_on_line_endings(here):
+    """Python 3.11, 3.12 and 3.13 each give this digest."""
+    text = 'class A:\n    def f(self, x):\n        return f"{x[\'a\']:>{x}} \\u0394{x!r}", u"b", None\n'
+    for ending in ("\n", "\r\n"):
+        (here / "m.py").write_text(text, newline=ending)
+        assert PythonFile.read(here / "m.py").digest == "768f711a04e3"
 
 
 @pytest.mark.parametrize(

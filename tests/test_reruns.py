@@ -265,7 +265,8 @@ def test_keeping_a_run_of_stylebench_train_after_a_module_moved_and_changed(proj
         edit(package / f"train/{module}.py", "train.schedule", "train.rates")
     change_code(project, "train/rates.py")
     said = stylebench(project, "keep", FILE, "--reason", "Moved")
-    assert said == "Kept 1 train step(s).\nTheir code differs in: stylebench.train.rates.\n"
+    modules = ", ".join(f"stylebench.train.{name}" for name in ("batches", "loop", "rates"))
+    assert said == f"Kept 1 train step(s).\nTheir code differs in: {modules}.\n"
     stylebench(project, "train", FILE, "mixup")
     assert finished(project) == before
 

@@ -1,8 +1,7 @@
-"""A study folder that commit 16a82af really makes, opened by today's code."""
+"""A study folder that version 0.1.0 really makes, opened by today's code."""
 
 import shutil
 import signal
-from contextlib import chdir
 
 import numpy as np
 import pytest
@@ -10,12 +9,11 @@ import support
 import torch
 from PIL import Image
 from renew_names import source_of
+from seeded_results import UNDECLARED, changed_results, corrected, steps_of
 from support import (
-    assert_same_weights,
     copy_project,
     edit,
     finished,
-    make_steps,
     python,
     snakemake,
     stylebench,
@@ -23,20 +21,18 @@ from support import (
 )
 
 from stylebench.cli.study_arguments import started_plans
-from stylebench.core import storage
 from stylebench.nn import load_classifier, load_predictions
 from stylebench.plan.graph import plan_study
 from stylebench.plan.upgrade import Resolver
 from stylebench.report.captions import kept_reasons
 from stylebench.spec.load import load_study
 from stylebench.spec.parts import BUILT_IN
-from stylebench.store import outlines
 from stylebench.store.failures import FAILED, died_of
 from stylebench.store.history import History
 from stylebench.store.layout import LOG, folder_of
 from stylebench.store.record import is_finished
-from stylebench.store.releases import RELEASE
 
+COMMITS = {"0.1.0": "16a82af", "0.2.0": "5de2693", "0.3.0.dev0": "120c998"}
 COMMON = """\
 seeds: [0]
 model: {width: 4}
@@ -134,7 +130,7 @@ def write_inputs(folder):
 def released(tmp_path_factory):
     code, folder = tmp_path_factory.mktemp("release"), tmp_path_factory.mktemp("released")
     write_inputs(folder)
-    python(folder, "-c", MAKE, *STUDIES, PYTHONPATH=str(source_of(RELEASE, code)))
+    python(folder, "-c", MAKE, *STUDIES, PYTHONPATH=str(source_of(COMMITS["0.1.0"], code)))
     return folder
 
 
@@ -159,12 +155,6 @@ def to_train(plan):
     return {run.method for run in plan.runs if not is_finished(plan.steps[run.train])}
 
 
-def results_of(plan, run):
-    steps = plan.lineage(run.steps.values())
-    files = (f for step in steps for f in sorted(folder_of(step.id).glob("*.safetensors")))
-    return [storage.load(file).tensors for file in files]
-
-
 def test_every_part_of_the_release_is_tried(released):
     assert len(finished(released, "train")) == len(PARTS) + 3 + 6 + 3
     assert set(PARTS) <= set(BUILT_IN)
@@ -177,25 +167,17 @@ def test_what_is_carried_over_is_what_todays_code_makes(
     # Kept features may round differently, by as little as test_kept_content.py allows.
     monkeypatch.setattr("stylebench.style.kept_content.cache_bytes", lambda device: 0)
     before, plan = finished(folder, "train"), planned(f"{study}.yaml")
-    assert to_train(plan) == ({*CORRECTED, "stopped"} if study == "methods" else set())
-    wanted = {"train": None} if study in ("clean", "imagenet") else plan.runs[0].steps
-
-    def made(plan):
-        runs = [run for run in plan.runs if run.method not in CORRECTED]
-        for run in runs:
-            run.steps = {name: step for name, step in run.steps.items() if name in wanted}
-        make_steps(plan, [step for run in runs for step in run.steps.values()])
-        return [tensors for run in runs for tensors in results_of(plan, run)]
-
-    resumed = [run.train for run in plan.runs if run.method == "stopped"]
+    rerun = corrected(plan, {})
+    resumed = {run.train for run in plan.runs if run.method == "stopped"} - rerun
+    trainings = [step for step in steps_of(plan) if step.kind == "train"]
+    assert {step.id for step in trainings if not is_finished(step)} - rerun == resumed
     assert all(list(folder_of(step).glob("checkpoint-*")) for step in resumed)
-    carried = made(plan)
+    wanted = ["train"] if study in ("clean", "imagenet") else plan.runs[0].steps
+    overrides = {"model": {"pretrained": False}} if study == "timm" else {}
+    write_inputs(fresh := tmp_path_factory.mktemp("fresh"))
+    assert changed_results(f"{study}.yaml", {}, fresh, wanted, **overrides) == [], UNDECLARED
     assert before.items() <= finished(folder, "train").items()
     assert len(finished(folder, "train")) == len(before) + len(resumed)
-    write_inputs(fresh := tmp_path_factory.mktemp("fresh"))
-    with chdir(fresh):
-        for old, new in zip(carried, made(planned(f"{study}.yaml")), strict=True):
-            assert_same_weights(old, new)
 
 
 def test_a_released_runs_network_and_predictions_load(folder):
@@ -247,7 +229,7 @@ def test_the_workflow_trains_nothing_and_stamps_no_caption(folder):
 def test_what_the_next_release_carried_over_or_was_told_to_keep_still_stands(
     folder, tmp_path_factory
 ):
-    code = source_of(outlines.RELEASE, tmp_path_factory.mktemp("next"))
+    code = source_of(COMMITS["0.2.0"], tmp_path_factory.mktemp("next"))
     stylebench(folder, "keep", "methods.yaml", "--reason", "Alike", PYTHONPATH=str(code))
     plan = planned("methods.yaml")
     assert to_train(plan) == {"stopped"}

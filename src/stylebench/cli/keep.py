@@ -7,7 +7,8 @@ from stylebench.cli.study_arguments import add_study, study_from
 from stylebench.errors import StylebenchError
 from stylebench.plan.graph import plan_study
 from stylebench.plan.upgrade import Resolver
-from stylebench.store.history import changed_modules, steps_before_the_change
+from stylebench.store.history import steps_before_the_change
+from stylebench.store.step import Step
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,8 +21,9 @@ def run(arguments: Namespace) -> None:
         raise StylebenchError("--reason is empty. Say why the change is harmless.")
     plan = plan_study(study_from(arguments))
     before = steps_before_the_change(plan.starts, plan.reported, plan.steps.values())
-    names = {name for step in before for name in (step.id, step.code)}
-    resolver = Resolver(lambda record: record.step.id in names or record.step.code in names)
+    # Steps of other seeds and settings count too, if the very same code made them.
+    ids, codes = {step.id for step in before}, set(map(_code_of, before))
+    resolver = Resolver(lambda record: record.step.id in ids or _code_of(record.step) in codes)
     plan_study(plan.study, resolver)
     resolver.save(reason)
     if resolver.kept_files:
@@ -30,7 +32,12 @@ def run(arguments: Namespace) -> None:
         print("No step of this store is due for a change of code alone.")
         return
     kinds = Counter(step.kind for step, _ in resolver.kept.values())
-    examples = {(step.code, old.step.code): (step, old) for step, old in resolver.kept.values()}
-    modules = {name for pair in examples.values() for name in changed_modules(*pair)}
+    examples = {(_code_of(new), old.step.code): (new, old) for new, old in resolver.kept.values()}
+    modules = {name for pair in examples.values() for name in resolver.history.code_changes(*pair)}
     print(f"Kept {', '.join(f'{count} {kind}' for kind, count in kinds.items())} step(s).")
     print(f"Their code differs in: {', '.join(sorted(modules))}.")
+
+
+def _code_of(step: Step) -> tuple[str, ...]:
+    """Released code has one digest for all steps, so the entry points belong to it."""
+    return step.code, *step.modules

@@ -11,17 +11,13 @@ from pydantic_core import to_jsonable_python
 
 from stylebench.errors import Missing
 from stylebench.plan.cost import BASE_MEMORY_GB, data_gb
-from stylebench.plan.inputs import (
-    Source,
-    caltech256_split,
-    find_source,
-    survey_fingerprint,
-)
+from stylebench.plan.inputs import Source, caltech256_split, find_source
 from stylebench.sources.catalogue import EXTENTS, IMAGE_SETS
 from stylebench.sources.listing import printable
-from stylebench.spec.data import DOMAIN_KEYS, OWN, OWN_KEYS, DataSettings
+from stylebench.spec.data import OWN, OWN_KEYS, DataSettings
 from stylebench.spec.study import Study
 from stylebench.store.code import Code
+from stylebench.store.content import survey_fingerprint
 from stylebench.store.step import Request, Step, step_id
 
 PACKING_CPUS = 16
@@ -122,7 +118,6 @@ class Builder:
             source = survey_fingerprint(settings.survey())
         elif not (source := self._assumed.get(OWN, "")):
             raise Missing(f"there is no folder {printable(str(folder))}.")
-        unnamed = {"folder", "listed", *(key for key in DOMAIN_KEYS if not getattr(settings, key))}
         return self.add(
             "folder",
             OWN,
@@ -132,7 +127,7 @@ class Builder:
             request=request,
             disk_gb=data_gb(settings),
             source=source,
-            data=settings.model_dump(exclude=unnamed) | {"stream": settings.streamed},
+            data=settings.model_dump(exclude={"folder", "listed"}) | {"stream": settings.streamed},
         )
 
     def images(self, name: str) -> str:

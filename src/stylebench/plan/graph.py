@@ -20,8 +20,9 @@ from stylebench.spec.data import OWN
 from stylebench.spec.declarations import DRAWINGS, FigureSettings
 from stylebench.spec.study import Study
 from stylebench.spec.style import BankSettings
-from stylebench.store.code import SOURCE_ROOT, text_digest
+from stylebench.store.code import SOURCE_ROOT
 from stylebench.store.fingerprints import digest, file_digest
+from stylebench.store.python_files import PythonFile
 from stylebench.store.repair import repair
 from stylebench.store.step import IMPORTED
 
@@ -120,8 +121,8 @@ def _wanted_steps(plan: Plan) -> list[str] | None:
 @cache
 def _report_code() -> str:
     files = sorted(f for name in REPORT_CODE for f in SOURCE_ROOT.glob(f"stylebench/{name}"))
-    read = {".py": text_digest, ".html": file_digest, ".css": file_digest}
-    return digest([read[file.suffix](file) for file in files if file.suffix in read])
+    code = [PythonFile.read(file).digest for file in files if file.suffix == ".py"]
+    return digest([code, [file_digest(file) for file in files if file.suffix in (".html", ".css")]])
 
 
 def _wanted_evaluations(study: Study, shown: dict[str, str]) -> dict[tuple[str, str], set[str]]:

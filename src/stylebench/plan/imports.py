@@ -38,7 +38,7 @@ from stylebench.store.layout import (
     folder_of,
     result_of,
 )
-from stylebench.store.outlines import Release
+from stylebench.store.migration.v0_2 import Release
 from stylebench.store.record import Record, has_record
 from stylebench.store.run_files import SUFFIX, Header, MadeStep, RunFile
 from stylebench.store.step import IMPORTED, Step, by_key
@@ -103,8 +103,10 @@ def _by_key(made: MadeStep) -> dict[str, Any]:
 class Match:
     """A file held against the run that the study would make from the same image sets."""
 
-    def __init__(self, found: Found, run: Run, steps: Mapping[str, Step], release: Release) -> None:
-        self.found, self.run, self.steps, self.release = found, run, steps, release
+    def __init__(
+        self, found: Found, run: Run, steps: Mapping[str, Step], releases: list[Release]
+    ) -> None:
+        self.found, self.run, self.steps, self.releases = found, run, steps, releases
         self.made: dict[str, MadeStep] = {}  # by the id of the planned step
         self.settings: list[str] = []
         self.has_other_code = False
@@ -132,8 +134,8 @@ class Match:
             self._compare(self.steps[step.inputs[role]], self.found.header.steps[made.inputs[role]])
 
     def _is_alike(self, code: str, today: str, entries: list[str]) -> bool:
-        """Whether the digest `code` is today's for those `entries`, or the last release's."""
-        return code == today or code == self.release.code_of(entries) != ""
+        """Whether the digest `code` is today's for those `entries`, or stands for the same code."""
+        return code == today or any(code == old.code_of(entries) != "" for old in self.releases)
 
     def why_not(
         self, declared: Mapping[str, Evaluation], epochs: list[str], splits: list[str]
@@ -157,15 +159,14 @@ class Match:
         """Its name in the declarations of `stylebench keep`."""
         return self._key_for({step_id: self.steps[step_id].code for step_id in self.made})
 
-    @property
-    def released_key(self) -> str:
-        """Its name in the last release's declarations."""
+    def key_in(self, release: Release) -> str:
+        """Its name in that release's declarations."""
         ids: dict[str, str] = {}
         codes = {}
         for step in (step for step in self.steps.values() if step.id in self.made):
             inputs = {role: ids[source] for role, source in step.inputs.items()}
-            ids[step.id] = self.release.id_of(step.model_copy(update={"inputs": inputs}))
-            codes[ids[step.id]] = self.release.code_of(step.modules)
+            ids[step.id] = release.id_of(step.model_copy(update={"inputs": inputs}))
+            codes[ids[step.id]] = release.code_of(step.modules)
         return self._key_for(codes)
 
     def _key_for(self, codes: dict[str, str]) -> str:
@@ -232,7 +233,7 @@ class Importer:
         for found in self._files.get((run.experiment, run.method, run.seed), ()):
             chain = RunChain(builder.assuming(found.sources), run.experiment)
             planned = chain.run(run.method, run.seed, run.steps)
-            match = Match(found, planned, chain.builder.steps, self.resolver.release)
+            match = Match(found, planned, chain.builder.steps, self.resolver.history.releases)
             splits = chain.experiment.data.test_splits(self.study.data_dir)
             why = match.why_not(chain.evaluations, chain.epochs, splits)
             why = why or self._other_images(match)
@@ -246,8 +247,8 @@ class Importer:
         return chosen
 
     def _is_kept(self, match: Match) -> bool:
-        declared = self.resolver.targets.keys() & {match.key, match.released_key}
-        return bool(declared or self.resolver.is_harmless)
+        keys = {match.key, *map(match.key_in, match.releases)}
+        return bool(self.resolver.targets.keys() & keys or self.resolver.is_harmless)
 
     def _other_images(self, match: Match) -> str:
         """Runs are compared image by image, so an experiment's must have one order of labels."""

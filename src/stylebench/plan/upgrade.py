@@ -11,9 +11,8 @@ from stylebench.store.aliases import Aliases, Declaration
 from stylebench.store.failures import has_failed
 from stylebench.store.history import History
 from stylebench.store.layout import COPIES, PATHS, folder_of, result_of
-from stylebench.store.outlines import Release
+from stylebench.store.migration import v0_1
 from stylebench.store.record import Record, has_record
-from stylebench.store.releases import correction_of, is_of_the_release
 from stylebench.store.step import Step
 
 
@@ -26,7 +25,7 @@ class Resolver:
 
     def __init__(self, is_harmless: Callable[[Record], bool] | None = None) -> None:
         self.is_harmless, self.aliases, self.history = is_harmless, Aliases.load(), History()
-        self.targets, self.release = self.aliases.targets, Release()
+        self.targets = self.aliases.targets
         self.upgraded: dict[str, str] = {}
         self.kept: dict[str, tuple[Step, Record]] = {}
         self.kept_files: dict[str, str] = {}
@@ -42,24 +41,23 @@ class Resolver:
         return self._renamed(step) or self._of_the_same_settings(step)
 
     def _renamed(self, step: Step) -> str:
-        """Returns the id under which the last release kept `step`, or "" if it did not."""
+        """Returns the id under which 0.2.0 kept `step`, or "" if it did not."""
         if not self.history.has_begun(step.kind) or has_record(step.id):
             return ""
-        earlier = self.release.id_of(step)
-        earlier = self.targets.get(earlier, earlier)
-        if earlier == step.id or not Record.latest(earlier):
-            return ""
-        if Record.latest(step.id) and not has_record(earlier):
-            return ""  # it has already begun under its new name
-        self.upgraded[step.id] = earlier
-        return earlier
+        ids = (release.id_of(step) for release in self.history.releases)
+        for earlier in (self.targets.get(step_id, step_id) for step_id in ids):
+            # A step that has begun under its new name goes on, unless the earlier one is finished.
+            if Record.latest(earlier) and (has_record(earlier) or not Record.latest(step.id)):
+                self.upgraded[step.id] = earlier
+                return earlier
+        return ""
 
     def _of_the_same_settings(self, step: Step) -> str:
         for record in self.history.with_the_settings_of(step):
             if Record.latest(step.id) and not has_record(record.step.id):
                 continue  # the step has already begun under its new name
-            is_released = is_of_the_release(record, step, self.aliases.targets)
-            if is_released and not correction_of(step) and self._has_the_files(record, step):
+            is_released = v0_1.has_made(record, step, self.aliases.targets)
+            if is_released and v0_1.is_current(step) and self._has_the_files(record, step):
                 self.upgraded[step.id] = record.step.id
                 return record.step.id
             is_alike = record.step.settings.get("source") == step.settings.get("source")
@@ -74,8 +72,8 @@ class Resolver:
         return step.id
 
     def _has_the_files(self, record: Record, step: Step) -> bool:
-        """Whether the release made `record` from today's files, and read them as we do."""
-        if step.kind == "packed":  # the release's fingerprint of ImageNet missed its content
+        """Whether 0.1.0 made `record` from today's files, and read them as we do."""
+        if step.kind == "packed":  # its fingerprint of ImageNet missed its content
             return last_change(step.source_paths["source"]) < record.started.timestamp()
         if step.kind != "folder":
             return record.step.settings.get("source") == step.settings.get("source")

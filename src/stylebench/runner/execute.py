@@ -67,7 +67,8 @@ def execute_step(
         processes=group.size,
         libraries={name: version(name) for name in LIBRARIES},
         commit=_commit(),
-        modules=code.modules,
+        versions=code.versions,
+        modules=code.unreleased,
         input_checksums={r: checksum_of(step.inputs[r]) for r in CHECKSUMMED if r in step.inputs},
     )
     if group.is_main:

@@ -6,7 +6,8 @@ from importlib import import_module
 from pathlib import Path
 
 from stylebench.errors import StylebenchError
-from stylebench.store.code import SOURCE_ROOT, user_files
+from stylebench.store.code import SOURCE_ROOT
+from stylebench.store.python_files import user_files
 
 LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 

@@ -26,6 +26,14 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+def added_later(off: Any) -> Any:
+    """Declares an option that is `off` by default, and while it is off is no part of a step's name.
+
+    So adding the option renames no run. `off` must mean what the code did before, and never change.
+    """
+    return Field(default=off, exclude_if=lambda value: value == off)
+
+
 def _typed_number(value: Any) -> Any:
     """Read `8/255` and `1e-3`, which YAML leaves as text, and refuse its `yes` and `no`."""
     if isinstance(value, bool):

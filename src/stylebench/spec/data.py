@@ -12,7 +12,17 @@ from stylebench.sources.data_dir import test_splits
 from stylebench.sources.domains import TARGET_MEAN
 from stylebench.sources.listing import SPLITS, Survey, in_order, printable
 from stylebench.sources.survey import survey
-from stylebench.spec.base import Count, Number, Settings, Share, Side, UserPath, Whole, expanded
+from stylebench.spec.base import (
+    Count,
+    Number,
+    Settings,
+    Share,
+    Side,
+    UserPath,
+    Whole,
+    added_later,
+    expanded,
+)
 
 # Unlabelled images, which lend their styles or train the decoder.
 PICTURE_SETS = ("paintings", "photos", *(name for name in IMAGE_SETS if name not in EXTENTS))
@@ -26,8 +36,7 @@ class FolderIsAway(ValueError):
 
 OWN = "folder"
 OWN_KEYS: tuple[str, ...] = ("folder", "size", "label", "test_share", "split_seed", "stream")
-DOMAIN_KEYS = ("sources", "targets")
-OWN_KEYS += ("splits", "fit", "range", "copies", *DOMAIN_KEYS)
+OWN_KEYS += ("splits", "fit", "range", "copies", "sources", "targets")
 TEST_SHARE = 0.2
 MOST_BYTES_IN_MEMORY = 2e9
 # Classes count as unequal where a split's largest is this many times its smallest.
@@ -48,8 +57,8 @@ class Layout(Settings):
 
     label: str | None = None
     splits: dict[str, str] | None = None
-    sources: Domains = ()
-    targets: Domains = ()
+    sources: Domains = added_later(())
+    targets: Domains = added_later(())
 
     def survey_of(self, folder: Path) -> Survey:
         return survey(folder, self.label, self.splits, self.sources, self.targets)

@@ -24,7 +24,7 @@ class Method(Settings):
         ):
             return given
         given, parts = dict(given or {}), dict[str, Part]()
-        if info.context == SAVED:  # a plan that commit 16a82af saved lists the files apart
+        if info.context == SAVED:  # a plan that 0.1.0 saved lists the files apart
             files = given.pop("plugins", {})
             for name, saved in files.items():
                 parts[name] = Part(name=name, **{k: saved[k] for k in saved if k != "uses_stages"})

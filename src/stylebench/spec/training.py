@@ -15,6 +15,7 @@ from stylebench.spec.base import (
     Share,
     UserPath,
     Whole,
+    added_later,
     expanded,
 )
 
@@ -162,8 +163,7 @@ class Phase(Settings):
 
 class TrainingSettings(Settings):
     epochs: Count
-    # While it is off, it is no part of a run's name.
-    balanced_sampling: bool = Field(default=False, exclude_if=lambda is_on: not is_on)
+    balanced_sampling: bool = added_later(False)
     batch_size: Count = 64
     drop_last: bool = False
     optimiser: Literal["sgd", "adam", "adamw"] = "sgd"
@@ -175,19 +175,18 @@ class TrainingSettings(Settings):
     nesterov: bool = True
     weight_decay: NonNegative = 5e-4
     decay_batch_norm: bool = True
-    label_smoothing: Annotated[Share, Field(lt=1)] = 0
-    weight_averaging: Annotated[Share, Field(lt=1)] = 0
+    label_smoothing: Annotated[Share, Field(lt=1)] = added_later(0)
+    weight_averaging: Annotated[Share, Field(lt=1)] = added_later(0)
     crop_padding: Whole = 4
-    least_area: Annotated[Share, Field(gt=0)] | None = None
+    least_area: Annotated[Share, Field(gt=0)] | None = added_later(None)
     flip: bool = True
     precision: Precision = "mixed"
     compile: Compile = "auto"
 
     @property
     def resolved(self) -> dict[str, Any]:
-        """All that a run is told. An option that is switched off is no part of its name."""
-        options = ("label_smoothing", "weight_averaging", "least_area")
-        return self.model_dump(exclude={"compile", *(k for k in options if not getattr(self, k))})
+        """All that a run is told."""
+        return self.model_dump(exclude={"compile"})
 
     @model_validator(mode="before")
     @classmethod

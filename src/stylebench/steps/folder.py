@@ -10,12 +10,12 @@ from stylebench.data.own import as_dataset, rewrite_squares, subset, write_squar
 from stylebench.data.raw import RawImages
 from stylebench.errors import StylebenchError
 from stylebench.files import write_text
-from stylebench.plan.inputs import survey_fingerprint
 from stylebench.sources.data_dir import PIXELS
 from stylebench.sources.reading import as_seen, as_square, each_source, read_all
 from stylebench.sources.selection import LEAST_KEPT_BY_A_CROP, select
 from stylebench.sources.survey import survey
 from stylebench.steps.job import Job, Stats
+from stylebench.store.content import survey_fingerprint
 from stylebench.store.layout import COPIES, PATHS, SKIPPED
 
 log = logging.getLogger(__name__)

@@ -3,25 +3,19 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from stylebench.errors import Damaged
 from stylebench.store.aliases import Aliases
-from stylebench.store.code import Code
+from stylebench.store.code import Code, code_digest
 from stylebench.store.failures import failure_in
 from stylebench.store.layout import LOG, folder_of
-from stylebench.store.outlines import Release, ReleasedCode
+from stylebench.store.migration import v0_1, v0_2
 from stylebench.store.record import Record, has_record, is_finished, stored_steps
-from stylebench.store.releases import (
-    CORRECTED_SETTINGS,
-    correction_of,
-    edited_modules,
-    is_of_the_release,
-    settings_today,
-    was_made_by_the_release,
-)
 from stylebench.store.step import Step, by_key, steps_in
+from stylebench.store.versions import corrections_since
 
 CODE, MOST_MODULES_NAMED = "the code of ", 5
 
@@ -37,29 +31,19 @@ def differences(one: Any, other: Any, key: str = "") -> list[str]:
     ]
 
 
-def changed_modules(step: Step, earlier: Record) -> list[str]:
-    """The modules in which `step` reaches other code than `earlier` did; not those that moved."""
-    is_released = was_made_by_the_release(earlier, step, Aliases.load().targets)
-    is_released |= earlier.step.code == ReleasedCode(step.modules).digest != step.code
-    if is_released and (edited := edited_modules(tuple(step.modules))):
-        return edited
-    now, before = Code(step.modules).modules, earlier.modules
-    changed = [name for name, code in now.items() if code not in before.values()]
-    return changed or differences(now, before)
-
-
 def steps_before_the_change(starts: Path, planned: Path, steps: Collection[Step]) -> list[Step]:
     """Returns the steps of a study's last start with other code; older ones may predate a fix.
 
-    The plan in `planned` is the last resort: `stylebench train` of commit 16a82af left only that.
+    The plan in `planned` is the last resort: `stylebench train` of 0.1.0 left only that.
     """
     lines = starts.read_text(errors="replace").split() if starts.is_file() else []
     for line in reversed([str(planned)] * planned.is_file() + lines):
         if not Path(line).is_file():
             raise Damaged(f"{starts} is damaged: it names {line}. Delete that line.")
-        before, codes = steps_in(Path(line)), {step.code for step in steps}
-        for old in (old for old in before if old.code not in codes):
-            if (old.kind, settings_today(old)) in ((s.kind, s.settings) for s in steps):
+        for old in (before := steps_in(Path(line))):
+            settings = v0_1.settings_today(old)
+            codes = {s.code for s in steps if s.kind == old.kind and s.settings == settings}
+            if codes and old.code not in codes:
                 return before
     return []
 
@@ -71,7 +55,7 @@ def _distance(changes: list[str]) -> tuple[int, int]:
 
 class History:
     def __init__(self) -> None:
-        self._release = Release()
+        self.releases = v0_2.releases()
 
     @cached_property
     def _records(self) -> dict[str, Record]:
@@ -89,7 +73,7 @@ class History:
 
     @cached_property
     def _settings(self) -> dict[str, dict[str, Any]]:
-        return {step: settings_today(record.step) for step, record in self._records.items()}
+        return {id_: v0_1.settings_today(record.step) for id_, record in self._records.items()}
 
     @cached_property
     def _kinds(self) -> set[str]:
@@ -124,17 +108,36 @@ class History:
             nearest = [*(change for change in nearest if change not in code), f"{CODE}many modules"]
         return f"changed: {', '.join(nearest)}" if nearest else "never run"
 
+    def code_changes(self, step: Step, earlier: Record) -> dict[str, list[str]]:
+        """For each module or file that `step` has in another state than `earlier`, what changed."""
+        code = Code(step.modules)
+        versions, files = earlier.versions, earlier.modules
+        if earlier.step.code != code_digest(versions, files):  # it was named by 0.2.0 or before
+            if v0_1.has_made(earlier, step, Aliases.load().targets):
+                versions, files = {}, code.user_files
+            elif earlier.step.code in (r.digest_of(step.modules) for r in self.releases):
+                versions, files = v0_2.VERSIONS, code.user_files
+            else:  # one of the user's files has changed, or that checkout was edited
+                return {name: [CODE + name] for name in code.unreleased or ["stylebench"]}
+        changes = {name: [CODE + name] for name in differences(code.unreleased, files)}
+        for name in code.modules:
+            if (before := versions.get(name, 1)) != code.versions.get(name, 1):
+                # Without a correction since, a later release made the earlier step.
+                changes[name] = corrections_since(name, before) or [CODE + name]
+        return changes
+
     def _changes(self, steps: Mapping[str, Step], step: Step, earlier: Record | None) -> list[str]:
         if earlier is None:
             return [step.kind]
         keys = differences(by_key(step.settings), by_key(self._settings[earlier.step.id]))
         changes = [f"the files of {step.label}" if key == "source" else key for key in keys]
-        if is_of_the_release(earlier, step, Aliases.load().targets):
-            changes = changes or ["the files of folder"] * (step.kind == "folder")
-            changes = [", ".join(filter(None, [c, CORRECTED_SETTINGS.get(c)])) for c in changes]
-            changes += filter(None, [correction_of(step)])
-        elif earlier.step.code not in (step.code, self._release.code_of(step.modules)):
-            changes += [CODE + module for module in changed_modules(step, earlier)]
+        if v0_1.has_made(earlier, step, Aliases.load().targets) and not Code(step.modules).edits:
+            if step.kind == "folder" and not changes:
+                changes = ["the files of folder"]
+            reasons = v0_1.CORRECTED_SETTINGS
+            changes = [f"{key}, {reasons[key]}" if key in reasons else key for key in changes]
+            changes += filter(None, [v0_1.correction_of(step)])
+        changes += chain.from_iterable(self.code_changes(step, earlier).values())
         for name in step.inputs.keys() & earlier.step.inputs:
             if (source := step.inputs[name]) != (before := earlier.step.inputs[name]):
                 changes += self._changes(steps, steps[source], self._records.get(before))

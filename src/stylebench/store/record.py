@@ -32,7 +32,9 @@ class Record(BaseModel, validate_by_name=True, serialize_by_alias=True):
     libraries: dict[str, str]
     commit: str
     fast_path: dict[str, str] = {}  # what was compiled and captured, or why it was not
-    modules: dict[str, str]  # each one's digest, to tell later which of them changed
+    # Its `Code`, to tell later what has changed. Up to 0.2.0, `modules` held every module's digest.
+    versions: dict[str, int] = {}
+    modules: dict[str, str]
     # Of the data and the stylizer that it read. One name may have been made twice, in two stores.
     input_checksums: dict[str, str] = {}
     kept: list[str] = []  # of an imported run: the reasons that were given to `stylebench keep`

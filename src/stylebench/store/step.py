@@ -32,7 +32,7 @@ class Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _with_seconds(cls, given: Any, info: ValidationInfo) -> Any:
-        """Adds a rough time to a request that commit 16a82af saved, which has none."""
+        """Adds a rough time to a request that 0.1.0 saved, which has none."""
         if info.context == SAVED and isinstance(given, dict) and "seconds" not in given:
             return given | {"seconds": float(given.get("gflop") or 0) / EAGER_GFLOP_A_SECOND}
         return given

@@ -58,7 +58,7 @@ def find_trained(results: Path, method: str, seed: int | None, experiment: str |
 
 
 def _saved_plans(store: Path, study: str) -> Iterator[Path]:
-    """Yields the plan of each start, the latest first. Commit 16a82af kept only the last two."""
+    """Yields the plan of each start, the latest first. Version 0.1.0 kept only the last two."""
     folder = store / "studies" / study
     starts = folder / "starts.txt"
     lines = starts.read_text(errors="replace").split() if starts.is_file() else []

@@ -1,11 +1,7 @@
-"""Matches the steps that commit 16a82af stored with those of today's code.
+"""Matches the steps that 0.1.0 stored with today's, whose settings have another form."""
 
-`releases.json` has the digests of that commit's modules, and of today's. tests/test_upgrade.py
-shows that the two make the same results.
-"""
-
+import ast
 import json
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,19 +9,12 @@ from typing import Any
 from stylebench.spec.methods import Method
 from stylebench.spec.parts import BUILT_IN, Part
 from stylebench.spec.training import ModelSettings
-from stylebench.store.code import Code, module_of, text_digest, user_files
+from stylebench.store.code import Code
 from stylebench.store.fingerprints import digest
+from stylebench.store.python_files import parse, user_files, without_docstrings
 from stylebench.store.record import Record
 from stylebench.store.step import Step, step_id
 
-RELEASE = "16a82af"
-TABLE = Path(__file__).with_name("releases.json")
-REDRAWN = "draws other random numbers, of the same distribution; `stylebench keep` keeps such runs"
-# Parts whose runs now come out differently.
-CORRECTED_PARTS = {
-    "randaugment": f"RandAugment now works on whole batches, and {REDRAWN}",
-    "augmix": f"AugMix now works on whole batches, and {REDRAWN}",
-}
 # Why a setting that a study did not change is now another.
 CORRECTED_SETTINGS = {
     "pretrained": "a weights tag now loads them; `pretrained: false` keeps the old runs",
@@ -43,47 +32,35 @@ CORRECTED_SETTINGS = {
 
 
 @cache
-def _table() -> dict[str, dict[str, str]]:
-    return dict(json.loads(TABLE.read_bytes()))
+def _module_digests() -> dict[str, str]:
+    return dict(json.loads(Path(__file__).with_name("0.1.0.json").read_bytes()))
 
 
-def whole_digests(modules: Iterable[str]) -> dict[str, str]:
-    """A digest of all that each of the package's `modules` computes."""
-    parsed = ((name, module_of(name)) for name in sorted(modules))
-    return {n: digest([m.essence(m.tree, []), sorted(m.imports)]) for n, m in parsed if m}
-
-
-@cache
-def edited_modules(entries: tuple[str, ...]) -> list[str]:
-    """Returns the modules that `entries` reach and that are no longer as they were shipped."""
-    digests = whole_digests(Code(entries).modules)
-    return [name for name, found in digests.items() if found != _table()["today"].get(name)]
-
-
-def is_of_the_release(record: Record, step: Step, kept: dict[str, str]) -> bool:
-    """Whether `record` is the release's, and the code of `step` has not been edited since."""
-    return was_made_by_the_release(record, step, kept) and not edited_modules(tuple(step.modules))
-
-
-def was_made_by_the_release(record: Record, step: Step, kept: dict[str, str]) -> bool:
-    """Whether the release made `record` with the user's present files, or it was `kept` so."""
+def has_made(record: Record, step: Step, kept: dict[str, str]) -> bool:
+    """Whether 0.1.0 made `record` with the present user files of `step`, or it was `kept` so."""
     if not record.step.modules[0].startswith("stylebench.jobs."):
         return False
     own: dict[str, str] = {}
     for file in user_files(step.modules):
-        own[file.name] = digest([text_digest(file), own.get(file.name)])
-    code = digest({name: (_table()[RELEASE] | own).get(name) for name in record.modules})
+        text = ast.unparse(without_docstrings(parse(file)))
+        own[file.name] = digest([digest(text), own.get(file.name)])
+    code = digest({name: (_module_digests() | own).get(name) for name in record.modules})
     old = record.step
     released_id = step_id(old.kind, old.label, old.settings, old.inputs, code)
     return code == old.code or kept.get(released_id) == old.id
 
 
+def is_current(step: Step) -> bool:
+    """Whether the code of `step` has been neither edited nor corrected since 0.1.0."""
+    code = Code(step.modules)
+    return not (code.edits or code.versions or correction_of(step))
+
+
 def correction_of(step: Step) -> str:
-    """Why the release's result for these very settings is not today's; empty if it is."""
-    parts = dict(step.settings.get("parts", ()))
-    if parts.get("puzzlemix", {}).get("clean_weight"):
+    """A correction for some settings only, which no version stands for; empty if there is none."""
+    if dict(step.settings.get("parts", ())).get("puzzlemix", {}).get("clean_weight"):
         return "Puzzle Mix now takes its clean loss's gradient once, which rounds differently"
-    return next((why for name, why in CORRECTED_PARTS.items() if name in parts), "")
+    return ""
 
 
 def settings_today(stored: Step) -> dict[str, Any]:
