@@ -23,8 +23,9 @@ from stylebench.store.judge import JUDGE_REPOSITORY
 from stylebench.style.adain import Moments, adain
 from stylebench.style.judge import Judge
 from stylebench.style.pretraining import MOST_HELD_OUT, pretrain
-from stylebench.style.quality import Pictures, Quality, measure
+from stylebench.style.quality import Pictures, measure
 from stylebench.style.stylizer import Stylizer, load_stylizer
+from stylebench.style.verdict import Quality
 
 IMAGES, HELD_OUT, SHOWN = 5000, 256, 12
 SMALL = {"batch_size": 8, "crop": 48}

@@ -13,11 +13,12 @@ from tempfile import TemporaryDirectory
 
 from stylebench.plan.graph import plan_study
 from stylebench.spec.load import load_study
-from stylebench.store.code import MANIFEST, SOURCE_ROOT, package_digests
+from stylebench.store.code import AROUND_EVERY_STEP, MANIFEST, SOURCE_ROOT, package_digests
 
 ROOT = Path(__file__).resolve().parents[1]
 NAMES = ROOT / "tests" / "paper_steps.txt"
-COMPUTING = ("augment", "core", "data", "evaluate", "models", "nn", "steps", "style", "train")
+COMPUTING = ["augment", "core", "data", "evaluate", "metrics", "models", "nn", "steps", "style"]
+COMPUTING += ["train"]
 COMPARISON = ["tests/test_upgrade.py", "tests/test_last_release.py", "-k", "what_is_carried_over"]
 
 
@@ -33,7 +34,7 @@ def paper_steps():
 def todays_manifest(root=SOURCE_ROOT):
     files = (f for name in COMPUTING for f in root.glob(f"stylebench/{name}/**/*.py"))
     names = (".".join(file.relative_to(root).with_suffix("").parts) for file in files)
-    return package_digests(names, root)
+    return package_digests(names, root, AROUND_EVERY_STEP)
 
 
 def source_of(commit, folder):

@@ -22,8 +22,9 @@ from stylebench.store.layout import JUDGE, REFUSED, SIDE_BY_SIDE, folder_of, res
 from stylebench.store.record import Record, is_finished
 from stylebench.style.adain import Moments, adain
 from stylebench.style.judge import Judge
-from stylebench.style.quality import Pictures, Quality, measure, similarity, style_fraction
+from stylebench.style.quality import Pictures, measure, similarity, style_fraction
 from stylebench.style.stylizer import load_stylizer
+from stylebench.style.verdict import Quality
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -250,7 +251,7 @@ def test_the_judges_file_is_no_part_of_a_name(weights):
 
 def test_the_stats_of_the_release_are_not_taken_for_a_pass():
     stats = {"reconstruction_db": 16, "constant_db": 12, "content_kept": 1, "style_loss_ratio": 0.1}
-    step = SimpleNamespace(kind="stylizer", label="stl10-vgg16", inputs={"decoder": "decoder/x"})
+    step = SimpleNamespace(kind="stylizer", dataset="stl10", inputs={"decoder": "decoder/x"})
     (sentence,) = decoder_quality([SimpleNamespace(step=step, stats=stats)])
     assert "16.0 dB. An earlier release made it, and checked it only for collapse" in sentence
     assert "100%" not in sentence

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -5,9 +6,11 @@ from torch.testing import assert_close
 
 from stylebench.data.dataset import Split
 from stylebench.evaluate.attacks import classes_under, fgsm, pgd
-from stylebench.evaluate.calibration import calibration_gaps
-from stylebench.evaluate.fusion import BETAS, cross_fit, fuse, sweep, tuned_on_the_test_set
 from stylebench.evaluate.predict import accuracy, predict
+from stylebench.metrics import base
+from stylebench.metrics.clean import ece
+from stylebench.metrics.fusion import BETAS, cross_fit, fuse, sweep, tuned_on_the_test_set
+from stylebench.metrics.robustness import corruption_error
 from stylebench.models.classifier import build_classifier
 from stylebench.spec.training import ModelSettings
 
@@ -58,25 +61,25 @@ def test_fusion_is_eq_6():
 
 
 def test_beta_1_is_the_base_test():
-    base, stylised, labels = torch.randn(200, 4), torch.randn(3, 200, 4), torch.arange(200) % 4
-    correct = sweep(base, stylised, labels)
-    assert torch.equal(correct[BETAS.index(1)], base.argmax(1) == labels)
-    assert not torch.equal(correct[BETAS.index(0)], correct[BETAS.index(1)])
+    logits, labels = np.random.default_rng(0).normal(size=(4, 200, 4)), np.arange(200) % 4
+    correct = sweep(logits[0], logits[1:], labels)
+    assert np.array_equal(correct[BETAS.index(1)], logits[0].argmax(1) == labels)
+    assert not np.array_equal(correct[BETAS.index(0)], correct[BETAS.index(1)])
 
 
 def test_rounds_are_averaged_as_logits():
     # Class 1 leads by 3 on average, though two of the three rounds vote against it. The base
     # trails by 2, so class 1 wins while 3 (1 - beta) > 2 beta, that is, below 0.6.
-    stylised = torch.tensor([[[2.0, 0]], [[2, 0]], [[0, 13]]])
-    correct = sweep(torch.tensor([[2.0, 0]]), stylised, torch.tensor([1]))[:, 0]
+    stylised = np.array([[[2.0, 0]], [[2, 0]], [[0, 13]]])
+    correct = sweep(np.array([[2.0, 0]]), stylised, np.array([1]))[:, 0]
     assert correct[BETAS.index(0.59)]
     assert not correct[BETAS.index(0.61)]
 
 
 def test_a_beta_is_never_scored_on_the_half_that_chose_it():
-    correct = torch.zeros(len(BETAS), 8, dtype=torch.bool)
-    correct[BETAS.index(0.2)] = torch.tensor([1, 1, 1, 0, 1, 0, 1, 0])  # even 4 of 4, odd 1
-    correct[BETAS.index(0.6)] = torch.tensor([1, 1, 1, 1, 0, 1, 0, 0])  # even 2 of 4, odd 3
+    correct = np.zeros((len(BETAS), 8), bool)
+    correct[BETAS.index(0.2)] = [1, 1, 1, 0, 1, 0, 1, 0]  # even 4 of 4, odd 1
+    correct[BETAS.index(0.6)] = [1, 1, 1, 1, 0, 1, 0, 0]  # even 2 of 4, odd 3
     # Either beta scores 62.5 on the whole; crossed, they get 1 + 2 of 8.
     crossed, tuned = cross_fit(correct), tuned_on_the_test_set(correct)
     assert (crossed.hits.tolist(), crossed.beta) == ([1, 1, 1, 0, 0, 0, 0, 0], pytest.approx(0.4))
@@ -84,7 +87,7 @@ def test_a_beta_is_never_scored_on_the_half_that_chose_it():
 
 
 def test_a_tie_goes_to_the_base_test():
-    assert cross_fit(torch.ones(len(BETAS), 5, dtype=torch.bool)).beta == 1
+    assert cross_fit(np.ones((len(BETAS), 5), bool)).beta == 1
 
 
 def test_pgd_follows_a_gradient_that_turns_where_fgsm_overshoots():
@@ -106,10 +109,29 @@ def test_pgd_follows_a_gradient_that_turns_where_fgsm_overshoots():
     assert attacked.flatten().tolist() == pytest.approx([0.51] * 12)
 
 
+def as_tested(results, labels):
+    return base.Tested(np.array(results), np.array(results), np.array(labels), "last")
+
+
 def test_calibration_error_weighs_each_bins_gap_by_its_images():
     # At 0.9, one of two is right: a gap of 0.4. At 0.62 and 0.64, all three are: 0.3667.
-    confidence = torch.tensor([0.9, 0.9, 0.62, 0.64, 0.64])
-    logits = torch.stack([confidence, 1 - confidence], 1).log()
-    error = calibration_gaps(logits, torch.tensor([0, 1, 0, 0, 0])).mean().item()
+    confidence = np.array([0.9, 0.9, 0.62, 0.64, 0.64])
+    logits = np.log(np.stack([confidence, 1 - confidence], 1))
+    error = ece(as_tested(logits, [0, 1, 0, 0, 0])).mean()
     assert error == pytest.approx(100 * (2 * 0.4 + 3 * 0.36667) / 5, rel=1e-4)
-    assert calibration_gaps(torch.tensor([[99.0, 0]]), torch.tensor([0])) == 0
+    assert ece(as_tested([[99.0, 0]], [0])) == 0
+
+
+def test_a_tie_among_the_top_k_goes_to_the_lower_class():
+    logits = np.array([[1.0, 3, 3, 2]] * 4)
+    assert base.top_k(logits, np.arange(4), 1).tolist() == [0, 100, 0, 0]
+    assert base.top_k(logits, np.arange(4), 3).tolist() == [0, 100, 100, 100]
+
+
+def test_corruption_error_by_kind_and_by_severity():
+    tested = as_tested(
+        [[[True, False], [False, False], [True, True]]], [0]
+    )  # 3 kinds, 2 severities
+    assert corruption_error().score(tested).tolist() == [50]
+    assert corruption_error(kind=1).score(tested).tolist() == [100]
+    assert corruption_error(severity=0).score(tested) == pytest.approx([100 / 3])

@@ -11,15 +11,16 @@ print(*plan_study(load_study(["config/demo.yaml"])).steps)
 """
 
 
-def test_an_evaluation_and_a_data_set_take_two_files_each_and_a_network_one(tmp_path):
+def test_an_evaluation_and_a_data_set_take_two_files_each_and_a_network_or_a_metric_one(tmp_path):
     package = copy_project(tmp_path) / "src/stylebench"
     before = set(python(tmp_path, "-c", NAMES).split())
     example = partial(example_in, "docs/extending.md", "python")
-    with (package / "spec/evaluations.py").open("a", encoding="utf-8") as file:
-        file.write(example(0))
-    edit(package / "sources/catalogue.py", "IMAGE_SETS = {\n", "IMAGE_SETS = {\n" + example(2))
-    (tmp_path / "patchnet.py").write_text(example(4))
-    for index, module in {1: "steps/noise", 3: "data/plain_digits"}.items():
+    for index, module in enumerate(["metrics/clean.py", "spec/evaluations.py"]):
+        with (package / module).open("a", encoding="utf-8") as file:
+            file.write(example(index))
+    edit(package / "sources/catalogue.py", "IMAGE_SETS = {\n", "IMAGE_SETS = {\n" + example(3))
+    (tmp_path / "patchnet.py").write_text(example(5))
+    for index, module in {2: "steps/noise", 4: "data/plain_digits"}.items():
         (package / f"{module}.py").write_text(example(index))
     added = set(python(tmp_path, "-c", NAMES).split()) ^ before
     assert {step.partition("/")[0] for step in added} == {"noise"}
@@ -31,4 +32,6 @@ def test_an_evaluation_and_a_data_set_take_two_files_each_and_a_network_one(tmp_
     output = snakemake(tmp_path, "--", "results/new/tables/noise.md", study="new.yaml")
     assert "evaluate_noise: plain_digits-patchnet_py-baseline-seed0" in output
     assert "| baseline |" in (tmp_path / "results/new/tables/noise.md").read_text()
-    assert ",test,noise_top1," in (tmp_path / "results/new/metrics.csv").read_text()
+    metrics = (tmp_path / "results/new/metrics.csv").read_text()
+    assert ",test,noise_top1," in metrics
+    assert ",test,overconfident," in metrics

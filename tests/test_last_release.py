@@ -18,11 +18,16 @@ from support import (
 )
 from test_upgrade import BASELINE, COMMITS, COMMON, DIGITS, MINE, PARTS, to_train, write_inputs
 
+from stylebench.metrics.clean import CLEAN
+from stylebench.report.metrics import tidy
+from stylebench.report.run_files import export_run
+from stylebench.report.scores import Scores
 from stylebench.spec.parts import BUILT_IN
 from stylebench.store.history import History
 from stylebench.store.layout import folder_of
 from stylebench.store.migration.v0_2 import VERSIONS
 from stylebench.store.record import is_finished
+from stylebench.store.run_files import RunFile
 
 HIDDEN = (
     "  dsu: {dsu: {}}\n  efdmix: {efdmix: {}}\n  mixstyle: {mixstyle: {}}\n  moex: {moex: {}}\n"
@@ -145,6 +150,30 @@ def test_its_run_files_count(files, study):
     plan = planned(f"{study}.yaml")
     assert plan.refused == {}
     assert {run.method for run in plan.runs if not run.file} <= {"stopped"}
+
+
+@pytest.mark.parametrize("study", ["parts", "clean"])
+def test_todays_metrics_of_its_predictions_are_those_in_its_run_files(folder, study):
+    plan, compared = planned(f"{study}.yaml"), set()
+    released = [RunFile.load(path) for path in Path("results", study, "runs").iterdir()]
+    for file in released:
+        (run,) = (run for run in plan.runs if run.method == file.header.method)
+        today = RunFile.load(export_run(Scores(plan), run))
+        assert today.outcomes.items() >= file.outcomes.items()
+        assert today.header.predictions == file.header.predictions
+        for name, scored in file.header.evaluations.items():
+            values = {(m.split, m.name): m.value for m in today.header.evaluations[name].metrics}
+            for metric in scored.metrics:
+                assert values[metric.split, metric.name] == pytest.approx(metric.value, abs=1e-9)
+            assert today.header.evaluations[name].sweep == scored.sweep
+            compared.add(name)
+    assert compared == ({"clean", "fgsm", "pgd", "fusion"} if study == "parts" else {"clean"})
+
+
+def test_its_run_files_count_without_a_metric_that_was_added_later(files, monkeypatch):
+    monkeypatch.setitem(CLEAN, "newer", CLEAN["top1"]._replace(added_later=True))
+    plan = planned("small.yaml")
+    assert set(tidy(Scores(plan), "metrics")["metric"]) == CLEAN.keys() - {"newer"}
 
 
 def test_a_changed_setting_is_the_only_reason_that_is_given(folder):

@@ -162,7 +162,8 @@ def test_any_edit_of_a_users_code_renames(here, old, new):
 
 def test_a_files_digest_does_not_depend_on_pythons_version_or_on_line_endings(here):
     """Python 3.11, 3.12 and 3.13 each give this digest."""
-    text = 'class A:\n    def f(self, x):\n        return f"{x[\'a\']:>{x}} \\u0394{x!r}", u"b", None\n'
+    text = "class A:\n    def f(self, x):\n"
+    text += '        return f"{x[\'a\']:>{x}} \\u0394{x!r}", u"b", None\n'
     for ending in ("\n", "\r\n"):
         (here / "m.py").write_text(text, newline=ending)
         assert PythonFile.read(here / "m.py").digest == "768f711a04e3"

@@ -13,7 +13,8 @@ from torch import nn
 from stylebench.data import cue_conflict
 from stylebench.data.corrupted import corrupted
 from stylebench.errors import StylebenchError
-from stylebench.evaluate.shape_bias import cues_followed, shape_bias
+from stylebench.evaluate.shape_bias import cues_followed
+from stylebench.metrics.robustness import cue_shares
 from stylebench.nn import load_classifier
 from stylebench.report.scores import Scores
 from stylebench.sources.corruptions import CORRUPTIONS
@@ -133,9 +134,9 @@ def test_shape_bias_is_the_shapes_share_of_the_decisions_for_either_cue():
         "oven1-oven2": {oven: 0.9},  # no conflict
     }
     conflicts = cue_conflict.read(write_conflicts(*cases)).train
-    followed = cues_followed(ByGreyLevel(*cases.values()), conflicts)
-    assert shape_bias(followed) == pytest.approx((100 / 3, 75))
-    assert shape_bias(followed & False) == (50, 0)
+    followed = cues_followed(ByGreyLevel(*cases.values()), conflicts).numpy()
+    assert cue_shares(followed) == pytest.approx({"shape_bias": 100 / 3, "either_cue": 75})
+    assert cue_shares(followed & False) == {"shape_bias": 50, "either_cue": 0}
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import os
 import pytest
 import torch
 
-from stylebench.core import storage
+from stylebench.core import storage, tensor_file
 from stylebench.errors import StylebenchError
 
 
@@ -43,7 +43,7 @@ def test_another_kind_is_refused(path):
 
 
 def test_a_newer_format_is_refused(path, monkeypatch):
-    monkeypatch.setattr(storage, "FORMAT_VERSION", storage.FORMAT_VERSION - 1)
+    monkeypatch.setattr(tensor_file, "FORMAT_VERSION", tensor_file.FORMAT_VERSION - 1)
     with pytest.raises(StylebenchError, match="update stylebench"):
         storage.load(path, "bank")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import CPU, assert_same_weights, make_steps, planned, write_classes
+from support import CPU, assert_same_weights, edit, make_steps, planned, stylebench, write_classes
 
 from stylebench.data.dataset import Dataset
 from stylebench.errors import StylebenchError
@@ -57,6 +57,7 @@ def test_the_best_trial_is_trained_with_every_seed_and_is_the_only_row():
     scores = [100 * (m(images / 255).argmax(1) == labels).float().mean().item() for m in models]
     assert scores[2] > max(scores[:2])
     assert chosen_point(plan, plan.runs[0]) == {"training.learning_rate": 0.1}
+    assert Record.load(plan.runs[0].train).step.settings["training"]["learning_rate"] == 0.1
 
     tables = standard_tables(Scores(plan))
     assert tables["tuning"].data["validation"].tolist() == pytest.approx(scores)
@@ -74,6 +75,17 @@ def test_the_best_trial_is_trained_with_every_seed_and_is_the_only_row():
     make_steps(typed)
     for pair in zip(plan.runs, typed.runs, strict=True):
         assert_same_weights(*(load_classifier(result_of(r.train), CPU).state_dict() for r in pair))
+
+
+def test_each_seed_of_a_tuned_run_is_kept_as_itself_after_a_harmless_edit(here):
+    (file := Path("mine.py")).write_text("def transform(b, rng, by=0.1): return b[0] * by, b[1]")
+    plan = study({"mine": {"mine.py": {"by": [0.0, 1.0]}}})
+    make_steps(plan, trainings := [run.train for run in plan.runs if run.method == "mine"])
+    assert Record.load(trainings[0]).step.settings["parts"] == [["mine.py", {"by": 1}]]
+    plan.save(plan.reported)
+    edit(file, "b[0] * by", "by * b[0]")
+    stylebench(here, "keep", "study.yaml", "--reason", "Harmless")
+    assert [run.train for run in planned("study.yaml").runs if run.method == "mine"] == trainings
 
 
 def test_a_methods_chosen_setting_reaches_its_runs():

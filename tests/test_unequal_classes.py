@@ -13,8 +13,8 @@ from support import CPU, Page, make_steps, planned, write_classes
 
 from stylebench.core.distributed import Distributed
 from stylebench.data.dataset import Split
+from stylebench.metrics.balance import balanced_accuracy, class_weights, macro_f1
 from stylebench.plan import outputs
-from stylebench.report.balance import balanced_accuracy, class_weights, macro_f1
 from stylebench.report.html.report import write_report
 from stylebench.report.run_files import export_run
 from stylebench.report.scores import Scores

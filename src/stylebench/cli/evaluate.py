@@ -116,11 +116,12 @@ def _shape_bias(network: ModelSettings, weights: Path, folder: Path) -> list[dic
     # Torch takes seconds to import, which the other commands should not pay.
     from stylebench.core.hardware import best_device
     from stylebench.data.cue_conflict import read
-    from stylebench.evaluate.shape_bias import METRICS, cues_followed, shape_bias
+    from stylebench.evaluate.shape_bias import cues_followed
+    from stylebench.metrics.robustness import cue_shares
     from stylebench.models.exchange import from_checkpoint
 
     conflicts, model = read(folder).train, from_checkpoint(network, weights).to(best_device())
-    values = dict(zip(METRICS, shape_bias(cues_followed(model, conflicts)), strict=True))
+    values = cue_shares(cues_followed(model, conflicts).numpy())
     for metric, value in values.items():
         print(f"cue_conflict {metric}: {value:.2f}")
     return [{"split": "cue_conflict", "metric": m, "value": value} for m, value in values.items()]

@@ -11,6 +11,7 @@ import torch
 from stylebench.core import fast_path, storage
 from stylebench.core.distributed import SINGLE_PROCESS, Distributed
 from stylebench.core.storage import Stored
+from stylebench.core.tensor_file import Unreadable
 from stylebench.errors import Interrupted
 from stylebench.files import CHECKPOINTS
 
@@ -49,7 +50,7 @@ class Checkpoints:
         for path in reversed(self._files()):
             try:
                 stored = storage.load(path, "checkpoint")
-            except storage.Unreadable:
+            except Unreadable:
                 log.warning("%s is damaged, so the training goes back to before it", path.name)
                 continue
             self._kept, self.earlier_seconds = path, stored.details["seconds"]

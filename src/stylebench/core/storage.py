@@ -5,18 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from safetensors.torch import save_file
 from torch import Tensor
 
-from stylebench.errors import StylebenchError, is_out_of_memory
+from stylebench.core.tensor_file import FORMAT_VERSION, read
+from stylebench.errors import StylebenchError
 from stylebench.files import replacing
-
-FORMAT_VERSION = 1
-
-
-class Unreadable(StylebenchError):
-    pass
 
 
 class Stored(NamedTuple):
@@ -48,18 +43,4 @@ def joined(parts: Mapping[str, Mapping[str, Tensor]]) -> dict[str, Tensor]:
 
 
 def load(path: Path, kind: str | None = None) -> Stored:
-    try:
-        with safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {}).get("stylebench", "{}"))
-            tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
-    except (OSError, SafetensorError, ValueError) as error:
-        if is_out_of_memory(error):
-            raise
-        raise Unreadable(
-            f"{path} can't be read ({error}). Delete its folder to have it made again."
-        ) from None
-    if "kind" not in header or kind not in (None, header["kind"]):
-        raise StylebenchError(f"{path} is not a stylebench {kind or 'tensor'} file.")
-    if header["version"] > FORMAT_VERSION:
-        raise StylebenchError(f"{path} has format {header['version']}; update stylebench.")
-    return Stored(tensors, header["details"])
+    return Stored(*read(path, "pt", kind))

@@ -6,10 +6,9 @@ from torch import Tensor, nn
 from stylebench.data.cue_conflict import CATEGORIES
 from stylebench.data.dataset import Split
 from stylebench.errors import StylebenchError
-from stylebench.evaluate.predict import percent, predict
+from stylebench.evaluate.predict import predict
 
 IMAGENET_CLASSES = 1000
-METRICS = ("shape_bias", "either_cue")
 
 
 def cues_followed(model: nn.Module, conflicts: Split) -> Tensor:
@@ -21,11 +20,3 @@ def cues_followed(model: nn.Module, conflicts: Split) -> Tensor:
     decided = torch.stack([chances[:, own].mean(1) for own in CATEGORIES.values()]).argmax(0)
     cues = torch.stack([conflicts.labels // len(CATEGORIES), conflicts.labels % len(CATEGORIES)])
     return cues == decided
-
-
-def shape_bias(followed: Tensor) -> tuple[float, float]:
-    """Returns, in percent, the shape's share of the decisions for either cue, and their share."""
-    is_decided = followed.any(0)
-    if not is_decided.any():  # a network that goes by neither cue leans to neither
-        return 50, 0
-    return percent(followed[0, is_decided]), percent(is_decided)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from stylebench.core.hardware import without_autocast
-from stylebench.evaluate.fusion import fuse
+from stylebench.metrics.fusion import fuse
 from stylebench.nn.base import (
     Pace,
     Source,
@@ -64,4 +64,5 @@ class Fusion(nn.Module):
                 copies = stylizer.decode(features, images.shape[2:])
             logits.append(self.model(copies.contiguous().to(dtype)))
         base = self.model(images.contiguous().to(dtype))
-        return fuse(base, torch.stack(logits).mean(0), self.beta)
+        fused: Tensor = fuse(base, torch.stack(logits).mean(0), self.beta)
+        return fused

@@ -18,6 +18,7 @@ from stylebench.spec.data import OWN, OWN_KEYS, DataSettings
 from stylebench.spec.study import Study
 from stylebench.store.code import Code
 from stylebench.store.content import survey_fingerprint
+from stylebench.store.kinds import traits_of
 from stylebench.store.step import Request, Step, step_id
 
 PACKING_CPUS = 16
@@ -55,10 +56,13 @@ class Builder:
         if modules not in self._code:
             self._code[modules] = Code(modules).digest
         hashed, settings = self._code[modules], to_jsonable_python(settings)
+        data, train = (self.steps.get(inputs.get(role, "")) for role in ("data", "train"))
         step = Step(
             id=step_id(kind, label, settings, inputs, hashed),
             kind=kind,
             label=label,
+            dataset=label if traits_of(kind).reads_images else data.dataset if data else "",
+            seed=train.seed if train else settings.get("seed"),
             settings=settings,
             inputs=inputs,
             modules=list(modules),

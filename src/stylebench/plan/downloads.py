@@ -10,6 +10,7 @@ from stylebench.sources.catalogue import ARCHIVES
 from stylebench.sources.data_dir import find_archive
 from stylebench.sources.hub import WEIGHTS
 from stylebench.store.judge import JUDGE_REPOSITORY
+from stylebench.store.kinds import traits_of
 from stylebench.store.layout import JUDGE
 from stylebench.store.step import Step
 
@@ -26,10 +27,7 @@ def hub_models(step: Step) -> dict[str, str]:
         models["weights"] = f"timm/{step.settings['shipped']}.tv_in1k"
     if step.kind == "pretrained" and step.settings["source"] == "hub":
         models["weights"] = step.settings["name"]
-    if (
-        step.kind in ("decoder", "adain", "imported", "stylizer")
-        and "judge" not in step.source_paths
-    ):
+    if traits_of(step.kind).is_judged and "judge" not in step.source_paths:
         models["downloaded_judge"] = JUDGE_REPOSITORY
     return models
 

@@ -28,7 +28,7 @@ from stylebench.store.step import IMPORTED
 
 DRAWN_STYLES = 5
 # Editing any of these makes the reports due.
-REPORT_CODE = ("report/**/*", "tracking/*", "steps/*", "evaluate/*", "spec/evaluations.py")
+REPORT_CODE = ("report/**/*", "tracking/*", "metrics/*", "style/verdict.py", "spec/evaluations.py")
 
 log = logging.getLogger(__name__)
 

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ from stylebench.spec.study import Study
 from stylebench.store.code import Code
 from stylebench.store.fingerprints import digest, file_digest, file_stamp
 from stylebench.store.history import differences
+from stylebench.store.kinds import traits_of
 from stylebench.store.layout import (
     CURVES,
     RESULTS,
@@ -38,12 +40,13 @@ from stylebench.store.layout import (
     folder_of,
     result_of,
 )
-from stylebench.store.migration.v0_2 import Release
+from stylebench.store.migration.v0_2 import Release, is_as_released
 from stylebench.store.record import Record, has_record
 from stylebench.store.run_files import SUFFIX, Header, MadeStep, RunFile
 from stylebench.store.step import IMPORTED, Step, by_key
 
 MOST_DIFFERENCES_NAMED = 4
+SCORING = [f"stylebench.metrics.{name}" for name in ("clean", "fusion", "robustness")]
 OTHER_CODE = "other code made it; if that changes no result, `stylebench keep` counts it"
 
 
@@ -54,7 +57,7 @@ class Found(NamedTuple):
     @property
     def sources(self) -> dict[str, str]:
         """The fingerprint of each image set that it was made from."""
-        of_data = (step for step in self.header.steps if step.kind in ("data", "packed", "folder"))
+        of_data = (step for step in self.header.steps if traits_of(step.kind).reads_images)
         return {step.label: str(step.settings.get("source")) for step in of_data}
 
 
@@ -84,13 +87,10 @@ def listing_of(folder: Path) -> dict[str, dict[str, Any]]:
     }
 
 
-def _scoring(kind: str) -> list[str]:
-    return [f"stylebench.steps.{kind}:score"]
-
-
 @cache
-def scoring_code(kind: str) -> str:
-    return Code(_scoring(kind)).digest
+def scoring_code() -> Code:
+    """The code that turns predictions into the outcomes of a run file."""
+    return Code(SCORING, is_a_job=False)
 
 
 def _by_key(made: MadeStep) -> dict[str, Any]:
@@ -137,6 +137,12 @@ class Match:
         """Whether the digest `code` is today's for those `entries`, or stands for the same code."""
         return code == today or any(code == old.code_of(entries) != "" for old in self.releases)
 
+    def _is_scored_alike(self, scoring: str, kind: str) -> bool:
+        today = scoring_code()
+        return scoring == today.digest or (
+            is_as_released(today) and any(scoring == old.scoring_of(kind) for old in self.releases)
+        )
+
     def why_not(
         self, declared: Mapping[str, Evaluation], epochs: list[str], splits: list[str]
     ) -> str:
@@ -147,17 +153,18 @@ class Match:
         for name in (name for name in self.run.steps if name in header.evaluations):
             scored, evaluation = header.evaluations[name], declared[name]
             held = {(metric.epoch, metric.split, metric.name) for metric in scored.metrics}
-            wanted = {(e, s, m) for e in epochs for s in splits for m in evaluation.metrics}
+            needed = [name for name, metric in evaluation.metrics.items() if not metric.added_later]
+            wanted = set(product(epochs, splits, needed))
             self.lacking += sorted({metric for _, _, metric in wanted - held})[:1]
-            today, entries = scoring_code(evaluation.kind), _scoring(evaluation.kind)
-            if wanted and not self._is_alike(scored.scoring, today, entries):
+            if wanted and not self._is_scored_alike(scored.scoring, evaluation.kind):
                 self.has_other_code = True
         return f"it lacks {', '.join(self.lacking)}" if self.lacking else ""
 
     @property
     def key(self) -> str:
         """Its name in the declarations of `stylebench keep`."""
-        return self._key_for({step_id: self.steps[step_id].code for step_id in self.made})
+        codes = {step_id: self.steps[step_id].code for step_id in self.made}
+        return self._key_for(codes | {"scoring": scoring_code().digest})
 
     def key_in(self, release: Release) -> str:
         """Its name in that release's declarations."""

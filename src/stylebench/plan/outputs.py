@@ -8,6 +8,7 @@ from stylebench.plan.plan import Plan
 from stylebench.sources.data_dir import style_file
 from stylebench.sources.listing import summarised
 from stylebench.spec.study import OVERVIEW
+from stylebench.store.kinds import traits_of
 from stylebench.store.layout import SKIPPED, folder_of
 from stylebench.store.record import has_record
 from stylebench.store.step import Request, Step
@@ -30,7 +31,6 @@ REPORTS = {
 SKIPPED_NAMED = 10
 SUFFIXES = (".csv", ".html", ".md", ".pdf", ".png", ".safetensors", ".svg", ".tex")
 TABLE_FORMS, VECTORS = ("csv", "md", "tex"), ("pdf", "svg")
-COPIED = ("stylised", "corrupted")  # the steps that store copies of the test images
 
 
 def metrics(plan: Plan) -> list[Path]:
@@ -128,7 +128,8 @@ def drawn_from(plan: Plan) -> dict[Path, list[str]]:
 
 def space_needed(steps: Iterable[Step]) -> str:
     """Returns a sentence on the disk and memory that the evaluations need, if that is much."""
-    evaluations = [s for s in steps if s.disk_gb and (s.kind in COPIED or "train" in s.inputs)]
+    stored = (step for step in steps if step.disk_gb)
+    evaluations = [s for s in stored if traits_of(s.kind).stores_test_images or "train" in s.inputs]
     if (disk := sum(step.disk_gb for step in evaluations)) < 1:
         return ""
     memory = Request.of_all(evaluations).memory_gb

@@ -14,7 +14,7 @@ from stylebench.spec.study import Study
 from stylebench.store.fingerprints import digest
 from stylebench.store.layout import RESULTS, STORE
 from stylebench.store.record import Record, has_record
-from stylebench.store.step import CURE, Step
+from stylebench.store.step import CURE, TUNED, Step
 from stylebench.store.stored import read_model
 
 
@@ -130,7 +130,7 @@ class Plan(BaseModel):
         if (chosen := self.chosen_for(step)) is None:
             return step.settings
         trial = self.step(self.step(step.inputs["choice"]).inputs[f"trial{chosen}"])
-        return step.settings | {key: trial.settings[key] for key in ("training", "parts")}
+        return step.settings | {key: trial.settings[key] for key in TUNED}
 
     def selected(self, selection: Selection) -> tuple[list[Run], list[str]]:
         """A selection's runs, blocked ones too, and the further steps that its figures need."""

@@ -19,14 +19,6 @@ class Price(NamedTuple):
     disk_gb: float
 
 
-def _likenesses(step: Step) -> list[Hashable]:
-    """Keys that it shares with steps that take a like time; the most telling one first."""
-    recipe = {key: value for key, value in step.settings.items() if key != "seed"}
-    unseeded = step.label.rpartition("-seed")[0]
-    network = digest([step.settings.get("model"), step.label.partition("-")[0]])
-    return [(step.kind, unseeded, digest(recipe)), (step.kind, network), step.kind, "train"]
-
-
 class Prices:
     """With `eager`, the same study's plan under `training.compile: false`, they are that plan's."""
 
@@ -52,22 +44,35 @@ class Prices:
             # Another machine's run may have had the fast path, and would hide what it saves.
             request = step.request if step.is_imported else self._request(step)
             assert request
-            for key in _likenesses(step)[:-1]:
+            for key in self._likenesses(step)[:-1]:
                 sums[key][0] += record.seconds * record.processes
                 sums[key][1] += request.seconds
         return {key: taken / estimated for key, (taken, estimated) in sums.items()}
+
+    def _likenesses(self, step: Step) -> list[Hashable]:
+        """Keys that it shares with steps that take a like time; the most telling one first."""
+        recipe = {key: value for key, value in step.settings.items() if key != "seed"}
+        trained = self.plan.step(step.inputs["train"]).settings if "train" in step.inputs else {}
+        evaluated = [trained.get("model"), list(dict(trained.get("parts", ())))]
+        return [
+            (step.kind, step.dataset, digest([recipe, evaluated])),
+            (step.kind, digest([step.settings.get("model"), step.dataset])),
+            step.kind,
+            "train",
+        ]
 
     def _request(self, step: Step) -> Request | None:
         return (self.eager.step(step.id) if self.eager else step).request
 
     def is_measured(self, step: Step) -> bool:
-        return any(key in self._factors for key in _likenesses(step))
+        return any(key in self._factors for key in self._likenesses(step))
 
     def seconds(self, step: Step) -> float:
         """The GPU-seconds that it takes, summed over its GPUs."""
         if not (request := self._request(step)) or not request.gpus:
             return 0
-        factor = next((self._factors[k] for k in _likenesses(step) if k in self._factors), None)
+        known = (key for key in self._likenesses(step) if key in self._factors)
+        factor = next((self._factors[key] for key in known), None)
         if factor is None and self.tflops:
             return START_SECONDS + request.gflop / (1000 * self.tflops)
         return START_SECONDS + request.seconds * (factor or 1)

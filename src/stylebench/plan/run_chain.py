@@ -133,11 +133,10 @@ class RunChain:
         """Adds a trial of each point, and the step that chooses among them."""
         chain = self._validating
         trials = {f"trial{n}": chain._train(name, TRIAL_SEED, at) for n, at in enumerate(points)}
-        label = self.builder.steps[trials["trial0"]].label.rpartition("-seed")[0]
         gflop = len(points) * cost.evaluation_gflop(self.experiment)
         return self.builder.add(
             "choice",
-            label,
+            self._label(name),
             {"data": chain.data, **trials},
             code=self.network_file,
             request=self.style.request(gflop, rate=step_times.evaluation_rate(self.experiment)),
@@ -155,6 +154,13 @@ class RunChain:
         )
         return self._train(name, seed, dearest, choice=self._choice(name, points))
 
+    def _label(self, method: str) -> str:
+        """By content, not by the user's name for the method: renaming one retrains nothing."""
+        experiment = self.experiment
+        parts = (plain(part.removesuffix(".py")) for part in experiment.methods[method].parts)
+        recipe = "+".join(parts) or "baseline"
+        return f"{experiment.data.name}-{plain(experiment.model.name)}-{recipe}"
+
     def _train(self, name: str, seed: int, point: Point, **inputs: str) -> str:
         experiment, method = self.experiment, self.experiment.methods[name].at(point)
         inputs = {"data": self.data, **self._needed(method.needs, name, seed), **inputs}
@@ -162,8 +168,6 @@ class RunChain:
         if experiment.model.is_pretrained:
             network_code.append(f"{experiment.model.module}:load_backbone")
             inputs["pretrained"] = self.pretrained
-        # Named by content, not by the user's name for it: renaming a method retrains nothing.
-        recipe = "+".join(plain(part.removesuffix(".py")) for part in method.parts) or "baseline"
         # Compiled code would ignore its hooks, or refuse its second derivatives.
         has_own_objective = any(part.file for part in method.objectives.values())
         is_eager = has_own_objective and experiment.training.compile == "auto"
@@ -174,11 +178,11 @@ class RunChain:
         request = self.style.request(gflop, layers, experiment.gpus, rate=gflop / seconds)
         if is_eager:
             request.compile = False
-        # A price is no part of a name.
+        # The grid's first point names the run, so that a new estimate of the dearest renames none.
         named = experiment.points_of(name)[0] if "choice" in inputs else point
         return self.builder.add(
             "train",
-            f"{experiment.data.name}-{plain(experiment.model.name)}-{recipe}-seed{seed}",
+            f"{self._label(name)}-seed{seed}",
             inputs,
             code=[*network_code, *_code_of(method)],
             source_paths=method.files,

@@ -18,7 +18,7 @@ from stylebench.store.failures import failure_in
 from stylebench.store.layout import LOG, folder_of
 from stylebench.store.record import Record, has_record, is_finished
 from stylebench.store.step import Step
-from stylebench.style.quality import Quality
+from stylebench.style.verdict import Quality
 
 # The papers' shortest schedule.
 FULL_EPOCHS = 100
@@ -255,7 +255,7 @@ def decoder_quality(records: Iterable[Record]) -> list[str]:
 
 
 def _decoders_sentence(record: Record) -> str:
-    data, stats = _source(record.step.label.partition("-")[0]), record.stats
+    data, stats = _source(record.step.dataset), record.stats
     if not isinstance(stats.get("reconstruction_db"), int | float):
         return f"The decoder was not measured on {data}: its judge could not be downloaded."
     # What a user's file was trained on is not known.

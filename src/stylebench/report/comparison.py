@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from stylebench.metrics.base import Epoch
 from stylebench.plan.plan import Plan
 from stylebench.plan.recipes import departures
 from stylebench.plan.selection import Selection
@@ -13,7 +14,7 @@ from stylebench.report.captions import (
     stylizer_file,
     why_unfinished,
 )
-from stylebench.report.scores import Epoch, Scores
+from stylebench.report.scores import Scores
 from stylebench.report.stats import Estimate, Outcomes, agreement, comparisons_among, verdict
 from stylebench.spec.declarations import Cell, Measure
 from stylebench.spec.evaluations import TIMES

@@ -45,7 +45,9 @@ def _checksum(step_id: str, stamp: str) -> str:
 
 
 def finished_records(plan: Plan) -> list[Record]:
-    return [Record.load(step) for step in plan.steps if has_record(step)]
+    """Each with the plan's step, since an earlier release's lacks some fields."""
+    finished = (step for step in plan.steps.values() if has_record(step.id))
+    return [Record.load(step.id).model_copy(update={"step": step}) for step in finished]
 
 
 def total_minutes(records: list[Record]) -> float:

@@ -8,12 +8,13 @@ from typing import get_args
 import numpy as np
 
 from stylebench.files import write_text
+from stylebench.metrics.base import Epoch
 from stylebench.plan import outputs
 from stylebench.plan.imports import scoring_code
 from stylebench.plan.plan import Plan, Run
 from stylebench.report.captions import kept_reasons
 from stylebench.report.provenance import input_checksums
-from stylebench.report.scores import SWEEP_KEYS, Epoch, Scores, curves_of
+from stylebench.report.scores import SWEEP_KEYS, Scores, curves_of
 from stylebench.sources.domains import TARGET_MEAN
 from stylebench.spec.evaluations import BALANCED
 from stylebench.store.fingerprints import digest
@@ -77,7 +78,7 @@ def _file_of(scores: Scores, run: Run) -> RunFile:
                 )
         evaluations[name] = Scored(
             step=index[run.steps[name]],
-            scoring=scoring_code(evaluation.kind),
+            scoring=scoring_code().digest,
             metrics=metrics,
             sweep=[
                 tuple(point[key] for key in SWEEP_KEYS) for point in scores.rows(run, name).sweep

@@ -4,33 +4,28 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from importlib import import_module
 from itertools import product
 from statistics import fmean
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
 
-from stylebench.core import storage
-from stylebench.data.dataset import Dataset
+from stylebench.core import tensor_file
 from stylebench.errors import Damaged
+from stylebench.metrics import balance
+from stylebench.metrics.base import Epoch, Tested, Values
+from stylebench.metrics.fusion import sweep_points
 from stylebench.plan.plan import Plan, Run
 from stylebench.plan.prices import Prices
-from stylebench.report import balance
 from stylebench.report.stats import Outcomes, equally_weighted, pooled, weighing
 from stylebench.sources.domains import TARGET_MEAN
 from stylebench.spec.declarations import Measure
 from stylebench.spec.evaluations import BALANCED, TIMES, Evaluation
-from stylebench.steps.job import Tested
 from stylebench.store.layout import COPIES, CURVES, RUN_FILE, folder_of, result_of
 from stylebench.store.record import Record, has_record, is_finished
 from stylebench.store.run_files import RunFile, Split
 
-# Ours is the last epoch. The authors' is the best test epoch, with beta tuned on the test set.
-Epoch = Literal["last", "best"]
 Row = dict[Any, Any]
 SWEEP_KEYS = ("split", "rounds", "beta", "value")
 
@@ -143,7 +138,7 @@ class Scores:
             return {}
         if run.file:
             return self._file(run).header.predictions.get(epoch, {})
-        logits = storage.within(epoch, storage.load(result_of(run.steps["clean"])).tensors)
+        logits = _stored(run.steps["clean"], epoch)
         return {s: logits[s].argmax(1).tolist() for s in self.images(run).splits}
 
     def _balanced(self, run: Run, epoch: Epoch) -> Iterator[Row]:
@@ -164,17 +159,13 @@ class Scores:
         if run.file:
             return _imported(self._file(run), evaluation, epoch)
 
-        def stored(step: str) -> dict[str, Tensor]:
-            return storage.within(epoch, storage.load(result_of(run.steps[step])).tensors)
-
-        score, rows = import_module(f"stylebench.steps.{evaluation.kind}").score, Rows([], [])
-        results, clean = stored(name), stored("clean")
+        results, clean = _stored(run.steps[name], epoch), _stored(run.steps["clean"], epoch)
+        rows = Rows([], [])
         for split, images in self.images(run).splits.items():
-            labels = torch.tensor(images.labels)
-            tested = Tested(results[split], clean[split], labels, evaluation.metrics, epoch, [])
-            scored = zip(evaluation.metrics.items(), score(tested), strict=True)
-            rows.metrics.extend(_row(split, metric, x, **more) for (metric, more), x in scored)
-            rows.sweep.extend({"split": split, **point} for point in tested.sweep)
+            tested = Tested(results[split], clean[split], np.array(images.labels), epoch)
+            for metric, declared in evaluation.metrics.items():
+                rows.metrics.append(_row(split, metric, declared.score(tested), **declared.columns))
+            rows.sweep.extend({"split": split, **point} for point in sweep_points(tested))
         return rows
 
 
@@ -200,34 +191,44 @@ def curves_of(run: Run) -> list[Row]:
 
 @cache
 def _test_images(step: str) -> TestImages:
-    data, path = Dataset.load(result_of(step)), folder_of(step) / COPIES
+    labels, details = tensor_file.read(
+        result_of(step), "numpy", "data", lambda name: name.endswith("/labels")
+    )
+    path = folder_of(step) / COPIES
     copies = json.loads(path.read_bytes()) if path.is_file() else {}
     splits = {
-        name: Split(labels=split.labels.tolist(), copies=copies.get(name, []))
-        for name, split in data.tests.items()
+        name: Split(labels=labels[f"{name}/labels"].tolist(), copies=copies.get(name, []))
+        for name in details["tests"]
     }
-    return TestImages(data.classes, splits)
+    return TestImages(details["classes"], splits)
+
+
+def _stored(step: str, epoch: Epoch) -> dict[str, np.ndarray]:
+    """What an evaluation stored for that epoch's weights, by split."""
+    start = f"{epoch}/"
+    arrays, _ = tensor_file.read(result_of(step), "numpy", None, lambda key: key.startswith(start))
+    return {key.removeprefix(start): array for key, array in arrays.items()}
 
 
 def _imported(file: RunFile, evaluation: Evaluation, epoch: Epoch) -> Rows:
     scored, rows = file.header.evaluations[evaluation.name], Rows([], [])
     values = {(m.split, m.name): m.value for m in scored.metrics if m.epoch == epoch}
-    for split, (name, more) in product(file.header.splits, evaluation.metrics.items()):
-        value = values[split, name]
+    for split, (name, metric) in product(file.header.splits, evaluation.metrics.items()):
+        if (value := values.get((split, name))) is None:  # the metric is newer than the file
+            continue
         outcomes = np.frombuffer(file.outcomes.get((epoch, split, name), b""), np.int8)
         if not len(outcomes):
             outcomes = np.array([value])
         elif outcomes.mean(dtype=float) != value:  # they were rounded
             outcomes = outcomes - outcomes.mean(dtype=float) + value
-        rows.metrics.append(_row(split, name, outcomes, **more) | {"value": value})
-    rounds = {more.get("rounds") for more in evaluation.metrics.values()}
+        rows.metrics.append(_row(split, name, outcomes, **metric.columns) | {"value": value})
+    rounds = {metric.columns.get("rounds") for metric in evaluation.metrics.values()}
     points = (point for point in scored.sweep if point[1] in rounds)
     rows.sweep.extend(dict(zip(SWEEP_KEYS, point, strict=True)) for point in points)
     return rows
 
 
-def _row(split: str, metric: str, values: Tensor | np.ndarray | float, **more: float) -> Row:
-    """`values` are each image's, and the metric is their mean; or it is one number."""
-    outcomes = np.atleast_1d(values.numpy() if isinstance(values, Tensor) else values)
+def _row(split: str, metric: str, values: Values, **more: float) -> Row:
+    outcomes = np.atleast_1d(values)
     value = float(outcomes.mean(dtype=float))
     return {"split": split, "metric": metric, "value": value, "outcomes": outcomes, **more}

@@ -55,7 +55,7 @@ def main() -> int:
 
 def _report(plan: Plan, report: str, *name: str) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the GPUs are the heavy steps'
-    import_module("torch").set_num_threads(1)
+    os.environ["OMP_NUM_THREADS"] = "1"  # for torch, which only the figures import
     module, function = REPORTS[report].split(":")
     getattr(import_module(module), function)(plan, *name)
     # A dry run of other settings may have replaced it since this workflow began.

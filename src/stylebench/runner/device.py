@@ -13,18 +13,9 @@ from stylebench.core.onednn import avoid_narrow_strided_convolutions
 from stylebench.errors import StylebenchError
 from stylebench.runner.gpus import was_given_a_gpu
 from stylebench.store.fingerprints import digest
+from stylebench.store.kinds import traits_of
 from stylebench.store.layout import COMPILED
 from stylebench.store.step import Request
-
-REMEDIES = {
-    "train": "Lower training.batch_size (with training.phases, each phase's), or spread it over "
-    "more `gpus`. Setting training.compile to false saves the memory of a CUDA graph.",
-    "decoder": "Lower style.decoder.batch_size or style.decoder.crop. Setting training.compile "
-    "to false saves the memory of a CUDA graph.",
-    "student": "Lower style.student.batch_size or style.size.",
-    **dict.fromkeys(["encoder", "stylizer", "distances", "stylised"], "Lower style.size."),
-}
-OTHER_REMEDY = "Lower data.size or model.width."
 
 
 def refuse_an_unusable_gpu() -> None:
@@ -77,5 +68,5 @@ def _own_triton_cache() -> TemporaryDirectory[str]:
 def memory_message(kind: str) -> str:
     return (
         f"The step ran out of memory on {describe(best_device())}. "
-        f"{REMEDIES.get(kind, OTHER_REMEDY)} Check too that no other program holds the memory."
+        f"{traits_of(kind).memory_advice} Check too that no other program holds the memory."
     )

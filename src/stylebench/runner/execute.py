@@ -28,11 +28,11 @@ from stylebench.runner.device import (
 from stylebench.runner.own_code import check_own_code
 from stylebench.steps.job import Job, Stats
 from stylebench.store.code import SOURCE_ROOT, Code
+from stylebench.store.kinds import traits_of
 from stylebench.store.layout import BEGUN, folder_of, result_of
 from stylebench.store.record import CHECKSUMMED, Record, checksum_of, stamp_of
 from stylebench.store.step import Step
 
-RESUMABLE = ("train", "decoder")
 LIBRARIES = ("torch", "torchvision", "numpy")
 
 log = logging.getLogger(__name__)
@@ -53,14 +53,15 @@ def execute_step(
     checkpoints = Checkpoints(
         folder_of(step.id), 60 * plan.study.checkpoint_minutes, deadline, group
     )
-    if step.kind in RESUMABLE:
+    if is_resumable := traits_of(step.kind).is_resumable:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(checkpoints, "stop_asked", True))
-    earlier = Record.latest(step.id) if step.kind in RESUMABLE else None
+    earlier = Record.latest(step.id) if is_resumable else None
     # A finished one whose files were damaged. Its evaluations stand if it makes the same again.
     lost = earlier if earlier and earlier.files else None
+    settings = plan.settings_of(step)
     record = Record(
-        step=step,
+        step=step.model_copy(update={"settings": settings}) if step.is_tuned else step,
         started=earlier.started if earlier and not lost else datetime.now(UTC),
         hardware=describe(best_device()),
         threads=threads,
@@ -75,9 +76,9 @@ def execute_step(
         record.save(BEGUN)
     inputs = {name: result_of(source) for name, source in step.inputs.items()}
     files = weights_at_hand(step, plan.study.data_dir) | step.source_paths
-    job = Job(plan.settings_of(step), inputs, result_of(step.id), best_device(), files, checkpoints)
+    job = Job(settings, inputs, result_of(step.id), best_device(), files, checkpoints)
     of_run: Stats = {"run": stamp_of(step.inputs["train"])} if "train" in step.inputs else {}
-    of_run |= {"chosen": plan.chosen_for(step)} if "choice" in step.inputs else {}
+    of_run |= {"chosen": plan.chosen_for(step)} if step.is_tuned else {}
     check_own_code(step.modules, load=True)
     try:
         with fast_path.using(fast_path_for(step.request, memory_share)) as path:

@@ -1,6 +1,6 @@
 """Each kind of evaluation, declared once: its settings, metrics, inputs, cost and tables.
 
-`stylebench.steps.<kind>` runs and scores it. docs/extending.md adds one.
+`stylebench.steps.<kind>` runs it. docs/extending.md adds one.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +8,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
+from stylebench.metrics.base import Metric
+from stylebench.metrics.clean import CLEAN
+from stylebench.metrics.fusion import fusion_metrics
+from stylebench.metrics.robustness import STYLED_TOP1, attacked_top1, corruption_error, cue_share
 from stylebench.sources.corruptions import CORRUPTIONS, SEVERITIES, VARIANTS
 from stylebench.spec.base import (
     Count,
@@ -30,13 +34,6 @@ STYLE_FILES = ("stylizer", "bank", "distances")
 BALANCED = {"balanced_accuracy": "balanced accuracy", "macro_f1": "macro-F1"}
 CROSS_FITTED = "Each half of a split is scored with the β that is best on its other half."
 INTERVALS = "Mean ± half its 95% interval, which covers both the seeds and the test images."
-
-
-def direction_of(metric: str) -> int:
-    """Returns 1 if more is better, -1 if less is, and 0 if neither is."""
-    if metric in ("ece", *TIMES) or metric.startswith(("mce", "ce_")):
-        return -1
-    return int("_beta_" not in metric)
 
 
 def _on_the_unit_scale(epsilon: float) -> float:
@@ -99,7 +96,7 @@ class Evaluation(NamedTuple):
     name: str
     kind: str
     settings: dict[str, Any]  # for `run`; a `seed` among them becomes the run's
-    metrics: dict[str, dict[str, float]]  # as `score` yields them, with columns for metrics.csv
+    metrics: dict[str, Metric]
     passes: float  # its cost, in forward passes over the test set
     tables: dict[str, StandardTable] = {}  # with any, a study of one experiment always has it
     methods: Sequence[str] | None = None  # or these methods have it, and others only if asked
@@ -112,7 +109,7 @@ class Evaluation(NamedTuple):
 class Evaluations(Recipe):
     """A recipe with the settings of its evaluations."""
 
-    evaluate: tuple[str, ...] | None = None  # which it has unasked, besides `clean`
+    evaluate: tuple[str, ...] | None = None  # to run besides `clean`; None means the defaults
     fgsm: FgsmSettings = FgsmSettings()
     pgd: PgdSettings = PgdSettings()
     fusion: FusionSettings = FusionSettings()
@@ -148,6 +145,13 @@ class Evaluations(Recipe):
         """Every metric of the experiment, with the name of the evaluation behind it."""
         scored = {m: name for name, one in self.evaluations().items() for m in one.metrics}
         return scored | dict.fromkeys(BALANCED if self.data.folder else (), "clean") | TIMES
+
+    def direction_of(self, metric: str) -> int:
+        """Returns 1 if more is better, -1 if less is, and 0 if neither is."""
+        for evaluation in self.evaluations().values():
+            if metric in evaluation.metrics:
+                return evaluation.metrics[metric].direction
+        return -1 if metric in TIMES else 1
 
     @property
     def tables(self) -> dict[str, StandardTable]:
@@ -187,14 +191,17 @@ def clean(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
             note="The classes are of unequal size; the last two measures weigh them equally.",
             subject="clean",
         )
-    metrics: dict[str, dict[str, float]] = {"top1": {}, "top5": {}, "ece": {}}
-    yield Evaluation("clean", "clean", {"epochs": epochs}, metrics, len(epochs), tables)
+    yield Evaluation("clean", "clean", {"epochs": epochs}, CLEAN, len(epochs), tables)
 
 
 def _attacked(attack: str, epsilon: float) -> tuple[str, str]:
     """Returns an attack's metric name, which is also a valid MLflow key, and its heading."""
     levels = f"{epsilon * 255:.10g}"
     return f"{attack}_top1_eps{levels}", f"ε {levels}/255"
+
+
+def _attack_metrics(attack: str, epsilons: Sequence[float]) -> dict[str, Metric]:
+    return {_attacked(attack, e)[0]: attacked_top1(index, e) for index, e in enumerate(epsilons)}
 
 
 @rule("evaluate_fgsm")
@@ -206,7 +213,7 @@ def fgsm(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
         name="fgsm",
         kind="fgsm",
         settings={"epsilons": {epoch: [scales[epoch] * e for e in epsilons] for epoch in epochs}},
-        metrics={name: {"epsilon": e} for name, e in zip(columns, epsilons, strict=True)},
+        metrics=_attack_metrics("fgsm", epsilons),
         passes=3 * len(epsilons) * len(epochs),
         tables={
             "fgsm": StandardTable(
@@ -229,9 +236,10 @@ def pgd(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
     pairs = ((a, *_attacked(a, epsilon)) for epsilon in settings.epsilons for a in attacks)
     note = f"PGD takes {settings.steps} steps from a random start."
     if attacked < images:
-        note += f" It attacks the first {attacked:,} test images{', and FGSM all' * has_fgsm}."
+        note += f" It attacks the first {attacked:,} test images"
+        note += ", and FGSM all." if has_fgsm else "."
     table = StandardTable(
-        f"Top-1 accuracy (%) under white-box PGD{', beside FGSM' * has_fgsm}.",
+        f"Top-1 accuracy (%) under white-box PGD{', beside FGSM' if has_fgsm else ''}.",
         {name: f"{attack.upper()} {heading}" for attack, name, heading in pairs},
         "metric",
         note=note,
@@ -241,7 +249,7 @@ def pgd(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
         name="pgd",
         kind="pgd",
         settings={"epochs": epochs, **dict(settings)},
-        metrics={_attacked("pgd", e)[0]: {"epsilon": e} for e in settings.epsilons},
+        metrics=_attack_metrics("pgd", settings.epsilons),
         passes=2 * settings.steps * len(settings.epsilons) * len(epochs) * attacked / images,
         tables={"pgd": table},
         is_attack=True,
@@ -255,10 +263,10 @@ def fused(evaluation: str, measure: str, rounds: int) -> str:
 
 def _of_copies(name: str, kind: str, given: Evaluations, epochs: Sequence[str]) -> Evaluation:
     rounds = given.fusion.rounds
-    metrics: dict[str, dict[str, float]] = {
-        fused(name, measure, m): {"rounds": m}
+    metrics = {
+        fused(name, measure, m): metric
         for m in rounds
-        for measure in ("top1", "gain", "beta")
+        for measure, metric in fusion_metrics(m).items()
     }
     settings = {"epochs": epochs, "precision": given.fusion.precision}
     return Evaluation(name, kind, settings, metrics, max(rounds) * len(epochs))
@@ -308,7 +316,7 @@ def _styled_tests(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluat
             name=STYLED + name,
             kind="fusion",
             settings={"epochs": epochs, "precision": "float32"},
-            metrics={f"{STYLED}{name}_top1": {}},
+            metrics={f"{STYLED}{name}_top1": STYLED_TOP1},
             passes=len(epochs),
             tables={"unseen-styles": table} if name == UNSEEN else {},
             # A test set is the same whichever stylizer the methods train with.
@@ -335,11 +343,14 @@ def corruptions(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluatio
         ),
         "corruption-kinds": StandardTable(f"Each {error}; {less}", kinds, "metric", False),
     }
+    metrics = {"mce": corruption_error()}
+    metrics |= {name: corruption_error(severity=index) for index, name in enumerate(severities)}
+    metrics |= {name: corruption_error(kind=index) for index, name in enumerate(kinds)}
     yield Evaluation(
         name="corruptions",
         kind="corruptions",
         settings={"epochs": epochs},
-        metrics={name: {} for name in ("mce", *severities, *kinds)},
+        metrics=metrics,
         passes=VARIANTS * len(epochs),
         tables=tables,
         by_default=given.corruptions is not None,
@@ -363,7 +374,7 @@ def shape_bias(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation
             name="shape_bias",
             kind="shape_bias",
             settings={"epochs": epochs},
-            metrics={name: {} for name in table.metrics},
+            metrics={name: cue_share(name) for name in table.metrics},
             passes=len(epochs) * 1200 / given.data.extent.test,
             tables={"shape-bias": table},
             by_default=False,

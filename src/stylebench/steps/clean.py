@@ -2,9 +2,8 @@
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
-from stylebench.evaluate.calibration import calibration_gaps
-from stylebench.evaluate.predict import hits, predict
-from stylebench.steps.job import Job, Scores, Stats, Tested, classifier_of, marks
+from stylebench.evaluate.predict import predict
+from stylebench.steps.job import Job, Stats, classifier_of
 
 
 def run(job: Job) -> Stats:
@@ -15,8 +14,3 @@ def run(job: Job) -> Stats:
         logits[epoch] = {name: predict(model, split.images) for name, split in tests.items()}
     storage.save(job.output, "clean", storage.joined(logits))
     return {}
-
-
-def score(tested: Tested) -> Scores:
-    yield from (marks(hits(tested.results, tested.labels, top)) for top in (1, 5))
-    yield calibration_gaps(tested.results, tested.labels)

@@ -7,9 +7,9 @@ from stylebench.data.raw import RawImages
 from stylebench.evaluate.predict import predict
 from stylebench.sources.corruptions import CORRUPTIONS, SEVERITIES, VARIANTS
 from stylebench.sources.data_dir import PIXELS
-from stylebench.steps.job import Job, Scores, Stats, Tested, classifier_of
+from stylebench.steps.job import Job, Stats, classifier_of
 
-# Whose variants' logits are held at once.
+# Images a chunk; each has 75 corrupted copies, whose logits are held at once.
 IMAGES_AT_A_TIME = 512
 
 
@@ -27,10 +27,3 @@ def run(job: Job) -> Stats:
             results[f"{epoch}/{name}"] = classes == labels[name][:, None, None]
     storage.save(job.output, "corruptions", results)
     return {}
-
-
-def score(tested: Tested) -> Scores:
-    errors = 100 * (~tested.results).double()
-    yield errors.mean((1, 2))
-    yield from errors.mean(1).T  # by severity
-    yield from errors.mean(2).T  # by corruption

@@ -5,7 +5,7 @@ import torch
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
 from stylebench.evaluate.attacks import classes_under, fgsm
-from stylebench.steps.job import Job, Scores, Stats, Tested, classifier_of, marks
+from stylebench.steps.job import Job, Stats, classifier_of
 
 
 def run(job: Job) -> Stats:
@@ -19,7 +19,3 @@ def run(job: Job) -> Stats:
         }
     storage.save(job.output, "fgsm", storage.joined(predicted))
     return {}
-
-
-def score(tested: Tested) -> Scores:
-    return (marks(classes == tested.labels) for classes in tested.results)

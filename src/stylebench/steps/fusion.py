@@ -11,10 +11,9 @@ from stylebench.core.hardware import autocast
 from stylebench.core.pixels import resample
 from stylebench.data.dataset import Dataset
 from stylebench.evaluate.batching import batch_size
-from stylebench.evaluate.fusion import BETAS, cross_fit, sweep, tuned_on_the_test_set
-from stylebench.evaluate.predict import hits, percent, predict
+from stylebench.evaluate.predict import predict
 from stylebench.steps.copies import shards_of
-from stylebench.steps.job import Job, Scores, Stats, Tested, classifier_of, marks
+from stylebench.steps.job import Job, Stats, classifier_of
 
 
 def run(job: Job) -> Stats:
@@ -42,17 +41,3 @@ def _stored(job: Job) -> Iterator[tuple[str, Tensor]]:
     for split, shards in storage.load(index, "stylised").details["shards"].items():
         for shard in shards:
             yield split, storage.load(index.with_name(shard), "copies").tensors["copies"]
-
-
-def score(tested: Tested) -> Scores:
-    """For each number of rounds the top-1, its gain and beta; or a stylised test set's top-1."""
-    rounds = sorted({int(m["rounds"]) for m in tested.metrics.values() if "rounds" in m})
-    if not rounds:
-        yield marks(hits(tested.results[0], tested.labels))
-    for m in rounds:
-        correct = sweep(tested.clean, tested.results[:m], tested.labels)
-        chosen, beta = (cross_fit if tested.epoch == "last" else tuned_on_the_test_set)(correct)
-        # The sweep is for plotting, which every fifth beta serves.
-        points = zip(BETAS[::5], map(percent, correct[::5]), strict=True)
-        tested.sweep.extend({"rounds": m, "beta": beta, "value": top1} for beta, top1 in points)
-        yield from (marks(chosen), marks(chosen) - marks(correct[BETAS.index(1)]), beta)

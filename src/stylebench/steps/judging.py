@@ -15,8 +15,9 @@ from stylebench.steps.job import Job, Stats
 from stylebench.store.judge import stored_judge
 from stylebench.store.layout import REFUSED, SIDE_BY_SIDE
 from stylebench.style.judge import Judge
-from stylebench.style.quality import Pictures, Quality, measure
+from stylebench.style.quality import Pictures, measure
 from stylebench.style.stylizer import Stylizer
+from stylebench.style.verdict import Quality
 from stylebench.style.vgg import SHALLOW
 
 # A pretraining stops after PATIENCE bad checks in a row, so a spike of its loss does not end it.

@@ -6,7 +6,7 @@ from stylebench.core import storage
 from stylebench.core.streams import seed_dropout, stream
 from stylebench.data.dataset import Dataset
 from stylebench.evaluate.attacks import classes_under, pgd
-from stylebench.steps.job import Job, Scores, Stats, Tested, classifier_of, marks
+from stylebench.steps.job import Job, Stats, classifier_of
 
 
 def run(job: Job) -> Stats:
@@ -23,7 +23,3 @@ def run(job: Job) -> Stats:
             predicted[f"{epoch}/{name}"] = torch.stack(answers)
     storage.save(job.output, "pgd", predicted)
     return {}
-
-
-def score(tested: Tested) -> Scores:
-    return (marks(classes == tested.labels[: len(classes)]) for classes in tested.results)

@@ -2,8 +2,8 @@
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
-from stylebench.evaluate.shape_bias import cues_followed, shape_bias
-from stylebench.steps.job import Job, Scores, Stats, Tested, classifier_of
+from stylebench.evaluate.shape_bias import cues_followed
+from stylebench.steps.job import Job, Stats, classifier_of
 
 
 def run(job: Job) -> Stats:
@@ -14,7 +14,3 @@ def run(job: Job) -> Stats:
     }
     storage.save(job.output, "shape_bias", followed)
     return {}
-
-
-def score(tested: Tested) -> Scores:
-    yield from shape_bias(tested.results)

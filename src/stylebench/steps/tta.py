@@ -14,7 +14,6 @@ from stylebench.data.images import Images, chunks
 from stylebench.evaluate.batching import batch_size
 from stylebench.evaluate.predict import CHUNK, predict
 from stylebench.models.classifier import Classifier
-from stylebench.steps import fusion
 from stylebench.steps.job import Job, Stats, classifier_of
 
 
@@ -41,6 +40,3 @@ def run(job: Job) -> Stats:
             logits[f"{epoch}/{name}"] = torch.stack(rounds)
     storage.save(job.output, "fusion", logits)
     return {}
-
-
-score = fusion.score

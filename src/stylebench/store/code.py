@@ -28,14 +28,16 @@ CATALOGUE = "stylebench.sources.catalogue"
 class Code:
     """All that some entry points import. Each is `module`, `module:name`, or a user's file."""
 
-    def __init__(self, entries: Sequence[str], root: Path = SOURCE_ROOT) -> None:
+    def __init__(
+        self, entries: Sequence[str], root: Path = SOURCE_ROOT, is_a_job: bool = True
+    ) -> None:
         imported = [entry.partition(":")[0] for entry in entries if not entry.endswith(".py")]
         self.user_files: dict[str, str] = {}  # by name, since a study folder may be moved
         for path in user_files(entries):
             file = PythonFile.read(path)
             self.user_files[path.name] = digest([file.digest, self.user_files.get(path.name)])
             imported += file.imports
-        self.modules = package_digests(imported, root)
+        self.modules = package_digests(imported, root, AROUND_EVERY_STEP if is_a_job else ())
         self.versions = {m: n for m, n in raised_versions().items() if m in self.modules}
         self.edits = {m: found for m, found in self.modules.items() if found != _manifest().get(m)}
 
@@ -53,10 +55,10 @@ def code_digest(versions: dict[str, int], unreleased: dict[str, str]) -> str:
     return digest([versions, unreleased])
 
 
-def package_digests(imported: Iterable[str], root: Path = SOURCE_ROOT) -> dict[str, str]:
-    """The digest of each of the package's modules that runs in a job with these imports."""
+def package_digests(imported: Iterable[str], root: Path, also: Iterable[str]) -> dict[str, str]:
+    """The digest of each module of ours that these imports run, and of those in `also`."""
     followed: set[Path] = set()
-    files = {path for name in AROUND_EVERY_STEP for path in _package_files(name, root)}
+    files = {path for name in also for path in _package_files(name, root)}
     waiting = list(imported)
     while waiting:
         # The packages around a module run too, but their functions are not called.

@@ -1,7 +1,7 @@
 """Compares planned steps with those in the store: why one is due, and which could stand in."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,7 @@ from stylebench.store.failures import failure_in
 from stylebench.store.layout import LOG, folder_of
 from stylebench.store.migration import v0_1, v0_2
 from stylebench.store.record import Record, has_record, is_finished, stored_steps
-from stylebench.store.step import Step, by_key, steps_in
+from stylebench.store.step import TUNED, Step, by_key, steps_in
 from stylebench.store.versions import corrections_since
 
 CODE, MOST_MODULES_NAMED = "the code of ", 5
@@ -88,9 +88,17 @@ class History:
         return [
             record
             for record in self._by_inputs.get((step.kind, frozenset(step.inputs.items())), ())
-            if record.step.id != step.id
-            and differences(self._settings[record.step.id], step.settings) in ([], ["source"])
+            if record.step.id != step.id and self._other_settings(step, record) in ([], ["source"])
         ]
+
+    def _other_settings(
+        self, step: Step, earlier: Record, form: Callable[[Any], Any] = dict
+    ) -> list[str]:
+        """The keys at which the two differ, in that `form` of their settings."""
+        both = [step.settings, self._settings[earlier.step.id]]
+        if step.is_tuned and earlier.step.is_tuned:  # the trials among its inputs stand for these
+            both = [{k: v for k, v in settings.items() if k not in TUNED} for settings in both]
+        return differences(*map(form, both))
 
     def why_due(self, steps: Mapping[str, Step], step: Step) -> str:
         """Returns, in a few words, why `step` of a plan's `steps` has yet to be made."""
@@ -129,7 +137,7 @@ class History:
     def _changes(self, steps: Mapping[str, Step], step: Step, earlier: Record | None) -> list[str]:
         if earlier is None:
             return [step.kind]
-        keys = differences(by_key(step.settings), by_key(self._settings[earlier.step.id]))
+        keys = self._other_settings(step, earlier, by_key)
         changes = [f"the files of {step.label}" if key == "source" else key for key in keys]
         if v0_1.has_made(earlier, step, Aliases.load().targets) and not Code(step.modules).edits:
             if step.kind == "folder" and not changes:

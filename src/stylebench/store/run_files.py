@@ -14,16 +14,10 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 
 from stylebench.errors import Damaged, StylebenchError
 from stylebench.files import replacing
+from stylebench.store.kinds import traits_of
 
 SUFFIX, VERSION = ".run.xz", 1
 MOST_BYTES, MOST_JSON_BYTES = 2**27, 2**24  # unpacked; ImageNet's runs come to under 2**23
-# What the reports read of each kind of step.
-STATS = {
-    **dict.fromkeys(["folder", "packed"], ("train", "test")),
-    "data": ("train",),
-    "student": ("student_db", "cropped_db"),
-    "timing": ("test_seconds", "fusion_seconds"),
-}
 
 Text = Annotated[str, Field(max_length=300, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")]
 Size = Annotated[float, Field(ge=0, le=1e12)]
@@ -108,9 +102,8 @@ class Header(Strict):
             if not is_whole or max(own) >= len(self.classes):
                 raise ValueError("its predictions do not fit its images")
         for step in self.steps:
-            if any(
-                not isinstance(step.stats.get(key), int | float) for key in STATS.get(step.kind, ())
-            ):
+            reported = traits_of(step.kind).reported
+            if not all(isinstance(step.stats.get(key), int | float) for key in reported):
                 raise ValueError(f"its {step.kind} step lacks what that measures")
         for metric in self.metrics():
             if metric.split not in self.splits or metric.images > self.images(metric.split):

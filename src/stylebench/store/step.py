@@ -12,6 +12,7 @@ from stylebench.store.fingerprints import digest
 from stylebench.store.stored import read_model
 
 IMPORTED = "-imported-"  # in the id of a step that is known only from a run file
+TUNED = ("training", "parts")  # the settings that a tuned run takes from the chosen trial
 CURE = "Start its study again, or delete the file."
 EAGER_GFLOP_A_SECOND = 1e5  # of an H100
 
@@ -56,7 +57,9 @@ class Step(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
     id: str
     kind: str
-    label: str
+    label: str  # for people to read
+    dataset: str = ""  # the image set that it works on, if any
+    seed: int | None = None  # of the runs that it serves; None if all seeds share it
     settings: dict[str, Any]
     inputs: dict[str, str]
     modules: list[str]
@@ -67,6 +70,11 @@ class Step(BaseModel, validate_by_name=True, serialize_by_alias=True):
     )
     request: Request | None = None
     disk_gb: float = 0  # an estimate of its result
+
+    @property
+    def is_tuned(self) -> bool:
+        """Then it is named by its grid's first point, and its record holds the chosen one."""
+        return "choice" in self.inputs
 
     @property
     def is_imported(self) -> bool:

@@ -4,7 +4,6 @@ It ends when its input is closed, as happens however the workflow ends.
 """
 
 import logging
-import os
 import select
 import signal
 import sys
@@ -18,15 +17,11 @@ def has_ended(seconds: float) -> bool:
 if __name__ == "__main__":
     # Being interrupted while it creates the database would leave that broken.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""
     logging.basicConfig(format="    track: %(message)s")
     # A workflow that is over this soon has trained nothing, and need not wait for the imports.
     if not has_ended(5):
-        import torch
-
         from stylebench.plan.plan import Plan
         from stylebench.tracking.sync import watch
 
-        torch.set_num_threads(1)
         plan = Plan.load(Path(sys.argv[1]))
         watch(lambda: [plan], has_ended)

@@ -14,7 +14,7 @@ from stylebench.report.stats import Estimate, comparisons_among
 from stylebench.report.tables.model import Cell, Table, text_cells
 from stylebench.report.tuning import label_of
 from stylebench.spec.declarations import Measure
-from stylebench.spec.evaluations import BALANCED, direction_of
+from stylebench.spec.evaluations import BALANCED
 from stylebench.spec.experiment import Experiment
 from stylebench.spec.recipe import BASELINE
 
@@ -106,7 +106,7 @@ def _beyond(scores: Scores, name: str) -> Beyond | None:
     for metric, subject in _subjects(experiment).items():
         methods, sign = (
             found.loc[found["metric"] == metric, "method"].unique(),
-            direction_of(metric),
+            experiment.direction_of(metric),
         )
         for split in splits if BASELINE in methods and len(methods) > 1 else ():
             measures = {method: Measure(name, method, metric, split) for method in methods}

@@ -18,7 +18,7 @@ from stylebench.report.scores import Scores
 from stylebench.report.tables.formats import write_table
 from stylebench.report.tables.model import Cell, Merit, Table
 from stylebench.spec.declarations import Measure
-from stylebench.spec.evaluations import INTERVALS, TIMES, direction_of
+from stylebench.spec.evaluations import INTERVALS, TIMES
 
 OURS = f"Our numbers are from the last epoch. {INTERVALS}"
 PROTOCOL = '"Authors\' protocol" is the same runs measured as the paper did.'
@@ -78,10 +78,11 @@ def _decimals(least: int, measures: Sequence[Measure], results: Sequence[CellRes
 def _merit(plan: Plan, table: str, measure: Measure, shown: float) -> Merit | None:
     if math.isnan(shown):
         return None
-    sign = direction_of(measure.metric) * (-1 if plan.study.tables[table].errors else 1)
+    experiment = plan.study.experiments[measure.experiment]
+    sign = experiment.direction_of(measure.metric) * (-1 if plan.study.tables[table].errors else 1)
     # Fusion and its control are ways to classify the same plain images.
     metric = re.sub(r"^(fusion|tta).*_top1_m\d+$", "top1", measure.metric)
-    data = plan.study.experiments[measure.experiment].data
+    data = experiment.data
     return Merit((data.name, data.folder, metric, measure.split), sign * shown)
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 from stylebench.report.captions import estimate_text, joined
 from stylebench.report.scores import Row
 from stylebench.spec.declarations import Measure
-from stylebench.spec.evaluations import direction_of
 
 
 class Merit(NamedTuple):
@@ -75,10 +74,12 @@ def text_cells(*values: object) -> list[Cell]:
     return [Cell(str(value)) for value in values]
 
 
-def estimate_cell(row: Row, decimals: int, measures: Sequence[Measure] = ()) -> Cell:
+def estimate_cell(
+    row: Row, decimals: int, measures: Sequence[Measure] = (), direction: int = 1
+) -> Cell:
     """Return the cell for a row of `summarise`. It competes within its experiment and split."""
     measure = measures[0] if measures else Measure("")
-    value = direction_of(measure.metric) * round(row["mean"], decimals)
+    value = direction * round(row["mean"], decimals)
     text = estimate_text(row["mean"], row["ci95"], f"z.{decimals}f")
     return Cell(text, measures, merit=Merit(measure._replace(method=""), value))
 

@@ -26,7 +26,8 @@ def standard_tables(scores: Scores, experiment: str = MAIN) -> dict[str, Table]:
     metrics = {metric for layout in settings.tables.values() for metric in layout.metrics}
     summary = summary_of(scores, metrics, experiment)
     tables = {
-        n: metrics_table(t, summary, experiment, decimals) for n, t in settings.tables.items()
+        name: metrics_table(layout, summary, experiment, decimals, settings.direction_of)
+        for name, layout in settings.tables.items()
     }
     tables["classes"] = classes_table(class_gains(scores, experiment), experiment, decimals)
     tables["cost"] = cost_table(accuracy_and_cost(scores, experiment), experiment, decimals)
@@ -44,7 +45,11 @@ def _relabelled(table: Table, label: Callable[[str], str]) -> Table:
 
 
 def metrics_table(
-    layout: StandardTable, summary: pd.DataFrame, experiment: str = MAIN, decimals: int = 1
+    layout: StandardTable,
+    summary: pd.DataFrame,
+    experiment: str = MAIN,
+    decimals: int = 1,
+    direction_of: Callable[[str], int] = lambda metric: 1,
 ) -> Table:
     """Return a table with a row for each method, and for each split unless those go across."""
     data = summary[summary["metric"].isin(list(layout.metrics))]
@@ -59,7 +64,7 @@ def metrics_table(
             row = rows.setdefault(key, {label: Cell(result[label]) for label in labels})
             heading = str(split) if layout.across == "split" else layout.metrics[metric]
             measures = [Measure(experiment, method, metric, str(split))]
-            row[heading] = estimate_cell(result, decimals, measures)
+            row[heading] = estimate_cell(result, decimals, measures, direction_of(metric))
             if layout.differences:
                 difference = estimate_text(result["diff"], result["diff_ci95"], f"+z.{decimals}f")
                 row[f"Δ {heading}"] = Cell(difference, measures)

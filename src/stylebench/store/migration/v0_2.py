@@ -61,13 +61,21 @@ class Release:
     def code_of(self, entries: Sequence[str]) -> str:
         """That digest; or "" if the code has been edited or corrected since the release."""
         if (key := tuple(entries)) not in self._is_current:
-            code = Code(entries)
-            self._is_current[key] = not code.edits and code.versions.items() <= VERSIONS.items()
+            self._is_current[key] = is_as_released(Code(entries))
         return self.digest_of(entries) if self._is_current[key] else ""
+
+    def scoring_of(self, kind: str) -> str:
+        """The digest of the code that scored that kind of evaluation, as its run files note it."""
+        return self.digest_of([f"stylebench.steps.{kind}:score"])
 
     def id_of(self, step: Step) -> str:
         code = self.code_of(step.modules)
         return step_id(step.kind, step.label, step.settings, step.inputs, code)
+
+
+def is_as_released(code: Code) -> bool:
+    """Whether `code` has been neither edited nor corrected since 0.2.0."""
+    return not code.edits and code.versions.items() <= VERSIONS.items()
 
 
 def releases() -> list[Release]:

@@ -1,0 +1,1 @@
+"""From stored predictions to metrics, in NumPy. Editing them reruns no evaluation."""
