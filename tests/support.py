@@ -27,9 +27,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from stylebench.augment.pipeline import build_parts
-from stylebench.plan.graph import plan_study
 from stylebench.runner import KEEP_MEMORY
 from stylebench.runner.execute import execute_step
+from stylebench.runner.open_store import open_store
 from stylebench.spec.load import load_study
 from stylebench.spec.methods import Method
 from stylebench.store.record import is_finished
@@ -43,7 +43,7 @@ NOTHING = "Nothing to be done"
 
 
 def planned(file=CONFIG / "demo.yaml", **overrides):
-    return plan_study(load_study([file], overrides))
+    return open_store(load_study([file], overrides))
 
 
 def make_steps(plan, step_ids=None):

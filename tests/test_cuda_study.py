@@ -149,7 +149,7 @@ def test_the_other_inputs_are_read_and_no_kind_of_step_is_left_out(monkeypatch):
     plan = made(OTHER_INPUTS)
     torch.save(timm.create_model("test_resnet", num_classes=2).state_dict(), "other.pth")
     network = ModelSettings(name="timm/test_resnet")
-    other = plan_checkpoint(plan.study, "own", network, Path("other.pth"), None, ["clean"])
+    other = plan_checkpoint(plan, "own", network, Path("other.pth"), None, ["clean"])
     make_steps(other, other.runs[0].steps.values())
     kinds = {step.kind for step in (plan.steps | other.steps).values()}
     Path("study.yaml").write_text(STUDY)

@@ -67,9 +67,25 @@ def test_a_record_without_a_whole_twin_costs_its_step_and_stops_no_command(store
     folder = next(store.glob("fgsm/*"))
     for name in ("step.json", "begun.json"):
         cut(folder / name)
-    main(["prune"])
     assert f"{folder}/step.json is damaged" in stylebench(Path.cwd(), "plan", TINY)
+    main(["prune"])
     assert due() == [f"fgsm/{folder.name}"]
+
+
+def test_plan_names_damage_and_mends_nothing(store, capsys, caplog):
+    def files():
+        return {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
+
+    first, second, *_ = planned(TINY).runs
+    flip(result_of(first.train))
+    cut(folder_of(second.train) / "step.json")
+    before = files()
+    main(["plan", str(TINY)])
+    said = capsys.readouterr().out
+    assert "3 of 4 runs done" in said
+    assert "train is due (damaged)" in said
+    assert f"{result_of(first.train)} is damaged" in caplog.text
+    assert files() == before
 
 
 def test_a_record_of_a_later_release_is_not_taken_for_a_damaged_one(store):
@@ -116,6 +132,8 @@ def test_the_declarations_of_keep_are_rebuilt(here):
     ).save()
     cut(KEPT_FILE)
     assert Aliases.load() == kept
+    Aliases.repair()
+    assert Aliases.model_validate_json(KEPT_FILE.read_bytes()) == kept
     for file in KEPT_FILE.parent.iterdir():
         cut(file)
     with pytest.raises(StylebenchError, match=r"kept\.json is damaged"):

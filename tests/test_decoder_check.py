@@ -12,7 +12,7 @@ from torch.nn.functional import avg_pool2d, interpolate
 from stylebench.core import storage
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.errors import Interrupted, StylebenchError
-from stylebench.report.captions import decoder_quality
+from stylebench.report.captions import quality_sentence
 from stylebench.runner.execute import execute_step
 from stylebench.sources.hub import NotDownloaded, downloaded_weights
 from stylebench.steps import judging
@@ -185,7 +185,8 @@ def test_a_collapsed_pretraining_stops_early_and_its_weights_can_still_be_named(
     _, step = step_of("decoder", **style)
     assert not is_finished(step)
     assert (folder_of(step.id) / SIDE_BY_SIDE).is_file()
-    (sentence,) = decoder_quality([made("stylizer", weights=str(folder_of(step.id) / REFUSED))])
+    record = made("stylizer", weights=str(folder_of(step.id) / REFUSED))
+    sentence = quality_sentence(record.step, record.stats)
     assert sentence.startswith("On the first training images of digits, the decoder loses the")
 
 
@@ -233,7 +234,7 @@ def test_named_weights_bring_the_judge_in_a_local_step_and_work_without_it(styli
     offline()
     record = made("stylizer", weights="mine.safetensors")
     assert_same_weights(load_stylizer(result_of(step.id), CPU).state_dict(), stylizer.state_dict())
-    assert "was not measured on digits" in decoder_quality([record])[0]
+    assert "was not measured on digits" in quality_sentence(record.step, record.stats)
 
 
 def test_a_wrong_judge_is_named():
@@ -252,6 +253,6 @@ def test_the_judges_file_is_no_part_of_a_name(weights):
 def test_the_stats_of_the_release_are_not_taken_for_a_pass():
     stats = {"reconstruction_db": 16, "constant_db": 12, "content_kept": 1, "style_loss_ratio": 0.1}
     step = SimpleNamespace(kind="stylizer", dataset="stl10", inputs={"decoder": "decoder/x"})
-    (sentence,) = decoder_quality([SimpleNamespace(step=step, stats=stats)])
+    sentence = quality_sentence(step, stats)
     assert "16.0 dB. An earlier release made it, and checked it only for collapse" in sentence
     assert "100%" not in sentence

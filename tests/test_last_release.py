@@ -132,6 +132,7 @@ def test_a_release_that_changes_a_result_must_raise_a_version(folder):
     package = copy_project(folder) / "src/stylebench"
     edit(package / "augment/methods/mixup.py", "weight, out", "0.5, out")
     (package / "store/manifest.json").write_text(json.dumps(todays_manifest(package.parent)))
+    (folder / "fresh").mkdir()
     write_studies(folder / "fresh")
     path = f"{package.parent}:{ROOT / 'tests'}"
     said = python(folder, "-c", COMPARE, PYTHONPATH=path)

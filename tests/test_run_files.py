@@ -20,6 +20,7 @@ from support import (
 )
 
 from stylebench.cli.main import main
+from stylebench.errors import StylebenchError
 from stylebench.plan import outputs
 from stylebench.plan.graph import plan_study
 from stylebench.plan.imports import listing_of
@@ -54,6 +55,7 @@ def test_the_files_alone_fill_the_tables_and_nothing_is_due(study, files, here):
     output = snakemake(here)
     assert not any(f": {rule}: " in output for rule in ("train", "prepare_data", "evaluate"))
     assert not list(here.rglob("*.safetensors"))
+    assert not finished(here)
     for name in ("metrics", "curves", "sweep", "classes", "costs", "tables/main", "tables/pgd"):
         assert (here / f"results/tiny/{name}.csv").read_text() == (
             study / f"results/tiny/{name}.csv"
@@ -62,6 +64,14 @@ def test_the_files_alone_fill_the_tables_and_nothing_is_due(study, files, here):
     pd.testing.assert_frame_equal(ours, theirs, rtol=0.02)
     assert "4 run(s) are from run files." in (here / "results/tiny/report.html").read_text()
     assert NOTHING in snakemake(here, "--dry-run")
+
+
+def test_a_file_that_is_replaced_while_the_study_runs_is_not_read(files):
+    plan = planned(TINY)
+    shutil.copy(files[1], files[0])
+    plan.results.mkdir()
+    with pytest.raises(StylebenchError, match="has changed since the study began"):
+        write_metrics(plan)
 
 
 def test_a_file_holds_no_path_of_its_machine(study, files):
@@ -241,4 +251,4 @@ def test_stylebench_train_makes_the_file_and_it_counts_without_the_users_images(
         write_cells(whole := plan_study(load_study(["s.yaml"], {}, listing_of)))
         assert (whole.missing, whole.refused) == ({}, {})
         assert (ours / "s/claims.csv").read_text() == (theirs / "results/s/claims.csv").read_text()
-    assert finished(ours.parent, "folder")
+        assert not Path("results/_store").exists()

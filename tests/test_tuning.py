@@ -166,7 +166,7 @@ def test_seeds_that_two_machines_tuned_add_up_and_the_caption_gives_both_choices
     shutil.copy(file, "results")
     plan = study(methods)
     own, imported = plan.runs[2:]
-    assert (own.file, imported.file) == (None, f"results/{file.name}")
+    assert (own.file, imported.file) == (None, Path("results", file.name))
     assert "m size=1 (of 2 trials)" in standard_caption(plan)
     make_steps(plan, [choice := plan.steps[own.train].inputs["choice"]])
     (record := Record.load(choice)).stats["chosen"] = 0

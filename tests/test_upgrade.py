@@ -244,6 +244,12 @@ def test_runs_of_the_releases_train_command_can_be_kept(folder):
     assert to_train(planned("methods.yaml")) == {"stopped"}
 
 
+def test_plan_carries_nothing_over_and_says_what_the_next_start_will(folder):
+    before = set(folder.rglob("*"))
+    assert "The next start reads the images again" in stylebench(folder, "plan", "clean.yaml")
+    assert set(folder.rglob("*")) == before
+
+
 def test_the_plans_that_the_release_saved_still_open(folder):
     plans = {plan.study.name: plan for plan in started_plans([])}
     assert plans.keys() == STUDIES.keys()

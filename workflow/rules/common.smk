@@ -19,6 +19,7 @@ from stylebench.runner.evaluation_jobs import evaluation_jobs, evaluations_by_ru
 from stylebench.runner.gpus import slots_a_gpu, visible_gpus
 from stylebench.runner.locks import refuse_a_store_without_locks
 from stylebench.runner.markers import is_due, marker_of, settle_markers
+from stylebench.runner.open_store import open_store
 from stylebench.runner.slurm import RESOURCES, minutes_for, resources_for
 from stylebench.runner.workflow import hold_workflow_lock, only_looks, why_not_forced
 from stylebench.spec.evaluations import KINDS
@@ -37,7 +38,9 @@ try:
         # A study folder's Snakefile names its own.
         DEFAULT = Path(workflow.basedir, globals().get("DEFAULT_STUDY", "config/demo.yaml"))
         FILES = workflow.overwrite_configfiles or [DEFAULT]
-        PLAN = plan_study(load_study(FILES, workflow.config_settings.config, listing_of))
+        PLAN = (plan_study if READ_ONLY.get() else open_store)(
+            load_study(FILES, workflow.config_settings.config, listing_of)
+        )
         os.environ.update(STYLEBENCH_PLAN=str(PLAN.save(PLAN.snapshot)))
         PLAN.save(PLAN.reported)
         # Now, and not only after the hours that a file was meant to spare.
@@ -96,7 +99,8 @@ def judge(wildcards):
 
 
 def markers(step_ids):
-    return [str(marker_of(step)) for step in sorted(step_ids)]
+    """A step in a run file has none; the plan changes when such a file does."""
+    return [str(marker_of(step)) for step in sorted(step_ids) if step not in PLAN.imported]
 
 
 def awaited(step_ids):

@@ -12,7 +12,7 @@ import huggingface_hub
 
 from stylebench.cli.study_arguments import add_only, add_study, study_from
 from stylebench.errors import StylebenchError
-from stylebench.files import READ_ONLY, replacing
+from stylebench.files import replacing
 from stylebench.plan import downloads
 from stylebench.plan.graph import plan_study
 from stylebench.plan.plan import Plan
@@ -93,11 +93,7 @@ def _listing(wanted: list[Wanted]) -> Iterator[str]:
 def _planned_here(study: Study) -> Plan:
     """Returns the plan without those of the study's `folders` that only another machine has."""
     here = {name: folder for name, folder in study.folders.items() if folder.is_dir()}
-    token = READ_ONLY.set(True)
-    try:
-        return plan_study(study.model_copy(update={"folders": here}), may_be_blocked=True)
-    finally:
-        READ_ONLY.reset(token)
+    return plan_study(study.model_copy(update={"folders": here}), may_be_blocked=True)
 
 
 def _save_archive(name: str, data_dir: Path) -> None:

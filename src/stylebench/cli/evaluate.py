@@ -15,12 +15,14 @@ from stylebench.files import write_text
 from stylebench.plan.checkpoint import plan_checkpoint
 from stylebench.plan.downloads import find_weights
 from stylebench.runner.locks import refuse_a_store_without_locks
+from stylebench.runner.open_store import open_store
 from stylebench.sources.hub import WEIGHTS, downloaded_weights
 from stylebench.sources.listing import printable
 from stylebench.spec.base import expanded
 from stylebench.spec.load import describe
 from stylebench.spec.study import Study
 from stylebench.spec.training import TIMM, ModelSettings
+from stylebench.store.repair import repair
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -106,7 +108,9 @@ def _tested(
     if name not in known:
         raise StylebenchError(f"--experiment should be one of {', '.join(known)}.")
     outputs = arguments.classes and [printable(str(one)) for one in arguments.classes]
-    plan = plan_checkpoint(study, name, network, weights, outputs, arguments.evaluate)
+    own = open_store(study, imports=False, may_be_blocked=True)
+    plan = plan_checkpoint(own, name, network, weights, outputs, arguments.evaluate)
+    repair(plan.steps)
     data, (one,) = study.experiments[name].data, plan.runs
     print(f"{network.name} on {data.title}, at {data.extent.side} px")
     return make_and_print(plan, one, [test for test in one.steps if test != "train"])

@@ -7,6 +7,7 @@ from stylebench.cli.study_arguments import add_study, study_from
 from stylebench.errors import StylebenchError
 from stylebench.plan.graph import plan_study
 from stylebench.plan.upgrade import Resolver
+from stylebench.runner.open_store import open_store
 from stylebench.store.history import steps_before_the_change
 from stylebench.store.step import Step
 
@@ -19,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     if not (reason := " ".join(arguments.reason.split())):
         raise StylebenchError("--reason is empty. Say why the change is harmless.")
-    plan = plan_study(study_from(arguments))
+    plan = open_store(study_from(arguments))
     before = steps_before_the_change(plan.starts, plan.reported, plan.steps.values())
     # Steps of other seeds and settings count too, if the very same code made them.
     ids, codes = {step.id for step in before}, set(map(_code_of, before))

@@ -1,6 +1,7 @@
 """Say which runs are done and left and why, what is missing, and what each part will cost."""
 
 import json
+import logging
 import shlex
 import textwrap
 from argparse import ArgumentParser, Namespace
@@ -17,15 +18,18 @@ from stylebench.plan.outputs import space_needed
 from stylebench.plan.plan import Plan, Run
 from stylebench.plan.prices import Prices, has_shown_the_fast_path, hours_text
 from stylebench.plan.selection import Selection, select, selections_of
+from stylebench.plan.upgrade import Resolver
 from stylebench.spec.study import Study
 from stylebench.store.history import History
-from stylebench.store.record import is_finished
+from stylebench.store.repair import damaged_files
 
 WIDTH = 100
 UNPROVEN = (
     "No run here has yet been compiled and captured, so hours are given with the fast path, and "
     "without it in brackets."
 )
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,7 +42,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    view = View(plan_study(study_from(arguments), may_be_blocked=True))
+    plan = plan_study(study_from(arguments), resolver := Resolver(), may_be_blocked=True)
+    plan.damaged = damaged_files(plan.steps)
+    for file in plan.damaged.values():
+        log.warning("%s is damaged, so the next start makes its step again.", file)
+    if resolver.unread:
+        log.warning(
+            "The next start reads the images again. The runs of version 0.1.0, which are shown as "
+            "due, stand if the images come out the same."
+        )
+    view = View(plan)
     proposal = {} if arguments.budget is None else _proposal(view, arguments)
     if arguments.json:
         print(json.dumps(_as_json(view) | proposal, indent=2))
@@ -188,9 +201,11 @@ def _lines(view: View) -> Iterator[str]:
 def _by_state(plan: Plan, history: History, runs: list[Run]) -> Iterator[str]:
     states: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        due = [name for name, step in run.steps.items() if not is_finished(plan.step(step))]
+        due = [name for name, step in run.steps.items() if not plan.is_finished(step)]
         if run in plan.blocked:
             state = f"can't run, since {plan.missing[run.experiment].rstrip('.')}"
+        elif due and run.steps[due[0]] in plan.damaged:
+            state = f"{due[0]} is due (damaged)"
         elif due:
             state = f"{due[0]} is due ({history.why_due(plan.steps, plan.step(run.steps[due[0]]))})"
         else:

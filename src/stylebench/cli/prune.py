@@ -9,9 +9,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from stylebench.errors import Missing
-from stylebench.plan.graph import plan_study
 from stylebench.plan.imports import listing_of
 from stylebench.plan.inputs import BUILT_IN, OFFICIAL
+from stylebench.runner.open_store import open_store
 from stylebench.sources.data_dir import parquet_shards
 from stylebench.spec.load import load_study
 from stylebench.store.layout import LOCK, STORE, folder_of
@@ -31,7 +31,7 @@ def _referred_to(files: list[Path]) -> set[str]:
     steps = {step.id for path in STORE.glob("studies/*/*.json") for step in steps_in(path)}
     for file in [*files, *sorted(Path("config").glob("*.y*ml"))]:
         with suppress(Missing):
-            steps.update(plan_study(load_study([file], {}, listing_of)).steps)
+            steps.update(open_store(load_study([file], {}, listing_of)).steps)
     return steps
 
 

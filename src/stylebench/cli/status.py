@@ -16,7 +16,6 @@ from stylebench.plan.prices import Prices, hours_text
 from stylebench.plan.titles import title_of
 from stylebench.store.failures import ATTEMPT, STOPPED, failure_in
 from stylebench.store.layout import BEGUN, LOCK, LOG, folder_of
-from stylebench.store.record import is_finished
 from stylebench.store.step import Step
 
 PROGRESS = re.compile(r"^(epoch|step) (\d+)/(\d+)", re.MULTILINE)
@@ -46,7 +45,7 @@ def _lines(plan: Plan) -> Iterator[str]:
         f"{hours_text(price.gpu_hours)} GPU-hours in the others."
     )
     for step in plan.steps.values():
-        if is_finished(step) or not (log := folder_of(step.id) / LOG).is_file():
+        if plan.is_finished(step.id) or not (log := folder_of(step.id) / LOG).is_file():
             continue
         name = title_of(plan, step)
         attempt = log.read_text("utf-8", "replace").rpartition(ATTEMPT)[2]

@@ -6,9 +6,9 @@ from importlib import import_module
 from stylebench.cli.jobs import make_and_print
 from stylebench.cli.study_arguments import add_study, study_from
 from stylebench.errors import StylebenchError
-from stylebench.plan.graph import plan_study
 from stylebench.plan.plan import Plan, Run
 from stylebench.runner.locks import refuse_a_store_without_locks
+from stylebench.runner.open_store import open_store
 from stylebench.spec.declarations import MAIN
 from stylebench.store.layout import result_of
 
@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     refuse_a_store_without_locks()
-    plan = plan_study(study_from(arguments), imports=False)
+    plan = open_store(study_from(arguments), imports=False)
     one = _chosen(plan, arguments.experiment, arguments.method, arguments.seed)
     names = _evaluations(one, arguments.evaluate)
     # `prune` spares what a study was last planned with.

@@ -41,7 +41,7 @@ def cue_shares(followed: np.ndarray) -> dict[str, float]:
     if not is_decided.any():  # a network that goes by neither cue leans to neither
         return {"shape_bias": 50, "either_cue": 0}
     shapes, decided = int(followed[0].sum()), int(is_decided.sum())
-    return {"shape_bias": 100 * shapes / decided, "either_cue": 100 * decided / len(is_decided)}
+    return {"shape_bias": 100 * shapes / decided, "either_cue": 100 * decided / is_decided.size}
 
 
 def cue_share(name: str) -> Metric:

@@ -6,29 +6,26 @@ from pathlib import Path
 from stylebench.errors import StylebenchError
 from stylebench.plan import cost
 from stylebench.plan.builder import Builder
-from stylebench.plan.graph import plan_study
 from stylebench.plan.plan import Plan, Run
 from stylebench.plan.run_chain import RunChain, plain
 from stylebench.plan.upgrade import Resolver
-from stylebench.spec.study import Study
 from stylebench.spec.training import ModelSettings
 from stylebench.store.fingerprints import file_digest
-from stylebench.store.repair import repair
 
 # These belong to a method's way of inference, and to its bank.
 NO_TESTS = ("fusion", "fusion_by_class", "tta", "timing")
 
 
 def plan_checkpoint(
-    study: Study,
+    own: Plan,
     name: str,
     network: ModelSettings,
     weights: Path,
     outputs: Sequence[str] | None,
     asked: Sequence[str] | None,
 ) -> Plan:
-    """Returns a plan of one run. Unless others are `asked`, it has the experiment's evaluations."""
-    own = plan_study(study, imports=False, may_be_blocked=True)  # which also carries an upgrade
+    """Returns a plan of one run, with the evaluations `asked`, or else those of the `own` plan."""
+    study = own.study
     experiment = study.experiments[name].model_copy(update={"model": network})
     undeclared: dict[str, object] = {key: {} for key in ("recipes", "tables", "figures", "claims")}
     study = study.model_copy(update=undeclared | {"experiments": {name: experiment}})
@@ -51,7 +48,6 @@ def plan_checkpoint(
     method, seed, steps = next(iter(experiment.methods)), study.seeds[0], {"train": stand_in}
     for test in (test for test in tests if test in ("clean", *(asked or usual))):
         steps[test] = chain.evaluation(test, method, seed, stand_in)
-    repair(builder.steps)
     run = Run(experiment=name, method=plain(network.name), seed=seed, steps=steps)
     return Plan(
         study=study, steps=builder.steps, runs=[run], missing={}, figures={}, report_code=""

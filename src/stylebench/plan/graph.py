@@ -1,15 +1,10 @@
 """From a study to its plan: every method is trained, and evaluated as the results ask."""
 
-import logging
-import os
-import subprocess
-import sys
 from collections import defaultdict
 from functools import cache
 from itertools import product
 
 from stylebench.errors import Missing
-from stylebench.files import READ_ONLY
 from stylebench.plan.builder import Builder
 from stylebench.plan.imports import Importer
 from stylebench.plan.plan import FigureInputs, Plan, Run
@@ -23,14 +18,11 @@ from stylebench.spec.style import BankSettings
 from stylebench.store.code import SOURCE_ROOT
 from stylebench.store.fingerprints import digest, file_digest
 from stylebench.store.python_files import PythonFile
-from stylebench.store.repair import repair
 from stylebench.store.step import IMPORTED
 
 DRAWN_STYLES = 5
 # Editing any of these makes the reports due.
 REPORT_CODE = ("report/**/*", "tracking/*", "metrics/*", "style/verdict.py", "spec/evaluations.py")
-
-log = logging.getLogger(__name__)
 
 
 def plan_study(
@@ -39,26 +31,15 @@ def plan_study(
     imports: bool = True,
     may_be_blocked: bool = False,
 ) -> Plan:
-    """Returns the study's plan. Without a `resolver`, it also saves what an upgrade carries.
+    """Returns the study's plan. It writes nothing; `open_store` does that before any job.
 
     With `imports`, run files stand in for the runs that this store has not trained. A study
     whose runs all wait for missing inputs is refused, unless it `may_be_blocked`.
     """
-    plan = _plan(study, used := resolver or Resolver(), imports)
+    plan = _plan(study, resolver or Resolver(), imports)
     if not (plan.runs or may_be_blocked):
         refusals = (f"Not counted: {path}, since {why}." for path, why in plan.refused.items())
         raise Missing(" ".join([*dict.fromkeys(plan.missing.values()), *refusals]))
-    if resolver or READ_ONLY.get():
-        return plan
-    if used.unread:
-        log.warning("Reading the images again, to see whether the earlier runs still hold.")
-        job = [sys.executable, "-m", "stylebench.runner", str(plan.save(plan.snapshot))]
-        subprocess.run([*job, ",".join(used.unread), f"--threads={min(8, os.cpu_count() or 1)}"])
-        plan = _plan(study, used := Resolver(), imports)
-    if used.upgraded:
-        log.warning("%d step(s) of an earlier release are carried over.", len(used.upgraded))
-        used.save()
-    repair(plan.steps)
     return plan
 
 
@@ -96,6 +77,7 @@ def _plan(study: Study, resolver: Resolver, imports: bool) -> Plan:
         blocked=blocked,
         blocked_steps=as_if_here.steps if blocked else {},
         refused=importer.refused,
+        imported=importer.provenance,
         steps=builder.steps,  # last, when the arguments above have added theirs
     )
     if any(run.file for run in runs):

@@ -1,12 +1,5 @@
-"""Finds the run files below `results/`, and lets those of the study's recipe stand in for its runs.
+"""Finds the run files below `results/`. Those of the study's recipe stand in for its runs."""
 
-A file that counts is unpacked into the store as records without tensors, which the workflow and the
-reports then take for finished steps.
-"""
-
-import csv
-import io
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,7 +11,6 @@ from typing import Any, NamedTuple
 from safetensors import SafetensorError, safe_open
 
 from stylebench.errors import StylebenchError
-from stylebench.files import READ_ONLY, replacing, write_text
 from stylebench.plan.builder import Builder
 from stylebench.plan.plan import Run
 from stylebench.plan.run_chain import RunChain
@@ -32,16 +24,13 @@ from stylebench.store.fingerprints import digest, file_digest, file_stamp
 from stylebench.store.history import differences
 from stylebench.store.kinds import traits_of
 from stylebench.store.layout import (
-    CURVES,
     RESULTS,
-    RUN_FILE,
     STORE,
     export_mark_of,
-    folder_of,
     result_of,
 )
 from stylebench.store.migration.v0_2 import Release, is_as_released
-from stylebench.store.record import Record, has_record
+from stylebench.store.record import Provenance, has_record
 from stylebench.store.run_files import SUFFIX, Header, MadeStep, RunFile
 from stylebench.store.step import IMPORTED, Step, by_key
 
@@ -179,9 +168,10 @@ class Match:
     def _key_for(self, codes: dict[str, str]) -> str:
         return f"run/{digest([file_digest(self.found.path), [codes[s] for s in sorted(codes)]])}"
 
-    def unpack(self) -> tuple[Run, dict[str, Step]]:
-        """Writes the records of the file's steps. Gives its run, and its steps under new ids."""
+    def as_planned(self) -> tuple[Run, dict[str, Step], dict[str, Provenance]]:
+        """The file's run, and its steps with their provenance, under ids apart from the store's."""
         new: dict[str, Step] = {}
+        provenance: dict[str, Provenance] = {}
         checksum = file_digest(self.found.path)
         for step in (step for step in self.steps.values() if step.id in self.made):
             made, inputs = self.made[step.id], {r: new[s].id for r, s in step.inputs.items()}
@@ -191,33 +181,19 @@ class Match:
             name = digest([name, checksum]) if is_of_the_run else name
             step_id = f"{step.kind}/{step.label}{IMPORTED}{name}"
             new[step.id] = step.model_copy(update={"id": step_id, "inputs": inputs})
-            is_the_training, copy = step.id == self.run.train, folder_of(step_id) / RUN_FILE
-            is_whole = not is_the_training or (copy.is_file() and file_digest(copy) == checksum)
-            if not ((is_whole and Record.latest(step_id)) or READ_ONLY.get()):
-                self._write(new[step.id], made, is_the_training)
+            kept = self.found.header.kept if step.id == self.run.train else []
+            provenance[step_id] = Provenance(**made.model_dump(mode="json"), kept=kept)
         steps = {name: new[step_id].id for name, step_id in self.run.steps.items()}
-        run = self.run.model_copy(update={"steps": steps, "file": printable(str(self.found.path))})
-        return run, {step.id: step for step in new.values()}
-
-    def _write(self, step: Step, made: MadeStep, is_the_training: bool) -> None:
-        header, stats = self.found.header, dict(made.stats)
-        if is_the_training:
-            with replacing(folder_of(step.id) / RUN_FILE) as partial:
-                shutil.copyfile(self.found.path, partial)
-            rows = [("epoch", "split", "metric", "value"), *header.curves]
-            csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-            write_text(folder_of(step.id) / CURVES, text.getvalue())
-        if "train" in step.inputs:
-            stats["run"] = Record.load(step.inputs["train"]).started.isoformat()
-        kept = header.kept if is_the_training else []
-        shared = made.model_dump(include=Record.model_fields.keys() - {"stats"})
-        Record(step=step, stats=stats, modules={}, kept=kept, **shared).save()
+        of_the_file = {"steps": steps, "file": self.found.path, "checksum": checksum}
+        run = self.run.model_copy(update=of_the_file)
+        return run, {step.id: step for step in new.values()}, provenance
 
 
 class Importer:
     def __init__(self, study: Study, resolver: Resolver, is_on: bool) -> None:
         self.study, self.resolver = study, resolver
         self.refused: dict[str, str] = {}
+        self.provenance: dict[str, Provenance] = {}  # of the steps in the files that count
         self._files: dict[tuple[str, str, int], list[Found]] = defaultdict(list)
         self._images: dict[str, object] = {}  # each experiment's, in this store or its first file
         for found in find_run_files(self.refused) if is_on else ():
@@ -247,8 +223,9 @@ class Importer:
             if why or (match.has_other_code and not self._is_kept(match)):
                 self._refuse(found, why or OTHER_CODE)
             elif not (has_record(run.train) or chosen.file):
-                chosen, steps = match.unpack()
+                chosen, steps, provenance = match.as_planned()
                 builder.steps |= steps
+                self.provenance |= provenance
                 if match.has_other_code and match.key not in self.resolver.targets:
                     self.resolver.kept_files[match.key] = chosen.train
         return chosen

@@ -5,15 +5,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from stylebench.files import write_text
 from stylebench.plan.selection import Selection
+from stylebench.spec.base import AnyPath
 from stylebench.spec.declarations import MAIN, Measure
 from stylebench.spec.study import Study
 from stylebench.store.fingerprints import digest
 from stylebench.store.layout import RESULTS, STORE
-from stylebench.store.record import Record, has_record
+from stylebench.store.record import Provenance, Record, has_record
 from stylebench.store.step import CURE, TUNED, Step
 from stylebench.store.stored import read_model
 
@@ -25,7 +26,8 @@ class Run(BaseModel):
     method: str
     seed: int
     steps: dict[str, str]
-    file: str | None = None  # the run file that it is imported from
+    file: AnyPath | None = None  # the run file that holds it, if this store did not train it
+    checksum: str | None = None  # of that file
 
     @property
     def train(self) -> str:
@@ -58,6 +60,9 @@ class Plan(BaseModel):
     blocked_steps: dict[str, Step] = {}
     refused: dict[str, str] = {}  # run files that are not counted, and why
     wanted: list[str] | None = None  # the steps to make now, where that is not all
+    imported: dict[str, Provenance] = {}  # of the steps that are known from run files
+    # Only a plan that is merely looked at has any, since starting a study mends them.
+    damaged: dict[str, Path] = Field(default={}, exclude=True)
 
     @cached_property
     def text(self) -> str:
@@ -112,13 +117,27 @@ class Plan(BaseModel):
     def step(self, step_id: str) -> Step:
         return self.steps.get(step_id) or self.blocked_steps[step_id]
 
+    def has_provenance(self, step_id: str) -> bool:
+        """Whether that step has been made, in this store or for a run file."""
+        return step_id in self.imported or (has_record(step_id) and step_id not in self.damaged)
+
+    def provenance(self, step_id: str) -> Provenance:
+        return self.imported.get(step_id) or Record.latest(step_id) or Record.load(step_id)
+
+    def is_finished(self, step_id: str) -> bool:
+        """Whether that step has been made; for an evaluation, of its run's present weights."""
+        train = self.step(step_id).inputs.get("train")
+        if train is None or step_id in self.imported or not self.has_provenance(step_id):
+            return self.has_provenance(step_id)
+        return self.has_provenance(train) and self.provenance(step_id).is_of(self.provenance(train))
+
     def chosen_for(self, train: Step) -> int | None:
         """Returns the number of the trial whose settings a tuned run has, once that is known."""
         if (choice := train.inputs.get("choice")) is None:
             return None
         # The run's own record holds even if the choice was deleted, and came out otherwise.
-        known = next(filter(has_record, (train.id, choice)), None)
-        return int(Record.load(known).stats["chosen"]) if known else None
+        known = next(filter(self.has_provenance, (train.id, choice)), None)
+        return int(self.provenance(known).stats["chosen"]) if known else None
 
     def settings_of(self, step: Step) -> dict[str, Any]:
         """Returns what a step's job is told: for a tuned run, the chosen trial's settings."""

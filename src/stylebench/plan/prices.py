@@ -9,7 +9,7 @@ from stylebench.plan.plan import Plan, Run
 from stylebench.plan.step_times import START_SECONDS
 from stylebench.spec.site import SITE_FILE, Site
 from stylebench.store.fingerprints import digest
-from stylebench.store.record import Record, has_record, is_finished, stored_steps
+from stylebench.store.record import Provenance, Record, stored_steps
 from stylebench.store.step import Request, Step
 
 
@@ -27,10 +27,14 @@ class Prices:
         self._is_finished: dict[str, bool] = {}
 
     @cached_property
-    def _timed(self) -> list[tuple[Step, Record]]:
+    def _timed(self) -> list[tuple[Step, Provenance]]:
         """This store's own finished steps; or, until it has trained, those of others' GPUs."""
         heavy = (s for s in self.plan.steps.values() if s.request and s.request.seconds)
-        timed = [(step, Record.load(step.id)) for step in heavy if has_record(step.id)]
+        timed = [
+            (step, self.plan.provenance(step.id))
+            for step in heavy
+            if self.plan.has_provenance(step.id)
+        ]
         own = [(step, record) for step, record in timed if not step.is_imported]
         if any(step.kind == "train" for step, _ in own):
             return own
@@ -84,7 +88,7 @@ class Prices:
         while waiting:
             step = self.plan.step(waiting.pop())
             if step.id not in self._is_finished:
-                self._is_finished[step.id] = is_finished(step)
+                self._is_finished[step.id] = self.plan.is_finished(step.id)
             if step.id not in left and not self._is_finished[step.id]:
                 left[step.id] = step
                 waiting += step.inputs.values()

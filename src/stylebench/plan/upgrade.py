@@ -4,6 +4,7 @@ import filecmp
 import shutil
 from collections.abc import Callable
 from datetime import date
+from pathlib import Path
 
 from stylebench.plan.inputs import last_change
 from stylebench.sources.data_dir import PIXELS
@@ -31,6 +32,8 @@ class Resolver:
         self.kept_files: dict[str, str] = {}
         # Users' folders that have to be read again, to see whether their data is still the same.
         self.unread: set[str] = set()
+        # Files that 0.1.0's steps lack, each with the folder that is to get it.
+        self._side_files: list[tuple[Path, Path]] = []
 
     def __call__(self, step: Step) -> str:
         if step.id not in self.targets and (step.kind == "folder" or not has_record(step.id)):
@@ -83,12 +86,13 @@ class Resolver:
             return False
         names = [result_of(step.id).name, *[PIXELS] * (new / PIXELS).exists()]
         if is_same := filecmp.cmpfiles(old, new, names, shallow=False)[0] == names:
-            for name in (COPIES, PATHS):
-                shutil.copy(new / name, old)
+            self._side_files += [(new / name, old) for name in (COPIES, PATHS)]
         return is_same
 
     def save(self, reason: str = "") -> None:
         """Saves the aliases, so that they outlast edits of code that these steps don't use."""
+        for file, folder in self._side_files:
+            shutil.copy(file, folder)
         kept = {step_id: record.step.id for step_id, (_, record) in self.kept.items()}
         kept |= self.kept_files
         new = [

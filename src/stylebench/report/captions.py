@@ -16,7 +16,6 @@ from stylebench.spec.experiment import Experiment
 from stylebench.store.aliases import Aliases
 from stylebench.store.failures import failure_in
 from stylebench.store.layout import LOG, folder_of
-from stylebench.store.record import Record, has_record, is_finished
 from stylebench.store.step import Step
 from stylebench.style.verdict import Quality
 
@@ -56,9 +55,13 @@ def _scale(plan: Plan, name: str) -> tuple[str, str, str]:
     experiment = plan.study.experiments[name]
     model, style, extent = experiment.model, experiment.style, experiment.data.extent
     trainings = [run.train for run in plan.runs if run.experiment == name]
-    data = next(filter(has_record, (plan.steps[train].inputs["data"] for train in trainings)), "")
-    images = extent._asdict() | (Record.load(data).stats if data else {})
-    hardware = sorted({Record.load(train).hardware for train in trainings if has_record(train)})
+    data = next(
+        filter(plan.has_provenance, (plan.steps[train].inputs["data"] for train in trainings)), ""
+    )
+    images = extent._asdict() | (plan.provenance(data).stats if data else {})
+    hardware = sorted(
+        {plan.provenance(train).hardware for train in trainings if plan.has_provenance(train)}
+    )
     is_deep = isinstance(images.get("range"), list)
     scale = " (black is {:g}, white {:g})".format(*images["range"]) if is_deep else ""
     network = model.name + (f" of width {model.width}" if model.width else "")
@@ -145,16 +148,16 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
             sentences.append("The style network is the published AdaIN one.")
         elif step.kind == "imported":
             sentences.append(f"The stylizer was not trained here: it is {stylizer_file(step)}.")
-        elif step.kind == "student" and has_record(step.id):
+        elif step.kind == "student" and plan.has_provenance(step.id):
             sentences.append(
                 "The distilled stylizer is {student_db:.1f} dB from the exact one, and "
-                "{cropped_db:.1f} dB on crops.".format(**Record.load(step.id).stats)
+                "{cropped_db:.1f} dB on crops.".format(**plan.provenance(step.id).stats)
             )
         elif step.kind == "corrupted":
             sentences.append(_corruptions_sentence(step))
         elif step.kind == "decoder":
             source = _source(plan.steps[step.inputs["data"]].label)
-            verb = "was" if has_record(step.id) else "is to be"
+            verb = "was" if plan.has_provenance(step.id) else "is to be"
             sentences.append(f"The decoder {verb} trained on {source}.")
     sentences += (f"{phrase[0].upper()}{phrase[1:]}." for phrase in stand_ins(steps))
     for source, sizes in outside_styles(plan, steps).items():
@@ -169,7 +172,7 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
     imported = {run.train for run in plan.runs if run.file} & ids
     if imported:
         sentences.append(f"{len(imported)} run(s) are from run files.")
-    for reason in (reason for step in sorted(imported) for reason in Record.load(step).kept):
+    for reason in (reason for step in sorted(imported) for reason in plan.provenance(step).kept):
         sentences.append(f"Some predate a code change that was declared harmless: {reason}.")
     return joined(*sentences, mixed_inputs(plan, steps))
 
@@ -193,7 +196,9 @@ def kept_reasons(steps: Iterable[Step]) -> list[str]:
 def mixed_inputs(plan: Plan, steps: Iterable[Step]) -> str:
     """Return a sentence for each stylizer or data set of which an experiment's runs, among
     `steps`, read more than one version, as runs from two machines may."""
-    finished = {step.id: input_checksums(step) for step in steps if has_record(step.id)}
+    finished = {
+        step.id: input_checksums(plan, step) for step in steps if plan.has_provenance(step.id)
+    }
     seeds: dict[tuple[str, str, str], dict[str, set[int]]] = {}
     for run in (run for run in plan.runs if run.train in finished):
         for step in plan.lineage(step for step in run.steps.values() if step in finished):
@@ -215,9 +220,11 @@ def mixed_inputs(plan: Plan, steps: Iterable[Step]) -> str:
 
 def why_unfinished(plan: Plan, step_ids: Iterable[str]) -> str:
     """Return the first failure behind the steps, or "not finished"; "" if all are finished."""
-    left = [step for step in step_ids if not is_finished(plan.steps[step])]
+    left = [step for step in step_ids if not plan.is_finished(step)]
     for step in plan.lineage(left):
-        if not is_finished(step) and (message := failure_in(log := folder_of(step.id) / LOG)):
+        if not plan.is_finished(step.id) and (
+            message := failure_in(log := folder_of(step.id) / LOG)
+        ):
             return f"failed: {message.splitlines()[0]} Log: {log.as_posix()}"
     return "not finished" if left else ""
 
@@ -248,18 +255,19 @@ def standard_caption(
     )
 
 
-def decoder_quality(records: Iterable[Record]) -> list[str]:
-    """Return the measured quality of each stylizer among `records`, in words."""
-    of_stylizers = (record for record in records if record.step.kind == "stylizer")
-    return list(dict.fromkeys(map(_decoders_sentence, of_stylizers)))
+def decoder_quality(plan: Plan) -> list[str]:
+    """Return the measured quality of each finished stylizer, in words."""
+    made = (s for s in plan.steps.values() if s.kind == "stylizer" and plan.has_provenance(s.id))
+    return list(dict.fromkeys(quality_sentence(s, plan.provenance(s.id).stats) for s in made))
 
 
-def _decoders_sentence(record: Record) -> str:
-    data, stats = _source(record.step.dataset), record.stats
+def quality_sentence(stylizer: Step, stats: Mapping[str, Any]) -> str:
+    data = _source(stylizer.dataset)
     if not isinstance(stats.get("reconstruction_db"), int | float):
         return f"The decoder was not measured on {data}: its judge could not be downloaded."
     # What a user's file was trained on is not known.
-    unseen = ", which it never trained on" * ("imported/" not in record.step.inputs["decoder"])
+    is_from_a_file = stylizer.inputs["decoder"].startswith("imported/")
+    unseen = "" if is_from_a_file else ", which it never trained on"
     opening = f"On the first training images of {data}{unseen}, the decoder"
     if all(isinstance(stats.get(name), int | float) for name in Quality._fields):
         return f"{opening} {Quality._make(map(stats.get, Quality._fields)).summary}"

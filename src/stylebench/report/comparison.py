@@ -19,7 +19,6 @@ from stylebench.report.stats import Estimate, Outcomes, agreement, comparisons_a
 from stylebench.spec.declarations import Cell, Measure
 from stylebench.spec.evaluations import TIMES
 from stylebench.spec.study import Study
-from stylebench.store.record import Record, has_record
 
 NAMED_DEPARTURES = 3
 NO_RECIPE = "no published recipe"
@@ -80,7 +79,9 @@ def why_not_as_published(plan: Plan, measures: Sequence[Measure]) -> str:
     for measure in measures:
         extent = plan.study.experiments[measure.experiment].data.extent
         for data in {plan.steps[run.train].inputs["data"] for run in plan.runs_of(measure)}:
-            found_images = extent._asdict() | (Record.load(data).stats if has_record(data) else {})
+            found_images = extent._asdict() | (
+                plan.provenance(data).stats if plan.has_provenance(data) else {}
+            )
             if (found_images["train"], found_images["test"]) != (extent.train, extent.test):
                 return f"reduced or altered study ({found_images['train']:,} training images)"
     sources = set(outside_styles(plan, plan.lineage(plan.steps_for(measures)))) - {"paintings"}

@@ -7,11 +7,10 @@ import pandas as pd
 
 from stylebench.errors import StylebenchError
 from stylebench.plan.plan import Plan, Run
-from stylebench.report.scores import Row, Scores, curves_of
+from stylebench.report.scores import Row, Scores
 from stylebench.report.stats import Estimate, Outcomes
 from stylebench.spec.declarations import MAIN, Measure
 from stylebench.spec.recipe import BASELINE
-from stylebench.store.record import Record, has_record
 
 RUN_COLUMNS = ["dataset", "model", "method", "seed"]
 COLUMNS = {
@@ -43,9 +42,9 @@ def _rows_of(scores: Scores, name: str, run: Run) -> Iterable[Row]:
             return scores.by_class(run)
         case "sweep" if "fusion" in run.steps:
             return scores.rows(run, "fusion").sweep
-        case "curves" if has_record(run.train):
-            return curves_of(run)
-        case "costs" if has_record(run.train):
+        case "curves" if scores.plan.has_provenance(run.train):
+            return scores.curves(run)
+        case "costs" if scores.plan.has_provenance(run.train):
             return [_cost(scores.plan, run)]
     return []
 
@@ -54,10 +53,14 @@ def _cost(plan: Plan, run: Run) -> Row:
     """Return the seconds of the training, and of the shared steps that it waits for."""
     # The data is left out, since the baseline needs it too.
     excluded = {run.train, plan.steps[run.train].inputs["data"]}
-    shared = [s.id for s in plan.lineage([run.train]) if s.id not in excluded and has_record(s.id)]
+    shared = [
+        s.id
+        for s in plan.lineage([run.train])
+        if s.id not in excluded and plan.has_provenance(s.id)
+    ]
     return {
-        "train_seconds": round(Record.load(run.train).seconds, 2),
-        "shared_seconds": round(sum(Record.load(step).seconds for step in shared), 2),
+        "train_seconds": round(plan.provenance(run.train).seconds, 2),
+        "shared_seconds": round(sum(plan.provenance(step).seconds for step in shared), 2),
     }
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from stylebench.plan.plan import Plan, Run
 from stylebench.store.layout import result_of
-from stylebench.store.record import CHECKSUMMED, Record, checksum_of, has_record, stamp_of
+from stylebench.store.record import CHECKSUMMED, Provenance, checksum_of, has_record, stamp_of
 from stylebench.store.step import Step
 
 
@@ -27,12 +27,12 @@ def settings_of(plan: Plan, run: Run) -> dict[str, Any]:
     return settings
 
 
-def input_checksums(step: Step) -> dict[str, str]:
+def input_checksums(plan: Plan, step: Step) -> dict[str, str]:
     """Return the checksums of the data and the stylizer that a finished step read.
 
     A record of the first release has none, so those of the store's present files stand in.
     """
-    if (noted := Record.load(step.id).input_checksums) or step.is_imported:
+    if (noted := plan.provenance(step.id).input_checksums) or step.is_imported:
         return noted
     sources = {role: step.inputs[role] for role in CHECKSUMMED if role in step.inputs}
     present = {role: s for role, s in sources.items() if has_record(s) and result_of(s).is_file()}
@@ -44,17 +44,15 @@ def _checksum(step_id: str, stamp: str) -> str:
     return checksum_of(step_id)
 
 
-def finished_records(plan: Plan) -> list[Record]:
-    """Each with the plan's step, since an earlier release's lacks some fields."""
-    finished = (step for step in plan.steps.values() if has_record(step.id))
-    return [Record.load(step.id).model_copy(update={"step": step}) for step in finished]
+def finished_records(plan: Plan) -> list[Provenance]:
+    return [plan.provenance(step) for step in plan.steps if plan.has_provenance(step)]
 
 
-def total_minutes(records: list[Record]) -> float:
+def total_minutes(records: list[Provenance]) -> float:
     return sum(record.seconds for record in records) / 60
 
 
-def library_versions(records: list[Record]) -> str:
+def library_versions(records: list[Provenance]) -> str:
     found = {
         f"{name} {version}" for record in records for name, version in record.libraries.items()
     }

@@ -13,7 +13,7 @@ from stylebench.report.comparison import NOT_PUBLISHED
 from stylebench.report.provenance import finished_records, library_versions, total_minutes
 from stylebench.report.tables.formats import escape_markdown, to_markdown
 from stylebench.report.tables.model import Table, text_cells
-from stylebench.store.record import Record
+from stylebench.store.record import Provenance
 
 
 def write_readme(plan: Plan) -> None:
@@ -38,7 +38,7 @@ def _paragraphs(plan: Plan) -> Iterator[str]:
     if study.tables or study.claims:
         yield from _cells_and_claims(plan)
     records = finished_records(plan)
-    if sentences := decoder_quality(records):
+    if sentences := decoder_quality(plan):
         yield from ("## Decoder", *sentences)
     if records:
         yield from ("## Cost", to_markdown(_cost_table(plan, records)))
@@ -67,12 +67,13 @@ def _cells_and_claims(plan: Plan) -> Iterator[str]:
         yield from ("## Claims", to_markdown(Table(headings, rows, label_columns=4)))
 
 
-def _cost_table(plan: Plan, records: list[Record]) -> Table:
+def _cost_table(plan: Plan, records: list[Provenance]) -> Table:
     labels = {r.train: f"train {r.method if plan.study.main else r.experiment}" for r in plan.runs}
     labels |= {trial.train: "trial" for trial in all_trials(plan)}
     seconds: dict[str, list[float]] = {}
-    for record in records:
-        seconds.setdefault(labels.get(record.step.id, record.step.kind), []).append(record.seconds)
+    for step in (step for step in plan.steps.values() if plan.has_provenance(step.id)):
+        taken = plan.provenance(step.id).seconds
+        seconds.setdefault(labels.get(step.id, step.kind), []).append(taken)
     rows = [
         text_cells(step, len(jobs), round(sum(jobs) / len(jobs))) for step, jobs in seconds.items()
     ]

@@ -14,7 +14,7 @@ from stylebench.plan.imports import scoring_code
 from stylebench.plan.plan import Plan, Run
 from stylebench.report.captions import kept_reasons
 from stylebench.report.provenance import input_checksums
-from stylebench.report.scores import SWEEP_KEYS, Scores, curves_of
+from stylebench.report.scores import SWEEP_KEYS, Scores
 from stylebench.sources.domains import TARGET_MEAN
 from stylebench.spec.evaluations import BALANCED
 from stylebench.store.fingerprints import digest
@@ -91,7 +91,7 @@ def _file_of(scores: Scores, run: Run) -> RunFile:
             ),
             **step.model_dump(include={"kind", "label", "settings", "code"}),
             inputs={role: index[source] for role, source in step.inputs.items()},
-            input_checksums=input_checksums(step),
+            input_checksums=input_checksums(plan, step),
             stats=Record.load(step.id).stats,
         )
         for step in steps
@@ -105,7 +105,7 @@ def _file_of(scores: Scores, run: Run) -> RunFile:
         steps=made,
         train=index[run.train],
         evaluations=evaluations,
-        curves=[tuple(point.values()) for point in curves_of(run)],
+        curves=[tuple(point.values()) for point in scores.curves(run)],
         predictions={epoch: scores.predictions(run, epoch) for epoch in epochs},
         **scores.images(run)._asdict(),
     )

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from stylebench.core import tensor_file
-from stylebench.errors import Damaged
+from stylebench.errors import Damaged, StylebenchError
 from stylebench.metrics import balance
 from stylebench.metrics.base import Epoch, Tested, Values
 from stylebench.metrics.fusion import sweep_points
@@ -20,13 +20,15 @@ from stylebench.plan.plan import Plan, Run
 from stylebench.plan.prices import Prices
 from stylebench.report.stats import Outcomes, equally_weighted, pooled, weighing
 from stylebench.sources.domains import TARGET_MEAN
+from stylebench.sources.listing import printable
 from stylebench.spec.declarations import Measure
 from stylebench.spec.evaluations import BALANCED, TIMES, Evaluation
-from stylebench.store.layout import COPIES, CURVES, RUN_FILE, folder_of, result_of
-from stylebench.store.record import Record, has_record, is_finished
+from stylebench.store.fingerprints import file_digest
+from stylebench.store.layout import COPIES, CURVES, folder_of, result_of
 from stylebench.store.run_files import RunFile, Split
 
 Row = dict[Any, Any]
+CURVE_KEYS = ("epoch", "split", "metric", "value")
 SWEEP_KEYS = ("split", "rounds", "beta", "value")
 
 
@@ -74,12 +76,25 @@ class Scores:
         return _test_images(self.plan.steps[run.train].inputs["data"])
 
     def _images_of(self, measure: Measure) -> TestImages:
-        return self.images(next(r for r in self.plan.runs_of(measure) if has_record(r.train)))
+        return self.images(
+            next(r for r in self.plan.runs_of(measure) if self.plan.has_provenance(r.train))
+        )
 
     def _file(self, run: Run) -> RunFile:
         if run.train not in self._files:
-            self._files[run.train] = RunFile.load(folder_of(run.train) / RUN_FILE)
+            assert run.file
+            if not run.file.is_file() or run.checksum not in (None, file_digest(run.file)):
+                name = printable(str(run.file))
+                raise StylebenchError(f"{name} has changed since the study began. Start it again.")
+            self._files[run.train] = RunFile.load(run.file)
         return self._files[run.train]
+
+    def curves(self, run: Run) -> list[Row]:
+        """As far as the training has come."""
+        if run.file:
+            points = self._file(run).header.curves
+            return [dict(zip(CURVE_KEYS, point, strict=True)) for point in points]
+        return curves_of(run)
 
     def by_image(self, measure: Measure, epoch: Epoch = "last") -> Outcomes:
         runs = self.plan.runs_of(measure)
@@ -123,7 +138,7 @@ class Scores:
         key = (run.experiment, run.steps[evaluation], evaluation, epoch)
         if key not in self._known:
             reads = self.plan.reads(run, evaluation)
-            if not all(is_finished(self.plan.steps[step]) for step in reads):
+            if not all(self.plan.is_finished(step) for step in reads):
                 return Rows([], [])
             self._known[key] = rows = self._compute(run, evaluation, epoch)
             if evaluation == "clean":
@@ -149,7 +164,7 @@ class Scores:
 
     def _compute(self, run: Run, name: str, epoch: Epoch) -> Rows:
         if name in TIMES.values():
-            record = Record.load(run.steps[name])
+            record = self.plan.provenance(run.steps[name])
             times = {"train_hours": record.seconds / 3600, **record.stats}
             return Rows(
                 [_row("test", t, times[t]) for t, step in TIMES.items() if step == name], []
@@ -181,7 +196,7 @@ def _means(rows: list[Row], splits: list[str]) -> list[Row]:
 
 
 def curves_of(run: Run) -> list[Row]:
-    """As far as the training has come."""
+    """Those of a run in this store."""
     path = folder_of(run.train) / CURVES
     try:
         return pd.read_csv(path, keep_default_na=False).to_dict("records") if path.is_file() else []

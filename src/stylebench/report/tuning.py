@@ -9,7 +9,6 @@ import pandas as pd
 from stylebench.plan.plan import Plan, Run
 from stylebench.plan.titles import chosen_point, trials_of
 from stylebench.spec.tuning import point_text
-from stylebench.store.record import Record, has_record
 
 CHOSEN = "chosen on validation"
 
@@ -28,7 +27,7 @@ def _decided(plan: Plan, experiments: Iterable[str]) -> list[list[Run]]:
     """Returns, for each tuned method, the runs whose choice is made."""
     names, found = set(experiments), defaultdict(list)
     for run in (run for run in plan.runs if run.experiment in names):
-        if (choice := plan.steps[run.train].inputs.get("choice")) and has_record(choice):
+        if (choice := plan.steps[run.train].inputs.get("choice")) and plan.has_provenance(choice):
             found[run.experiment, run.method].append(run)
     return list(found.values())
 
@@ -37,7 +36,7 @@ def trial_scores(plan: Plan, experiment: str) -> pd.DataFrame:
     """Returns a row for each trial, in the order of its grid. One that diverged scores NaN."""
     rows = []
     for run, *_ in _decided(plan, [experiment]):
-        scores = Record.load(plan.steps[run.train].inputs["choice"]).stats
+        scores = plan.provenance(plan.steps[run.train].inputs["choice"]).stats
         chosen = chosen_point(plan, run)
         for n, (_, point, _) in enumerate(trials_of(plan, run)):
             score = scores.get(f"trial{n}", math.nan)
@@ -50,7 +49,7 @@ def choices_in(plan: Plan, experiments: Iterable[str]) -> str:
     choices = defaultdict(list)
     for runs in _decided(plan, experiments):
         run, choice = runs[0], plan.steps[plan.steps[runs[0].train].inputs["choice"]]
-        how = f"by {measure_of(plan, run.experiment)} on {_images(choice.inputs['data'])}"
+        how = f"by {measure_of(plan, run.experiment)} on {_images(plan, choice.inputs['data'])}"
         name, trials = plan.study.name_of(run.experiment, run.method), choice.settings["points"]
         choices[how].append(f"{name} {_values(plan, runs)} (of {len(trials)} trials)")
     return " ".join(
@@ -58,10 +57,10 @@ def choices_in(plan: Plan, experiments: Iterable[str]) -> str:
     )
 
 
-def _images(validation: str) -> str:
-    if not has_record(validation):
+def _images(plan: Plan, validation: str) -> str:
+    if not plan.has_provenance(validation):
         return "validation images"
-    stats = Record.load(validation).stats
+    stats = plan.provenance(validation).stats
     return (
         f"{stats['val']:,} {'held-out training images' if stats['held_out'] else 'images of val'}"
     )

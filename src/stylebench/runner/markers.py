@@ -12,6 +12,7 @@ from stylebench.sources.listing import printable
 from stylebench.store.fingerprints import file_digest
 from stylebench.store.layout import DONE, folder_of
 from stylebench.store.record import is_finished
+from stylebench.store.step import IMPORTED
 from stylebench.tracking import uri
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ def marker_of(step_id: str) -> Path:
 
 def is_due(step_id: str) -> bool:
     """Whether a step lacks its marker. When the graph is only drawn, every step is due."""
-    return READ_ONLY.get() or not marker_of(step_id).exists()
+    return IMPORTED not in step_id and (READ_ONLY.get() or not marker_of(step_id).exists())
 
 
 def mark(step_id: str) -> None:
@@ -32,7 +33,7 @@ def mark(step_id: str) -> None:
 
 
 def settle_markers(plan: Plan) -> None:
-    for step in plan.steps.values():
+    for step in (step for step in plan.steps.values() if not step.is_imported):
         if not is_finished(step):
             marker_of(step.id).unlink(missing_ok=True)
         elif not marker_of(step.id).exists():

@@ -40,9 +40,17 @@ class Aliases(BaseModel):
         except Damaged as error:
             if not TWIN.is_file():
                 raise
+            return read_model(cls, TWIN, str(error))
+
+    @classmethod
+    def repair(cls) -> None:
+        try:
+            read_model(cls, KEPT_FILE, "")
+        except FileNotFoundError:
+            pass
+        except Damaged:
+            cls.load().save()
             log.warning("%s was damaged, and is rebuilt.", KEPT_FILE)
-            (kept := read_model(cls, TWIN, str(error))).save()
-            return kept
 
     def save(self) -> None:
         for path in (TWIN, KEPT_FILE):

@@ -21,6 +21,10 @@ from stylebench.store.layout import STORE
 THREADS = 16
 
 T = TypeVar("T")
+# By name, the stamp of an item and the digest that it then had.
+Digests = dict[str, tuple[list[Any], str]]
+# By their cache file, those that this process has worked out.
+_unsaved: dict[Path, Digests] = {}
 
 
 def survey_fingerprint(found: Survey) -> str:
@@ -75,11 +79,7 @@ def _remembered(
 ) -> list[str]:
     """Returns `compute` of each item, done again only if its stamp has changed since last time."""
     cache = STORE / "listings" / f"{digest(str(root.resolve()))}.json"
-    known: dict[str, Any] = {}
-    with suppress(FileNotFoundError, ValueError):  # a damaged one is made again
-        known = TypeAdapter(dict[str, tuple[list[Any], str]]).validate_python(
-            json.loads(cache.read_bytes())
-        )
+    known = _unsaved.get(cache.absolute()) or _saved_digests(cache)
 
     def entry(name: str) -> tuple[str, tuple[list[Any], str]]:
         stamp = stamp_of(named[name])
@@ -91,5 +91,17 @@ def _remembered(
         progress = tqdm(entries, f"reading {root.name}", len(named), False, delay=5, disable=None)
         current = dict(iter(progress))
     if current != known:
-        write_text(cache, json.dumps(current))
+        _unsaved[cache.absolute()] = current
     return [value for _, value in current.values()]
+
+
+def _saved_digests(cache: Path) -> Digests:
+    with suppress(FileNotFoundError, ValueError):  # a damaged one is made again
+        return TypeAdapter(Digests).validate_python(json.loads(cache.read_bytes()))
+    return {}
+
+
+def save_digests() -> None:
+    """Spares later commands the reading of those files that this process has read."""
+    for cache in [cache for cache in _unsaved if cache.is_relative_to(STORE.absolute())]:
+        write_text(cache, json.dumps(_unsaved.pop(cache)))

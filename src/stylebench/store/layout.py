@@ -22,7 +22,6 @@ SKIPPED = "skipped.json"
 COPIES = "copies.json"
 PATHS = "paths.json"
 SIDE_BY_SIDE = "side-by-side.png"
-RUN_FILE = "run.xz"  # an imported run's only file
 REFUSED = "refused.safetensors"
 BEST_EPOCH = "best.safetensors"
 

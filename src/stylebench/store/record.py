@@ -17,27 +17,36 @@ from stylebench.store.stored import read_model
 CHECKSUMMED = ("data", "stylizer")
 
 
-class Record(BaseModel, validate_by_name=True, serialize_by_alias=True):
-    version: Literal[1] = 1
-    step: Step
+class Provenance(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    """What a step measured, and when and where: from its record here, or from a run file."""
+
     stats: dict[str, Any] = Field(
         default={}, validation_alias="findings", serialization_alias="findings"
     )  # what the step measured
     started: datetime
     seconds: float = 0
-    compile_seconds: float = 0  # besides those, in its last attempt
     hardware: str
     threads: int
     processes: int
     libraries: dict[str, str]
     commit: str
+    # Of the data and the stylizer that it read. One name may have been made twice, in two stores.
+    input_checksums: dict[str, str] = {}
+    kept: list[str] = []  # of an imported run: the reasons that were given to `stylebench keep`
+
+    def is_of(self, training: "Provenance") -> bool:
+        """Whether this evaluation tested that training's weights, and not an earlier one's."""
+        return bool(self.stats["run"] == training.started.isoformat())
+
+
+class Record(Provenance):
+    version: Literal[1] = 1
+    step: Step
+    compile_seconds: float = 0  # besides `seconds`, in its last attempt
     fast_path: dict[str, str] = {}  # what was compiled and captured, or why it was not
     # Its `Code`, to tell later what has changed. Up to 0.2.0, `modules` held every module's digest.
     versions: dict[str, int] = {}
     modules: dict[str, str]
-    # Of the data and the stylizer that it read. One name may have been made twice, in two stores.
-    input_checksums: dict[str, str] = {}
-    kept: list[str] = []  # of an imported run: the reasons that were given to `stylebench keep`
     # Each result's size, time of writing and checksum, by which damage is found.
     files: dict[str, tuple[int, int, str]] = {}
 
@@ -79,7 +88,7 @@ def is_finished(step: Step) -> bool:
     train = step.inputs.get("train")
     if not has_record(step.id) or train is None:
         return has_record(step.id)
-    return has_record(train) and Record.load(step.id).stats["run"] == stamp_of(train)
+    return has_record(train) and Record.load(step.id).is_of(Record.load(train))
 
 
 def checksum_of(step_id: str) -> str:

@@ -16,31 +16,50 @@ from stylebench.store.record import Record, has_record
 log = logging.getLogger(__name__)
 
 
+def damaged_files(step_ids: Iterable[str]) -> dict[str, Path]:
+    """The first damaged file of each step that has to be made again. This changes nothing."""
+    found = {step_id: _damaged_file(step_id) for step_id in filter(has_record, step_ids)}
+    return {step_id: file for step_id, file in found.items() if file}
+
+
 def repair(step_ids: Iterable[str]) -> None:
     for step_id in filter(has_record, step_ids):
-        folder, record = folder_of(step_id), _record_of(step_id)
-        if damaged := _damaged_file(record) if record else folder / RECORD:
+        record = _finished_record(step_id)
+        if damaged := _damaged_file(step_id):
             log.warning("%s is damaged, so its step is made again.", damaged)
-            with suppress(FileNotFoundError):  # another command has just done this
-                if record:  # so that the step can tell whether it has made the same again
-                    (folder / RECORD).replace(folder / BEGUN)
-                else:
-                    (folder / RECORD).unlink()
+            if record:  # so that the step can tell whether it has made the same again
+                record.save(BEGUN)
+            (folder_of(step_id) / RECORD).unlink(missing_ok=True)
+        elif record:
+            _restore(record)
 
 
-def _record_of(step_id: str) -> Record | None:
-    with suppress(Damaged):
+def _finished_record(step_id: str) -> Record | None:
+    """The step's record, or if that is damaged its twin."""
+    with suppress(Damaged, FileNotFoundError):
         return Record.load(step_id)
-    if not ((twin := Record.latest(step_id)) and twin.files):
-        return None
-    log.warning("%s was damaged, and is rebuilt.", folder_of(step_id) / RECORD)
-    twin.save()
-    return twin
+    return twin if (twin := Record.latest(step_id)) and twin.files else None
 
 
-def _damaged_file(record: Record) -> Path | None:
-    """Returns the step's first damaged file, or None. A deleted one does not count."""
+def _restore(record: Record) -> None:
+    """Rebuilds a sound step's damaged record, and gives its files the dates that it notes."""
     folder = folder_of(record.step.id)
+    try:
+        Record.load(record.step.id)
+    except Damaged:
+        log.warning("%s was damaged, and is rebuilt.", folder / RECORD)
+        record.save()
+    for name, (_, modified, _) in record.files.items():
+        with suppress(OSError):  # so that a copied store is read only once
+            if (status := (folder / name).stat()).st_mtime_ns != modified:
+                os.utime(folder / name, ns=(status.st_atime_ns, modified))
+
+
+def _damaged_file(step_id: str) -> Path | None:
+    """Returns the step's first damaged file, or None. A deleted one does not count."""
+    folder = folder_of(step_id)
+    if not (record := _finished_record(step_id)):
+        return folder / RECORD
     if not record.files:  # it has no checksums, so only a cut can be seen
         return next(filter(_is_cut_short, folder.glob("*.safetensors")), None)
     for name, (size, modified, checksum) in record.files.items():
@@ -48,11 +67,8 @@ def _damaged_file(record: Record) -> Path | None:
             continue
         if (status := path.stat()).st_size != size:
             return path
-        if status.st_mtime_ns != modified:
-            if file_digest(path) != checksum:
-                return path
-            with suppress(OSError):  # so that a copied store is read only once
-                os.utime(path, ns=(status.st_atime_ns, modified))
+        if status.st_mtime_ns != modified and file_digest(path) != checksum:
+            return path
     return None
 
 

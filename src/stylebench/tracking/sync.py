@@ -13,12 +13,13 @@ from stylebench.plan.plan import Plan, Run
 from stylebench.plan.titles import all_trials, settings_text
 from stylebench.report.captions import kept_reasons
 from stylebench.report.provenance import settings_of
-from stylebench.report.scores import Scores, curves_of
+from stylebench.report.scores import Scores
+from stylebench.sources.listing import printable
 from stylebench.spec.tuning import Point
 from stylebench.store.failures import failure_in
 from stylebench.store.fingerprints import digest, file_digest
 from stylebench.store.layout import LOG, folder_of
-from stylebench.store.record import Record, has_record, is_finished
+from stylebench.store.record import Provenance, Record
 from stylebench.tracking import uri
 from stylebench.tracking.client import TrackedRun, Tracker
 
@@ -90,17 +91,17 @@ def sync(plan: Plan) -> None:
 def _sync_run(tracker: Tracker, scores: Scores, run: Run, trial: Point | None = None) -> None:
     """Syncs a run; or with `trial`, a grid's point, whose only split is the validation images."""
     plan = scores.plan
-    if (record := Record.latest(run.train)) is None:
+    if (record := plan.imported.get(run.train) or Record.latest(run.train)) is None:
         return
     failed = failure_in(folder_of(run.train) / LOG)
     ended = "KILLED" if failed.startswith(Interrupted.WORDS) else "FAILED"
-    status = "FINISHED" if has_record(run.train) else ended if failed else "RUNNING"
+    status = "FINISHED" if plan.has_provenance(run.train) else ended if failed else "RUNNING"
     splits = {"test": "validation"} if trial else {}
     curves = [
         (f"curve/{splits.get(p['split'], p['split'])}/{p['metric']}", p["epoch"], p["value"])
-        for p in curves_of(run)
+        for p in scores.curves(run)
     ]
-    finished = [step for step in run.steps.values() if is_finished(plan.steps[step])]
+    finished = [step for step in run.steps.values() if plan.is_finished(step)]
     experiment = plan.study.experiments[run.experiment]
     # A run that is deleted and made again is a new run; one that resumes keeps its start.
     identity = digest([run.experiment, run.method, run.train, record.started.isoformat()])
@@ -129,17 +130,17 @@ def _sync_run(tracker: Tracker, scores: Scores, run: Run, trial: Point | None = 
     tracker.sync(identity, state, tracked)
 
 
-def _tags(plan: Plan, run: Run, record: Record) -> dict[str, str]:
-    data = plan.steps[record.step.inputs["data"]]
+def _tags(plan: Plan, run: Run, record: Provenance) -> dict[str, str]:
+    data = plan.steps[plan.steps[run.train].inputs["data"]]
     tags = {
-        "stylebench.step": record.step.id,
+        "stylebench.step": run.train,
         "mlflow.source.git.commit": record.commit,
         "hardware": f"{record.processes} x {record.hardware}",
         "data_fingerprint": data.id.partition("/")[2],
         **record.libraries,
     }
     reasons = kept_reasons(plan.lineage(run.steps.values()))
-    tags |= {"run_file": run.file} if run.file else {}
+    tags |= {"run_file": printable(str(run.file))} if run.file else {}
     return tags | ({"kept_after_code_change": "; ".join(reasons)} if reasons else {})
 
 

@@ -5,18 +5,19 @@ from matplotlib.figure import Figure
 
 from stylebench.report.figures import charts
 from stylebench.report.figures.context import FigureContext
-from stylebench.report.scores import Row, Scores, curves_of
+from stylebench.report.scores import Row, Scores
 from stylebench.spec.evaluations import fused
 
 LINES = {"fusion": "styles of any class", "fusion_by_class": "one class's styles a round"}
 
 
 def accuracy_curves(context: FigureContext) -> Figure:
+    scores = Scores(context.plan)
     points = [
         point | {"method": label}
         for label, measure in context.runs.items()
         for run in context.plan.runs_of(measure)
-        for point in curves_of(run)
+        for point in scores.curves(run)
     ]
     top1 = pd.DataFrame(points).query("metric == 'top1'")
     figure, axes = charts.panels(1, 2, "")

@@ -17,7 +17,6 @@ from stylebench.report.tables.declared import claims_table, declared_table
 from stylebench.report.tables.model import Table, text_cells
 from stylebench.report.tables.overview import overview_table
 from stylebench.report.tables.standard import standard_tables
-from stylebench.store.record import has_record
 
 MOST_SKIPPED_SHOWN = 100
 # What the report shows of an experiment without the standard results.
@@ -103,7 +102,7 @@ def _figures(plan: Plan) -> Iterator[Picture]:
     for name, title in titles.items():
         # With `partial`, a file may be missing, or be another plan's.
         path = planned.get(name)
-        if path and path.is_file() and all(map(has_record, inputs.get(path, ()))):
+        if path and path.is_file() and all(map(plan.has_provenance, inputs.get(path, ()))):
             yield embedded(title, path)
 
 
@@ -116,7 +115,7 @@ def _facts(plan: Plan) -> dict[str, list[str]]:
     return {
         "Scale": list(dict.fromkeys(scales)),
         "Seeds": [", ".join(map(str, plan.study.seeds))],
-        "Styles": [*filter(None, [sources]), *captions.decoder_quality(records)],
+        "Styles": [*filter(None, [sources]), *captions.decoder_quality(plan)],
         "Hardware": sorted({f"{r.hardware}, {r.threads} thread(s) a job" for r in records}),
         "Time": [time] * bool(records),
         "Libraries": [library_versions(records)] * bool(records),

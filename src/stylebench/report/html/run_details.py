@@ -11,10 +11,10 @@ from stylebench.plan.titles import settings_text
 from stylebench.report.provenance import settings_of
 from stylebench.report.scores import Scores
 from stylebench.report.tables.model import Cell, Table, all_metrics, text_cells
+from stylebench.sources.listing import printable
 from stylebench.spec.declarations import Measure
 from stylebench.spec.study import Study
 from stylebench.store.layout import STORE
-from stylebench.store.record import Record, has_record
 
 
 class RunDetails(NamedTuple):
@@ -44,7 +44,7 @@ def run_details(scores: Scores, experiment: str, method: str) -> RunDetails:
         title=f"{experiment}: " * (not plan.study.main) + method + settings_text(plan, runs[0]),
         measure=whole,
         command=_command(plan.study, experiment, method),
-        runs=Table(headings, [_run_row(run) for run in runs], label_columns=3),
+        runs=Table(headings, [_run_row(plan, run) for run in runs], label_columns=3),
         metrics=Table(
             ["metric", "split", *(f"seed {r.seed}" for r in runs)], rows, label_columns=2
         ),
@@ -61,11 +61,13 @@ def _command(study: Study, experiment: str, method: str) -> str:
     )
 
 
-def _run_row(run: Run) -> list[Cell]:
-    if not has_record(run.train):
+def _run_row(plan: Plan, run: Run) -> list[Cell]:
+    if not plan.has_provenance(run.train):
         return text_cells(run.seed, run.train, "not finished", "")
-    record = Record.load(run.train)
-    return text_cells(run.seed, run.file or run.train, record.hardware, f"{record.seconds:,.0f}")
+    record = plan.provenance(run.train)
+    return text_cells(
+        run.seed, printable(str(run.file or run.train)), record.hardware, f"{record.seconds:,.0f}"
+    )
 
 
 def _settings_yaml(plan: Plan, run: Run) -> str:
