@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> None:
     device = hardware.best_device()
     threads = f"{torch.get_num_threads()} thread(s)"
     about = f"{hardware.describe(device)}, {threads}, torch {torch.__version__}"
-    about += ", in float32" * arguments.float32
+    about += ", in float32" if arguments.float32 else ""
     precision = "float32" if arguments.float32 else "mixed"
     figures: dict[str, float] = {}
     milliseconds: dict[str, list[float]] = {}
@@ -75,6 +75,8 @@ def _table(device: Any, precision: str) -> Iterator[Figure]:
     for row, ms in table.timed(table.ROWS, device, precision, repeats=6 if on_gpu else 2):
         line = f"{row.name:40}{ms:9.2f} ms a step of {table.images_a_step(row, device):3}"
         line = f"{row.name:40}does not fit in memory" if math.isnan(ms) else line
-        yield row.name, ms, line + f"  (an H100's target: {row.target_ms:g})" * on_gpu, []
+        target = f"  (an H100's target: {row.target_ms:g})" if on_gpu else ""
+        yield row.name, ms, line + target, []
     name, rate = "ImageNet's loader", loader.crops_a_second(device)
-    yield name, rate, f"{name:40}{rate:9,.0f} crops a second" + "  (target: 5,500)" * on_gpu, []
+    target = "  (target: 5,500)" if on_gpu else ""
+    yield name, rate, f"{name:40}{rate:9,.0f} crops a second{target}", []

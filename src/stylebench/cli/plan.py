@@ -179,7 +179,7 @@ def _lines(view: View) -> Iterator[str]:
     for heading, named in (("Tables", view.tables), ("Claims", view.claims)):
         yield from ["", f"{heading}, each by itself:"] if named else ()
         for key, selection in named.items():
-            text = f" ({view.title(key)})" * (heading == "Claims")
+            text = f" ({view.title(key)})" if heading == "Claims" else ""
             yield f"  {key.removeprefix('tables/')}{text}: {_left_text(view.price(selection))}"
     yield ""
     yield from (f"Not counted: {path}, since {why}." for path, why in plan.refused.items())
@@ -189,11 +189,11 @@ def _lines(view: View) -> Iterator[str]:
         yield f"Not on this machine, and to be downloaded: {'; '.join(absent)}."
     yield from filter(None, [space_needed(left)])
     waiting = prices.of(_blocked(view))
+    of_which = f", of which {hours_text(waiting.gpu_hours)} hours wait for inputs"
     yield (
         f"In all: {view.done(view.runs)} of {len(view.runs)} runs done; "
         f"{total.hours} and {total.disk_gb:,.1f} GB of disk left"
-        + f", of which {hours_text(waiting.gpu_hours)} hours wait for inputs" * any(waiting)
-        + "."
+        + (f"{of_which}." if any(waiting) else ".")
     )
     yield f"Shared steps, such as a decoder, count in each line and once in all. {view.basis}"
 
@@ -211,9 +211,10 @@ def _by_state(plan: Plan, history: History, runs: list[Run]) -> Iterator[str]:
         else:
             state = "done, in a run file" if run.file else "done"
         states[state][run.method].append(run.seed)
+    all_seeds = list(plan.study.seeds)
     for state, methods in states.items():
         names = [
-            name + f" (seed {', '.join(map(str, seeds))})" * (len(seeds) < len(plan.study.seeds))
+            name if seeds == all_seeds else f"{name} (seed {', '.join(map(str, seeds))})"
             for name, seeds in methods.items()
         ]
         yield f"  {state}: {', '.join(names)}"

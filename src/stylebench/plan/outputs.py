@@ -34,8 +34,9 @@ TABLE_FORMS, VECTORS = ("csv", "md", "tex"), ("pdf", "svg")
 
 
 def metrics(plan: Plan) -> list[Path]:
-    has_own_images = any(experiment.data.folder for experiment in plan.study.experiments.values())
-    names = ["metrics", "curves", "sweep", "classes", "costs", *["skipped"] * has_own_images]
+    names = ["metrics", "curves", "sweep", "classes", "costs"]
+    if any(experiment.data.folder for experiment in plan.study.experiments.values()):
+        names.append("skipped")
     return [plan.results / f"{name}.csv" for name in names]
 
 
@@ -50,7 +51,7 @@ def figure(plan: Plan, name: str, form: str = "png") -> Path:
 def standard_table_names(plan: Plan) -> list[str]:
     study = plan.study
     own = [study.name_of(e, name) for e in plan.standard for name in study.tables_of(e)]
-    return [OVERVIEW] * study.has_overview + own
+    return [OVERVIEW, *own] if study.has_overview else own
 
 
 def standard_tables(plan: Plan) -> list[Path]:

@@ -35,7 +35,8 @@ def selections_of(study: Study) -> dict[str, Selection]:
     for paper, prefix in study.papers.items():
         names = [key for key in found if key.startswith((f"tables/{prefix}", f"figures/{prefix}"))]
         for text, claim in study.claims.items():
-            names += [f"claims/{text}"] * claim.source.casefold().startswith(prefix.casefold())
+            if claim.source.casefold().startswith(prefix.casefold()):
+                names.append(f"claims/{text}")
         found[f"papers/{paper}"] = found[f"papers/{prefix}"] = joined(map(found.__getitem__, names))
     for name in study.standard:
         standard = {"tables": study.tables_of(name), "figures": [*STANDARD_CHARTS, TUNING]}

@@ -40,7 +40,7 @@ def settings_text(plan: Plan, run: Run, point: Point | None = None) -> str:
     """Returns a text such as ` (p=0.3)`, of what the study file gives and what was chosen."""
     method = plan.study.experiments[run.experiment].methods.get(run.method)
     text = point_text((method.typed if method else {}) | (point or chosen_point(plan, run)))
-    return f" ({text})" * bool(text)
+    return f" ({text})" if text else ""
 
 
 def title_of(plan: Plan, step: Step) -> str:

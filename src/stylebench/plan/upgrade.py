@@ -84,7 +84,7 @@ class Resolver:
         if not has_record(step.id):
             self.unread |= set() if has_failed(step) else {step.id}
             return False
-        names = [result_of(step.id).name, *[PIXELS] * (new / PIXELS).exists()]
+        names = [result_of(step.id).name, *([PIXELS] if (new / PIXELS).exists() else [])]
         if is_same := filecmp.cmpfiles(old, new, names, shallow=False)[0] == names:
             self._side_files += [(new / name, old) for name in (COPIES, PATHS)]
         return is_same

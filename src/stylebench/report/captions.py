@@ -95,9 +95,9 @@ def _domains(data: DataSettings, images: Mapping[str, Any]) -> str:
     sources = data.listed.sources if data.listed else ()
     tests = (f"{n} ({images[n]:,})" if n in images else n for n in data.named_tests)
     return (
-        f" of {' + '.join(sources)}" * bool(sources)
-        + f", also tested on {', '.join(tests)}" * bool(data.named_tests)
-        + f" ({TARGET_MEAN} weighs these equally)" * bool(data.means)
+        (f" of {' + '.join(sources)}" if sources else "")
+        + (f", also tested on {', '.join(tests)}" if data.named_tests else "")
+        + (f" ({TARGET_MEAN} weighs these equally)" if data.means else "")
     )
 
 

@@ -86,7 +86,8 @@ class Ranking:
             return ["There are too few seeds to tell these methods apart.", highest]
         words = [f"No method is clearly better than {reference}."]
         if reference != BASELINE:  # it is the reference for being the first
-            words = [f"{reference} ranks first{', but not clearly' * (len(worse) < len(leads))}."]
+            doubt = ", but not clearly" if len(worse) < len(leads) else ""
+            words = [f"{reference} ranks first{doubt}."]
         if better:
             gain = leads[better[0]].points
             verb = "beats" if len(better) == 1 else "beat"

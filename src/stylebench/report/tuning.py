@@ -15,7 +15,7 @@ CHOSEN = "chosen on validation"
 
 def label_of(plan: Plan, experiment: str, method: str) -> str:
     """Returns a method's name as a table shows it."""
-    return method + f" ({CHOSEN})" * (method in plan.study.experiments[experiment].tuned)
+    return f"{method} ({CHOSEN})" if method in plan.study.experiments[experiment].tuned else method
 
 
 def measure_of(plan: Plan, experiment: str) -> str:

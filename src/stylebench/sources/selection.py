@@ -36,7 +36,7 @@ class Selection(NamedTuple):
 
     def refuse_unusable(self) -> None:
         empty = [f"no {name} image" for name, indices in self.splits.items() if not indices]
-        if lacks := ["fewer than 2 classes"] * (len(self.classes) < 2) + empty:
+        if lacks := (["fewer than 2 classes"] if len(self.classes) < 2 else []) + empty:
             why = "".join(f"\n  {path}: {reason}" for path, reason in self.skipped[:5])
             hint = why or " Without a test split, a class needs two different images."
             raise StylebenchError(

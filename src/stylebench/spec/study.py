@@ -92,13 +92,13 @@ class Study(Settings):
 
     def tables_of(self, experiment: str) -> list[str]:
         settings = self.experiments[experiment]
-        return [*settings.tables, *BREAKDOWNS, *[TUNING] * bool(settings.tuned)]
+        return [*settings.tables, *BREAKDOWNS, *([TUNING] if settings.tuned else [])]
 
     def charts_of(self, experiment: str) -> list[str]:
         settings = self.experiments[experiment]
         evaluations = settings.standard.keys()
         names = [name for name, of in STANDARD_CHARTS.items() if of & evaluations]
-        return names + [TUNING] * bool(settings.tuned)
+        return [*names, TUNING] if settings.tuned else names
 
     def samples_of(self, experiment: str) -> list[str]:
         """Returns the standard figures that need no classifier."""
@@ -106,7 +106,7 @@ class Study(Settings):
         files = ["", *settings.style_files]
         has_student = "stylizer" in files and settings.style.stylizer == "distilled"
         shown = [name for name, file in STANDARD_SAMPLES.items() if file in files]
-        return shown + ["student"] * has_student
+        return [*shown, "student"] if has_student else shown
 
     @property
     def has_overview(self) -> bool:

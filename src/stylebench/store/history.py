@@ -37,7 +37,7 @@ def steps_before_the_change(starts: Path, planned: Path, steps: Collection[Step]
     The plan in `planned` is the last resort: `stylebench train` of 0.1.0 left only that.
     """
     lines = starts.read_text(errors="replace").split() if starts.is_file() else []
-    for line in reversed([str(planned)] * planned.is_file() + lines):
+    for line in reversed([str(planned), *lines] if planned.is_file() else lines):
         if not Path(line).is_file():
             raise Damaged(f"{starts} is damaged: it names {line}. Delete that line.")
         for old in (before := steps_in(Path(line))):

@@ -37,7 +37,7 @@ def fgsm_curves(metrics: pd.DataFrame, scale: str) -> Figure:
     points = pd.concat([clean, metrics[metrics["epsilon"] > 0]])
     points["levels"] = points["epsilon"] * 255
     groups = list(points.groupby("split", sort=False))
-    attacks = "FGSM" + "; crosses are PGD" * bool(len(pgd))
+    attacks = "FGSM" + ("; crosses are PGD" if len(pgd) else "")
     if len(pgd) and len(points) == len(clean):
         attacks = "PGD, as crosses"
     figure, axes = panels(1, len(groups), f"White-box {attacks}. {BANDS} {scale}")

@@ -64,7 +64,7 @@ def _rankings(scores: Scores, name: str) -> Iterator[Answer]:
             where = f"On the {split} split, {images:,} images"
             if split in data.means:
                 where = f"The mean over {', '.join(data.named_tests)}"
-            title = f"{where}, {seeds} seed{'s' * (seeds > 1)}"
+            title = f"{where}, {seeds} seed{'s' if seeds > 1 else ''}"
             yield Answer(
                 title if study.main else f"{name}. {title}",
                 "" if study.main else captions.scale_of(plan, [name]),
@@ -123,14 +123,14 @@ def _beyond(scores: Scores, name: str) -> Beyond | None:
             base = Estimate.of(outcomes[BASELINE])
             rows.append(
                 [
-                    *text_cells(subject + " ↓" * (sign < 0), split, best),
+                    *text_cells(subject + (" ↓" if sign < 0 else ""), split, best),
                     Cell(lead, [measures[best]]),
                     Cell(estimate_text(base.mean, base.ci95), [measures[BASELINE]]),
                     *text_cells(", ".join(better), ", ".join(worse)),
                 ]
             )
             if better:
-                top, where = verdicts[better[0]].points, f" on {split}" * (len(splits) > 1)
+                top, where = verdicts[better[0]].points, (f" on {split}" if len(splits) > 1 else "")
                 gain = estimate_text(top.mean, top.ci95)
                 gains.append((top.mean, f"{better[0]} by {gain} points in {subject}{where}"))
     if not rows:
@@ -138,7 +138,8 @@ def _beyond(scores: Scores, name: str) -> Beyond | None:
     words = f"No method is clearly better than {BASELINE} in any other measure."
     if gains:
         largest = "; ".join(text for _, text in sorted(gains, reverse=True)[:3])
-        words = f"Clearly better than {BASELINE}: {largest}{'; and more below' * bool(gains[3:])}."
+        more = "; and more below" if gains[3:] else ""
+        words = f"Clearly better than {BASELINE}: {largest}{more}."
     table = Table(
         ["measure", "split", "best method", "its Δ", BASELINE, "clearly better", "clearly worse"],
         rows,

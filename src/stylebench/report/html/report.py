@@ -66,8 +66,8 @@ def _progress(scores: Scores) -> str:
     left = scores.prices.of([*plan.runs, *plan.blocked])
     price = f"{left.runs} runs and {hours_text(left.gpu_hours)} GPU-hours are left."
     return captions.joined(
-        f"{measured} of the {len(cells)} published cells are measured." * bool(cells),
-        f"{price} {scores.prices.basis}" * bool(left.runs),
+        f"{measured} of the {len(cells)} published cells are measured." if cells else "",
+        f"{price} {scores.prices.basis}" if left.runs else "",
     )
 
 
@@ -117,8 +117,8 @@ def _facts(plan: Plan) -> dict[str, list[str]]:
         "Seeds": [", ".join(map(str, plan.study.seeds))],
         "Styles": [*filter(None, [sources]), *captions.decoder_quality(plan)],
         "Hardware": sorted({f"{r.hardware}, {r.threads} thread(s) a job" for r in records}),
-        "Time": [time] * bool(records),
-        "Libraries": [library_versions(records)] * bool(records),
+        "Time": [time] if records else [],
+        "Libraries": [library_versions(records)] if records else [],
         "Code": sorted({record.commit for record in records}),
     }
 

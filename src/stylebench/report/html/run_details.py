@@ -40,8 +40,9 @@ def run_details(scores: Scores, experiment: str, method: str) -> RunDetails:
         for measure, by_seed in values.items()
     ]
     headings = ["seed", f"folder in {STORE}, or run file", "hardware", "seconds"]
+    name = method if plan.study.main else f"{experiment}: {method}"
     return RunDetails(
-        title=f"{experiment}: " * (not plan.study.main) + method + settings_text(plan, runs[0]),
+        title=name + settings_text(plan, runs[0]),
         measure=whole,
         command=_command(plan.study, experiment, method),
         runs=Table(headings, [_run_row(plan, run) for run in runs], label_columns=3),

@@ -59,7 +59,11 @@ def declared_table(scores: Scores, name: str) -> Table:
         PROTOCOL * any(not math.isnan(result.authors_protocol) for result in results),
         PUBLISHED * any(result.published for result in results),
         footnotes,
-        f"{PRICED} {scores.prices.basis}" * any(r.gpu_hours_left and not r.seeds for r in results),
+        (
+            f"{PRICED} {scores.prices.basis}"
+            if any(r.gpu_hours_left and not r.seeds for r in results)
+            else ""
+        ),
         scale_of(plan, (measure.experiment for measure in measures)),
         sources_of(plan, plan.steps_for(measures)),
     )
@@ -92,7 +96,8 @@ def _footnotes(results: Sequence[CellResult]) -> tuple[dict[str, str], str]:
     notes = [status for status in statuses if not status.startswith((*VERDICTS, NOT_PUBLISHED))]
     marks = {} if len(statuses) == 1 else {note: f"({n})" for n, note in enumerate(notes, 1)}
     seeds = [result.seeds for result in results]
-    words = [f"Seeds: {' to '.join(map(str, sorted({min(seeds), max(seeds)})))}."] * any(seeds)
+    counts = " to ".join(map(str, sorted({min(seeds), max(seeds)})))
+    words = [f"Seeds: {counts}."] if any(seeds) else []
     words += [f"{marks.get(note, 'Every cell:')} {note.rstrip('.')}." for note in notes]
     return marks, " ".join(words)
 
@@ -111,7 +116,7 @@ def _cell(
 
 
 def _no_result(gpu_hours_left: float) -> str:
-    return "no result" + f": {hours_text(gpu_hours_left)} h" * bool(gpu_hours_left)
+    return f"no result: {hours_text(gpu_hours_left)} h" if gpu_hours_left else "no result"
 
 
 def _in_words(result: CellResult, style: str) -> str:
@@ -144,5 +149,5 @@ def claims_table(scores: Scores) -> Table:
         "A claim is supported if it is clearly ahead of every rival, and contradicted if it is "
         "clearly behind one, by the ranking's own test."
     )
-    notes += f" {PRICED}" * any(not lead.measures for *_, lead in rows)
+    notes += f" {PRICED}" if any(not lead.measures for *_, lead in rows) else ""
     return Table(["claim", "verdict", "deciding rival", "lead"], rows, label_columns=3, notes=notes)

@@ -79,7 +79,7 @@ def to_latex(table: Table, name: str = "table") -> str:
     columns = "".join(side[0] for side in alignment) or "l"
     has_bold = texts.map(lambda text: text.startswith(r"\textbf")).any(axis=None)
     return LATEX_TABLE.substitute(
-        caption=escape_latex(joined(table.title, "The best is in bold." * bool(has_bold))),
+        caption=escape_latex(joined(table.title, "The best is in bold." if has_bold else "")),
         notes=escape_latex(table.notes),
         label=re.sub(r"[^\w.+:-]", "-", name.replace("/", ":")),
         tabular=texts.to_latex(index=False, column_format=columns).strip(),

@@ -48,15 +48,18 @@ def overview_table(scores: Scores) -> Table:
         f"{split} in {name}" for name, split in splits.items() if split not in ("test", name)
     ]
     return Table(
-        ["method", *splits, *["mean", "Δ mean"] * bool(ends)],
+        ["method", *splits, *(["mean", "Δ mean"] if ends else [])],
         rows,
         title="Top-1 accuracy (%) of each method in each experiment.",
         notes=joined(
-            "A domain's column tests on it, after training on the others."
-            * any(name == split for name, split in splits.items()),
-            f"The split is {', '.join(shifted)}." * bool(shifted),
+            (
+                "A domain's column tests on it, after training on the others."
+                if any(name == split for name, split in splits.items())
+                else ""
+            ),
+            f"The split is {', '.join(shifted)}." if shifted else "",
             INTERVALS,
-            f"The mean weighs the experiments equally. {DIFFERENCES}" * bool(ends),
+            f"The mean weighs the experiments equally. {DIFFERENCES}" if ends else "",
         ),
         data=pd.concat([each, mean.assign(split="mean")]) if ends else each,
     )

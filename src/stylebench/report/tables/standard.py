@@ -135,7 +135,10 @@ def cost_table(costs: pd.DataFrame, experiment: str = MAIN, decimals: int = 1) -
 def trials_table(trials: pd.DataFrame, measure: str, decimals: int) -> Table:
     rows = [
         text_cells(
-            method, point, estimate_text(x, style=f".{decimals}f") or "diverged", "yes" * chosen
+            method,
+            point,
+            estimate_text(x, style=f".{decimals}f") or "diverged",
+            "yes" if chosen else "",
         )
         for method, point, x, chosen in trials.itertuples(index=False)
     ]
