@@ -23,6 +23,7 @@ from stylebench.runner.slurm import RESOURCES, minutes_for, resources_for
 from stylebench.runner.workflow import hold_workflow_lock, only_looks, why_not_forced
 from stylebench.spec.evaluations import KINDS
 from stylebench.spec.load import load_study
+from stylebench.spec.overrides import read_overrides
 from stylebench.spec.site import Site
 from stylebench.store.layout import JUDGE
 from stylebench.store.step import Request
@@ -37,7 +38,9 @@ try:
         # A study folder's Snakefile names its own.
         DEFAULT = Path(workflow.basedir, globals().get("DEFAULT_STUDY", "config/demo.yaml"))
         FILES = workflow.overwrite_configfiles or [DEFAULT]
-        PLAN = plan_study(load_study(FILES, workflow.config_settings.config, listing_of))
+        # As they were typed: in Snakemake's own reading, every nested value is text.
+        OVERRIDES = read_overrides(workflow.config_settings.config_args)
+        PLAN = plan_study(load_study(FILES, OVERRIDES, listing_of))
         os.environ.update(STYLEBENCH_PLAN=str(PLAN.save(PLAN.snapshot)))
         PLAN.save(PLAN.reported)
         # Now, and not only after the hours that a file was meant to spare.

@@ -4,14 +4,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from stylebench.errors import StylebenchError
 from stylebench.plan.graph import plan_study
 from stylebench.plan.imports import listing_of
 from stylebench.plan.plan import Plan
 from stylebench.spec.load import load_study
+from stylebench.spec.overrides import read_overrides
 from stylebench.spec.study import Study
 from stylebench.store.layout import STORE
 
@@ -38,15 +36,7 @@ def add_only(parser: ArgumentParser) -> None:
 
 
 def study_from(arguments: Namespace) -> Study:
-    overrides = {}
-    for pair in arguments.config:
-        key, equals, value = pair.partition("=")
-        try:
-            overrides[key] = YAML(typ="safe").load(value)
-        except YAMLError:
-            equals = ""
-        if not equals:
-            raise StylebenchError(f"--config takes KEY=VALUE, with VALUE in YAML (got {pair!r}).")
+    overrides = read_overrides(arguments.config)
     if only := getattr(arguments, "only", None):
         overrides["only"] = only
     return load_study([arguments.study], overrides, listing_of)
