@@ -111,13 +111,17 @@ def fork_server():
         return subprocess.Popen(command, stdin=subprocess.PIPE, **given), folder
 
 
-def with_forked_jobs(folder, *arguments, fails=False, **more):
-    """Runs Python. Given variables of its own, which torch may read, its jobs start afresh."""
-    more = more or {
+def forking(folder):
+    """The variables by which jobs are forked from that server."""
+    return {
         "FORK_SERVER": f"{fork_server()[1].name}/socket",
         "PYTHONPATH": f"{folder / 'src'}{os.pathsep}{FORK_SERVER}",
     }
-    return python(folder, *arguments, fails=fails, **more)
+
+
+def with_forked_jobs(folder, *arguments, fails=False, **more):
+    """Runs Python. Given variables of its own, which torch may read, its jobs start afresh."""
+    return python(folder, *arguments, fails=fails, **(more or forking(folder)))
 
 
 def snakemake(folder, *arguments, study=TINY, **options):
