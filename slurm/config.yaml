@@ -1,5 +1,6 @@
 # What `--profile slurm` loads. Your account and partitions go into site.yaml, not here.
-executor: slurm
+# Snakemake's Slurm plugin, extended for site.yaml, submit limits and job arrays.
+executor: stylebench
 configfile: config/paper.yaml
 jobs: 200
 # The submit host is shared.

@@ -99,6 +99,16 @@ def test_a_partition_that_slurm_lacks_is_named(project, path):
     assert not finished(project)
 
 
+@pytest.mark.parametrize("options", [[], ["--no-hooks"]])
+def test_an_earlier_releases_profile_submits_nothing_and_is_told_the_change(project, path, options):
+    edit(project / "slurm/config.yaml", "executor: stylebench", "executor: slurm")
+    arguments = [*options, *trainings(project, "seeds: [0]")]
+    output = python(project, *COMMAND, *IMPATIENT, *arguments, fails=True, PATH=path)
+    assert "change `executor: slurm` to `executor: stylebench`" in output
+    assert "Traceback" not in output
+    assert not jobs_of(project, path)
+
+
 def test_heavy_steps_ask_slurm_for_what_they_need_and_the_rest_run_here(project, path):
     (project / "slurm/site.yaml").write_text("account: 00123\ngpu_partition: gpu\ncpus_per_gpu: 3")
     study = ["--configfile", TINY, "--config", "seeds=[0]", "gpus=2", "fusion={methods: [NA]}"]

@@ -41,6 +41,7 @@ def test_pip_chose_a_current_mlflow_and_the_package_is_whole(tmp_path):
     assert not Path(workflow).is_relative_to(ROOT)
     assert Path(workflow).with_name("workflow").joinpath("rules/hooks.smk").is_file()
     assert list(Path(workflow).parents[1].glob("style/*.safetensors"))
+    assert run(tmp_path, "snakemake", "--executor", "stylebench", "--version")
 
 
 def test_a_new_folder_runs_the_demo(tmp_path):

@@ -19,7 +19,7 @@ from stylebench.runner.evaluation_jobs import evaluation_jobs, evaluations_by_ru
 from stylebench.runner.gpus import slots_a_gpu, visible_gpus
 from stylebench.runner.locks import refuse_a_store_without_locks
 from stylebench.runner.markers import is_due, marker_of, settle_markers
-from stylebench.runner.slurm import RESOURCES, minutes_for, resources_for
+from stylebench.runner.slurm import RESOURCES, WRONG_EXECUTOR, minutes_for, resources_for
 from stylebench.runner.workflow import hold_workflow_lock, only_looks, why_not_forced
 from stylebench.spec.evaluations import KINDS
 from stylebench.spec.load import load_study
@@ -154,6 +154,11 @@ def on_slurm():
     return workflow.non_local_exec or workflow.remote_exec or would_submit
 
 
+def refuse_the_stock_slurm_executor():
+    if workflow.is_main_process and workflow.executor_plugin.name == "slurm":
+        sys.exit(WRONG_EXECUTOR)
+
+
 def cpus(wildcards):
     return Request.of_all(steps_of(wildcards)).cpus
 
@@ -179,6 +184,7 @@ def asked_of_slurm(resource):
     def value(wildcards, attempt):
         if not on_slurm():
             return 0 if resource == "mem_mb" else None  # that one must be a number
+        refuse_the_stock_slurm_executor()  # here too, since --no-hooks skips `onstart`
         steps = steps_of(wildcards)
         request, minutes = Request.of_all(steps), minutes_for(steps, PRICES)
         # A dry run may be made far from the cluster.

@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 
 from stylebench.plan.titles import title_of
-from stylebench.runner import submission
 from stylebench.runner.evaluation_jobs import waited_in_vain
 from stylebench.runner.workflow import failure_report
 from stylebench.runner.markers import note_reports, remove_stale_reports
@@ -12,9 +11,6 @@ from stylebench.runner.slurm import partition_minutes, request_text
 
 STARTED = time.time()
 HELPERS = []
-
-if workflow.is_main_process:
-    submission.install()
 
 # One line for each job, in place of its lists of files.
 for known in workflow.rules:
@@ -46,6 +42,7 @@ def wind_up():
 
 
 onstart:
+    refuse_the_stock_slurm_executor()
     try:
         if on_slurm():
             check_partitions()

@@ -19,6 +19,12 @@ MARGIN, UNMEASURED_MARGIN, START_MINUTES = 2, 4, 15
 PACKING_MINUTES = 360
 RESOURCES = ["nodes", "gpu", "cpus_per_task", "mem_mb", "runtime", "constraint"]
 RESOURCES += ["slurm_partition", "slurm_account", "qos"]
+WRONG_EXECUTOR = (
+    "Nothing was submitted. In slurm/config.yaml, or the profile that you use, change "
+    "`executor: slurm` to `executor: stylebench`, and keep the rest. Snakemake's own Slurm "
+    "executor would ignore gpu_type and sbatch_options, fail at a submit limit, and pass MLflow's "
+    "credentials to Slurm."
+)
 
 
 def ask(*command: str) -> str:

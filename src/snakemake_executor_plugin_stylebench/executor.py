@@ -16,31 +16,28 @@ from threading import Event, Lock
 from typing import Any
 
 import snakemake_executor_plugin_slurm as plugin
-from snakemake.jobs import Job
 from snakemake_executor_plugin_slurm.job_status_query import query_job_status_sacct
 from snakemake_executor_plugin_slurm.submit_string import get_submit_command
 from snakemake_executor_plugin_slurm.utils import get_job_wildcards, set_gres_string
 from snakemake_executor_plugin_slurm.validation import validate_or_get_slurm_job_id
+from snakemake_interface_common.exceptions import WorkflowError
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
-from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
-
-from stylebench.errors import StylebenchError
-from stylebench.runner.slurm import ask
-from stylebench.spec.site import Site
+from snakemake_interface_executor_plugins.jobs import JobExecutorInterface as Job
 
 # The reasons that sbatch gives for a full queue: a user's, account's or QOS's, or the cluster's.
 # Its words "job submit limit" follow every breach of policy, such as too long a time.
 FULL_QUEUE = re.compile(r"\w*(Max|Grp)SubmitJob\w*|Resource temporarily unavailable")
 
 
-class QueueIsFull(StylebenchError):
+class QueueIsFull(Exception):
     pass
 
 
-def install() -> None:
-    """Makes `--executor slurm` mean this executor, with all of the plugin's options."""
-    ExecutorPluginRegistry().get_plugin("slurm").executor = Executor
-    # Both must list each task of an array as ARRAY_TASK, the id by which the plugin looks for it.
+def _list_array_tasks_by_their_ids() -> None:
+    """Makes squeue and sacct list each task as ARRAY_TASK, by which the plugin looks for it.
+
+    The plugin has no setting for its sacct command, and would judge all tasks by the last one.
+    """
     os.environ["SQUEUE_ARRAY"] = "1"
     plugin.query_job_status_sacct = lambda run: query_job_status_sacct(run).replace("IdRaw", "Id")
 
@@ -71,7 +68,10 @@ class Executor(plugin.Executor):  # type: ignore[misc]
     """Holds the jobs that Snakemake has started until Slurm takes them."""
 
     def __post_init__(self) -> None:
+        from stylebench.spec.site import Site
+
         super().__post_init__()
+        _list_array_tasks_by_their_ids()
         self.site, self.submitter = Site.load(), ThreadPoolExecutor(1)
         self.waiting: list[Job] = []
         self.waiting_lock, self.stopped = Lock(), Event()
@@ -117,7 +117,8 @@ class Executor(plugin.Executor):  # type: ignore[misc]
 
     def _submit(self, jobs: list[Job]) -> None:
         is_array, logs = len(jobs) > 1, self.slurm_logdir / f"rule_{jobs[0].name}"
-        logs /= "" if is_array else get_job_wildcards(jobs[0])
+        if not is_array:
+            logs /= get_job_wildcards(jobs[0])
         logs.mkdir(parents=True, exist_ok=True)
         command = self._sbatch(jobs, logs / ("%A_%a.log" if is_array else "%j.log"))
         answer = subprocess.run(
@@ -131,7 +132,7 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         if answer.returncode or "submission failed" in answer.stderr:
             if full := FULL_QUEUE.search(answer.stderr):
                 raise QueueIsFull(full[0])
-            raise StylebenchError(f"{answer.stderr.strip()}\nThe call was: {shlex.join(command)}")
+            raise WorkflowError(f"{answer.stderr.strip()}\nThe call was: {shlex.join(command)}")
         number = validate_or_get_slurm_job_id(answer.stdout.strip().split(";")[0], answer.stdout)
         for task, job in enumerate(jobs, 1):
             slurm_id = f"{number}_{task}" if is_array else number
@@ -175,14 +176,13 @@ class Executor(plugin.Executor):  # type: ignore[misc]
             self.next_seconds_between_status_checks = pause
             return
         query = ["squeue", "-ahr", "--states=all", f"--name={self.run_uuid}", "--format=%i"]
-        try:
-            listed = ask(*query).split()
-        except StylebenchError:  # the controller is away, and the plugin would drop every job
+        listed = subprocess.run(query, capture_output=True, text=True)
+        if listed.returncode:  # the controller is away, and the plugin would drop every job
             for job in active_jobs:
                 yield job
             return
         before = self.unlisted
-        self.unlisted = {job.external_jobid for job in active_jobs}.difference(listed)
+        self.unlisted = {job.external_jobid for job in active_jobs} - set(listed.stdout.split())
         async for job in super().check_active_jobs(active_jobs):
             if job.external_jobid in before & self.unlisted:
                 self.report_job_error(job, msg=f"Slurm no longer knows job {job.external_jobid}.\n")
@@ -192,7 +192,9 @@ class Executor(plugin.Executor):  # type: ignore[misc]
     def cancel_jobs(self, active_jobs: list[SubmittedJobInfo]) -> None:
         """By their name: `active_jobs` lacks those that are being submitted or asked about."""
         self._stop_submitting()
-        ask("scancel", f"--name={self.run_uuid}")
+        command = ["scancel", f"--name={self.run_uuid}"]
+        if subprocess.run(command).returncode:
+            raise WorkflowError(f"Jobs may still be queued. To cancel them: {shlex.join(command)}")
 
     def shutdown(self) -> None:
         self._stop_submitting()
