@@ -280,6 +280,15 @@ def test_forcing_redoes_reports_and_says_why_it_redoes_no_step(project, forced):
     assert not re.search("^(train|evaluate.*) +[0-9]+$", output, re.MULTILINE)
 
 
+def test_a_forced_step_keeps_its_files(project):
+    (step, *_) = finished(project, "train")
+    before = {path: path.read_bytes() for path in (project / step).iterdir()}
+    assert "1 finished step(s) are forced" in snakemake(
+        project, "--force", "--", step / "done", study=FILE
+    )
+    assert {path: path.read_bytes() for path in (project / step).iterdir()} == before
+
+
 def test_looking_at_the_workflow_writes_nothing_and_shows_all_of_it(project):
     def files():
         return {path: path.stat().st_mtime_ns for path in (project / "results").rglob("*")}

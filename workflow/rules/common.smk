@@ -14,18 +14,25 @@ from stylebench.plan.graph import plan_study
 from stylebench.plan.imports import listing_of
 from stylebench.plan.plan import Plan
 from stylebench.plan.prices import Prices
+from stylebench.plan.titles import title_of
 from stylebench.runner import KEEP_MEMORY
 from stylebench.runner.evaluation_jobs import evaluation_jobs, evaluations_by_run, members_of
 from stylebench.runner.gpus import slots_a_gpu, visible_gpus
 from stylebench.runner.locks import refuse_a_store_without_locks
 from stylebench.runner.markers import is_due, marker_of, settle_markers
-from stylebench.runner.slurm import RESOURCES, WRONG_EXECUTOR, minutes_for, resources_for
+from stylebench.runner.slurm import (
+    RESOURCES,
+    WRONG_EXECUTOR,
+    minutes_for,
+    request_text,
+    resources_for,
+)
 from stylebench.runner.workflow import hold_workflow_lock, only_looks, why_not_forced
 from stylebench.spec.evaluations import KINDS
 from stylebench.spec.load import load_study
 from stylebench.spec.overrides import read_overrides
 from stylebench.spec.site import Site
-from stylebench.store.layout import JUDGE
+from stylebench.store.layout import DONE, JUDGE
 from stylebench.store.step import Request
 from stylebench.tracking import uri
 
@@ -56,6 +63,10 @@ except StylebenchError as error:
 
 STUDY, PLAN_FILE = PLAN.study, os.getenv("STYLEBENCH_PLAN")
 STEPS = {step_id.partition("/")[2]: step for step_id, step in PLAN.steps.items()}
+# A Slurm job needs its step's own rule, even if another job has finished the step meanwhile.
+FINISHED = {
+    name: step for name, step in STEPS.items() if workflow.is_main_process and not is_due(step.id)
+}
 EVALUATIONS, PRICES = evaluations_by_run(PLAN), Prices(PLAN)
 WANTED = set(PLAN.steps if PLAN.wanted is None else PLAN.wanted)
 LOCAL_GPUS, SLOTS = len(visible_gpus()), slots_a_gpu()
@@ -83,7 +94,6 @@ def made(role):
     """
 
     def inputs(wildcards):
-        spare_finished_steps()
         pairs = (p for step in steps_of(wildcards) if is_due(step.id) for p in step.inputs.items())
         return ancient(markers({step for name, step in pairs if name.rstrip("0123456789") == role}))
 
@@ -115,17 +125,40 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
+def due_names(kind):
+    """A constraint for the steps of that kind that its rule makes; finished.smk has the rest."""
+    return one_of(
+        name for name, step in STEPS.items() if step.kind == kind and name not in FINISHED
+    )
+
+
+def kinds_made_by(name):
+    """The kinds of step behind the rule of that name."""
+    if name == "evaluate":
+        return set(KINDS)
+    paths = (Path(output) for output in workflow.get_rule(name).output)
+    return {path.parent.parent.name for path in paths if path.name == DONE}
+
+
 @cache
-def spare_finished_steps():
-    """Takes the steps out of what is forced, and says why. Snakemake knows that only by now."""
-    dag, forced = workflow.dag, set()
-    for named in (r for r in set(dag.forcerules) if r.output and "/_store/" in r.output[0]):
-        dag.forcerules.remove(named)
-        forced |= set(KINDS) if named.name == "evaluate" else {Path(named.output[0]).parts[2]}
-    forced |= {step for step in PLAN.steps if str(marker_of(step)) in dag.forcefiles}
-    dag.forcefiles.difference_update(markers(forced))
-    if message := why_not_forced(PLAN, forced):
-        print(message, file=sys.stderr)
+def explain_forcing():
+    asked = workflow.dag_settings
+    named = {*asked.forcerun, *(asked.targets if asked.forcetargets else ())}
+    kinds = {kind for name in named if workflow.is_rule(name) for kind in kinds_made_by(name)}
+    files = set(map(Path, named))
+    forced = [
+        step.id
+        for step in FINISHED.values()
+        if asked.forceall or step.kind in kinds or marker_of(step.id) in files
+    ]
+    if forced:
+        print(why_not_forced(forced), file=sys.stderr)
+
+
+def no_inputs(wildcards):
+    """A function, since Snakemake tells what is forced only after it has read the Snakefile."""
+    explain_forcing()
+    return []
 
 
 @cache
@@ -137,7 +170,6 @@ def due_evaluations():
 
 
 def job_that_evaluates(wildcards):
-    spare_finished_steps()
     step = STEPS[wildcards.name]
     # Snakemake would still run the job behind one that it omits.
     is_omitted = KINDS[step.kind][0] in workflow.dag_settings.omit_from
@@ -194,6 +226,18 @@ def asked_of_slurm(resource):
     return value
 
 
+def slurm_request(wildcards, resources):
+    return request_text(resources) if on_slurm() else ""
+
+
+def run_title(wildcards):
+    return title_of(PLAN, STEPS[wildcards.name]).removeprefix("train ")
+
+
+# One line for each job, in place of its lists of files; and a second if it goes to Slurm.
+STEP_MESSAGE = "{rule}: {wildcards.name}"
+HEAVY_MESSAGE = "{rule}: {wildcards.name}{params.request}"
+RUN_MESSAGE = "{rule}: {params.run}, as {wildcards.name}{params.request}"
 # The resources of a job that goes to Slurm, or that takes its turn on this machine's GPUs.
 HEAVY = {
     "gpu_slots": gpu_slots,

@@ -7,8 +7,12 @@ rule prepare_data:
         "results/_store/data/{name}/done",
     log:
         "results/_store/data/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("data"),
     localrule: True
     threads: STUDY.threads
+    message:
+        STEP_MESSAGE
     shell:
         run_job("data/{wildcards.name}")
 
@@ -19,9 +23,15 @@ rule pack_images:
         "results/_store/packed/{name}/done",
     log:
         "results/_store/packed/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("packed"),
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        request=slurm_request,
+    message:
+        HEAVY_MESSAGE
     shell:
         run_job("packed/{wildcards.name}")
 
@@ -34,9 +44,15 @@ rule corrupt_test_images:
         "results/_store/corrupted/{name}/done",
     log:
         "results/_store/corrupted/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("corrupted"),
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        request=slurm_request,
+    message:
+        HEAVY_MESSAGE
     shell:
         run_job("corrupted/{wildcards.name}")
 
@@ -47,8 +63,14 @@ rule read_folder:
         "results/_store/folder/{name}/done",
     log:
         "results/_store/folder/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("folder"),
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        request=slurm_request,
+    message:
+        HEAVY_MESSAGE
     shell:
         run_job("folder/{wildcards.name}")

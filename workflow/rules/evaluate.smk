@@ -8,10 +8,16 @@ rule stylise_test_images:
         "results/_store/stylised/{name}/done",
     log:
         "results/_store/stylised/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("stylised"),
     priority: first_seeds_first
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        request=slurm_request,
+    message:
+        HEAVY_MESSAGE
     shell:
         run_job("stylised/{wildcards.name}")
 
@@ -36,14 +42,19 @@ rule evaluate:
         **HEAVY,
     params:
         steps=lambda wildcards: ",".join(step.id for step in steps_of(wildcards)),
+        run=run_title,
+        request=slurm_request,
+    message:
+        RUN_MESSAGE
     shell:
         run_job("{params.steps}")
 
 
 # One for each kind in stylebench/spec/evaluations.py, to ask for or to leave out by name.
-for kind, (name, declaration) in KINDS.items():
+for kind, (name, _) in KINDS.items():
 
     rule:
+        """One kind of evaluation of one run, which the rule `evaluate` makes."""
         name:
             name
         input:
@@ -52,8 +63,10 @@ for kind, (name, declaration) in KINDS.items():
             f"results/_store/{kind}/{{name}}/done",
         log:
             f"results/_store/{kind}/{{name}}/job.log",
+        wildcard_constraints:
+            name=due_names(kind),
         localrule: True
+        message:
+            STEP_MESSAGE
         shell:
             "echo {wildcards.name} > {output} 2> {log}"
-
-    workflow.get_rule(name).docstring = declaration.__doc__

@@ -3,30 +3,13 @@ import subprocess
 import time
 from contextlib import suppress
 
-from stylebench.plan.titles import title_of
 from stylebench.runner.evaluation_jobs import waited_in_vain
 from stylebench.runner.workflow import failure_report
 from stylebench.runner.markers import note_reports, remove_stale_reports
-from stylebench.runner.slurm import partition_minutes, request_text
+from stylebench.runner.slurm import partition_minutes
 
 STARTED = time.time()
 HELPERS = []
-
-# One line for each job, in place of its lists of files.
-for known in workflow.rules:
-    known.message = "{rule}: {wildcards.name}" if "name" in known.wildcard_names else "{rule}"
-for known in map(workflow.get_rule, ("train", "evaluate")):
-    known.set_params(
-        run=lambda wildcards: title_of(PLAN, STEPS[wildcards.name]).removeprefix("train ")
-    )
-    known.message = "{rule}: {params.run}, as {wildcards.name}"
-# And a second for a job that goes to Slurm, also in a dry run.
-for known in workflow.rules:
-    if "gpu" in known.resources:
-        known.set_params(
-            request=lambda wildcards, resources: request_text(resources) if on_slurm() else ""
-        )
-        known.message += "{params.request}"
 
 
 def check_partitions():

@@ -11,6 +11,8 @@ rule metrics:
     log:
         LOGS / "metrics.log",
     localrule: True
+    message:
+        "{rule}"
     shell:
         run_job("metrics")
 
@@ -27,6 +29,8 @@ rule table:
     wildcard_constraints:
         name=one_of(STUDY.tables),
     localrule: True
+    message:
+        "{rule}: {wildcards.name}"
     shell:
         run_job("table/{wildcards.name:q}")
 
@@ -43,6 +47,8 @@ rule figure:
     wildcard_constraints:
         name=one_of(PLAN.figures),
     localrule: True
+    message:
+        "{rule}: {wildcards.name}"
     shell:
         run_job("figure/{wildcards.name:q}")
 
@@ -59,6 +65,8 @@ rule vector_figure:
         name=one_of(outputs.figures(PLAN)),
         form=one_of(outputs.VECTORS),
     localrule: True
+    message:
+        "{rule}: {wildcards.name}"
     shell:
         run_job("vector_figure/{wildcards.name:q}.{wildcards.form}")
 
@@ -73,6 +81,8 @@ rule cells:
     log:
         LOGS / "cells.log",
     localrule: True
+    message:
+        "{rule}"
     shell:
         run_job("cells")
 
@@ -89,6 +99,8 @@ if PLAN.standard:
         log:
             LOGS / "tables.log",
         localrule: True
+        message:
+            "{rule}"
         shell:
             run_job("tables")
 
@@ -102,6 +114,8 @@ if PLAN.standard:
         log:
             LOGS / "charts.log",
         localrule: True
+        message:
+            "{rule}"
         shell:
             run_job("charts")
 
@@ -123,6 +137,8 @@ for number, (experiment, inputs) in enumerate(PLAN.sampled.items(), 1):
         params:
             # The shell command is worked out only after this loop has ended.
             experiment=lambda wildcards, name=experiment: name,
+        message:
+            "{rule}"
         shell:
             run_job("samples/{params.experiment:q}")
 
@@ -139,6 +155,8 @@ if outputs.style_files(PLAN):
         log:
             LOGS / "style_files.log",
         localrule: True
+        message:
+            "{rule}"
         shell:
             run_job("style_files")
 
@@ -154,6 +172,8 @@ rule readme:
     log:
         LOGS / "readme.log",
     localrule: True
+    message:
+        "{rule}"
     shell:
         run_job("readme")
 
@@ -169,6 +189,8 @@ rule page:
     log:
         LOGS / "page.log",
     localrule: True
+    message:
+        "{rule}"
     shell:
         run_job("page")
 
@@ -183,5 +205,7 @@ rule track:
     log:
         LOGS / "track.log",
     localrule: True
+    message:
+        "{rule}"
     shell:
         run_job("track")

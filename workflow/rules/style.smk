@@ -12,6 +12,8 @@ rule fetch_judge:
     params:
         python=sys.executable,
         plan=PLAN_FILE,
+    message:
+        "{rule}"
     shell:
         "{params.python:q} -m stylebench.runner.judge {params.plan:q} {log:q}"
 
@@ -24,9 +26,13 @@ rule normalise_encoder:
         "results/_store/encoder/{name}/done",
     log:
         "results/_store/encoder/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("encoder"),
     priority: FIRST
     localrule: True
     threads: STUDY.threads
+    message:
+        STEP_MESSAGE
     shell:
         run_job("encoder/{wildcards.name}")
 
@@ -41,10 +47,16 @@ rule pretrain_decoder:
         "results/_store/decoder/{name}/done",
     log:
         "results/_store/decoder/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("decoder"),
     priority: FIRST
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        request=slurm_request,
+    message:
+        HEAVY_MESSAGE
     shell:
         run_job("decoder/{wildcards.name}")
 
@@ -57,9 +69,13 @@ rule convert_adain:
         "results/_store/adain/{name}/done",
     log:
         "results/_store/adain/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("adain"),
     priority: FIRST
     localrule: True
     threads: STUDY.threads
+    message:
+        STEP_MESSAGE
     shell:
         run_job("adain/{wildcards.name}")
 
@@ -70,9 +86,13 @@ rule import_stylizer:
         "results/_store/imported/{name}/done",
     log:
         "results/_store/imported/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("imported"),
     priority: FIRST
     localrule: True
     threads: STUDY.threads
+    message:
+        STEP_MESSAGE
     shell:
         run_job("imported/{wildcards.name}")
 
@@ -88,10 +108,16 @@ rule assemble_stylizer:
         "results/_store/stylizer/{name}/done",
     log:
         "results/_store/stylizer/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("stylizer"),
     priority: FIRST
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        request=slurm_request,
+    message:
+        HEAVY_MESSAGE
     shell:
         run_job("stylizer/{wildcards.name}")
 
@@ -105,10 +131,16 @@ rule distil_stylizer:
         "results/_store/student/{name}/done",
     log:
         "results/_store/student/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("student"),
     priority: FIRST
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        request=slurm_request,
+    message:
+        HEAVY_MESSAGE
     shell:
         run_job("student/{wildcards.name}")
 
@@ -122,10 +154,16 @@ rule class_distances:
         "results/_store/distances/{name}/done",
     log:
         "results/_store/distances/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("distances"),
     priority: first_seeds_first
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        request=slurm_request,
+    message:
+        HEAVY_MESSAGE
     shell:
         run_job("distances/{wildcards.name}")
 
@@ -139,10 +177,16 @@ rule training_losses:
         "results/_store/losses/{name}/done",
     log:
         "results/_store/losses/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("losses"),
     priority: first_seeds_first
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        request=slurm_request,
+    message:
+        HEAVY_MESSAGE
     shell:
         run_job("losses/{wildcards.name}")
 
@@ -156,8 +200,12 @@ rule choose_bank:
         "results/_store/bank/{name}/done",
     log:
         "results/_store/bank/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("bank"),
     priority: first_seeds_first
     localrule: True
     threads: STUDY.threads
+    message:
+        STEP_MESSAGE
     shell:
         run_job("bank/{wildcards.name}")

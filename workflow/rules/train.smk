@@ -4,8 +4,12 @@ rule fetch_pretrained:
         "results/_store/pretrained/{name}/done",
     log:
         "results/_store/pretrained/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("pretrained"),
     priority: FIRST
     localrule: True
+    message:
+        STEP_MESSAGE
     shell:
         run_job("pretrained/{wildcards.name}")
 
@@ -18,10 +22,16 @@ rule hold_out_validation:
         "results/_store/validation/{name}/done",
     log:
         "results/_store/validation/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("validation"),
     priority: FIRST
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        request=slurm_request,
+    message:
+        HEAVY_MESSAGE
     shell:
         run_job("validation/{wildcards.name}")
 
@@ -35,10 +45,16 @@ rule choose_settings:
         "results/_store/choice/{name}/done",
     log:
         "results/_store/choice/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("choice"),
     priority: FIRST
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        request=slurm_request,
+    message:
+        HEAVY_MESSAGE
     shell:
         run_job("choice/{wildcards.name}")
 
@@ -56,9 +72,16 @@ rule train:
         "results/_store/train/{name}/done",
     log:
         "results/_store/train/{name}/job.log",
+    wildcard_constraints:
+        name=due_names("train"),
     priority: first_seeds_first
     threads: cpus
     resources:
         **HEAVY,
+    params:
+        run=run_title,
+        request=slurm_request,
+    message:
+        RUN_MESSAGE
     shell:
         run_job("train/{wildcards.name}")

@@ -2,7 +2,7 @@
 
 import fcntl
 import shutil
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -38,15 +38,11 @@ def hold_workflow_lock() -> IO[str]:
     return file
 
 
-def why_not_forced(plan: Plan, forced: Container[str]) -> str:
-    """A message if any finished step has its id or its kind among those `forced`."""
-    named = (s for s in plan.steps.values() if s.id in forced or s.kind in forced)
-    if not (folders := [folder_of(step.id) for step in named if is_finished(step)]):
-        return ""
+def why_not_forced(step_ids: Sequence[str]) -> str:
     return (
-        f"{len(folders)} finished step(s) are forced, and are not redone: a step's name covers its "
-        "settings, inputs and code, so it is up to date, and other studies may share it. To redo "
-        f"one, delete its folder, such as {folders[0]}."
+        f"{len(step_ids)} finished step(s) are forced, and are not redone: a step's name covers "
+        "its settings, inputs and code, so it is up to date, and other studies may share it. To "
+        f"redo one, delete its folder, such as {folder_of(step_ids[0])}."
     )
 
 
