@@ -6,9 +6,7 @@ The images are crops of scikit-learn's two photographs, in Parquet.
 """
 
 import io
-import os
 import subprocess
-import sys
 import time
 from contextlib import chdir
 from pathlib import Path
@@ -21,7 +19,7 @@ from PIL import Image
 from sklearn.datasets import load_sample_images
 
 from stylebench.plan.graph import plan_study
-from stylebench.runner import KEEP_MEMORY
+from stylebench.runner.command import job_command
 from stylebench.spec.load import load_study
 
 SMALL_STUDY = Path(__file__).parents[1] / "config" / "cifar100-small.yaml"
@@ -56,10 +54,10 @@ def measure(count: int) -> dict[str, tuple[float, float]]:
     (run,) = (run for run in plan.runs if run.method == "stylecutmix")
     found = {}
     for step in plan.lineage([run.steps["clean"]]):
-        command = [sys.executable, "-m", "stylebench.runner", plan.save(plan.snapshot), step.id]
+        command = [*job_command(plan.save(plan.snapshot)), step.id]
         # GNU time's own image is small; a child of this process would start with our memory.
         began, timed = time.perf_counter(), ["/usr/bin/time", "-o", "peak", "-f", "%M", *command]
-        subprocess.run(timed, env=KEEP_MEMORY | os.environ, check=True, stderr=subprocess.DEVNULL)
+        subprocess.run(timed, check=True, stderr=subprocess.DEVNULL)
         found[step.kind] = time.perf_counter() - began, int(Path("peak").read_text()) / 1000
     return found
 

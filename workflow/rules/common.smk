@@ -15,7 +15,7 @@ from stylebench.plan.imports import listing_of
 from stylebench.plan.plan import Plan
 from stylebench.plan.prices import Prices
 from stylebench.plan.titles import title_of
-from stylebench.runner import KEEP_MEMORY
+from stylebench.runner.command import job_command
 from stylebench.runner.evaluation_jobs import evaluation_jobs, evaluations_by_run, members_of
 from stylebench.runner.gpus import slots_a_gpu, visible_gpus
 from stylebench.runner.locks import refuse_a_store_without_locks
@@ -75,9 +75,10 @@ workflow.register_resource("gpu_slots", LOCAL_GPUS * SLOTS)
 
 def run_job(target):
     """The shell command that makes a step, a run's evaluations or a report."""
-    words = ["env", *map("=".join, KEEP_MEMORY.items()), sys.executable, "-m", "stylebench.runner"]
-    runner = re.sub("[{}]", r"\g<0>\g<0>", shlex.join([*words, PLAN_FILE]))
-    return f"{runner} {target} {{log:q}} --threads {{threads}}" + " --slurm" * workflow.remote_exec
+    # Snakemake would take a brace in a path for the start of a variable.
+    runner = re.sub("[{}]", r"\g<0>\g<0>", shlex.join(job_command(PLAN_FILE)))
+    command = f"{runner} {target} {{log:q}} --threads {{threads}}"
+    return f"{command} --slurm" if workflow.remote_exec else command
 
 
 def steps_of(wildcards):

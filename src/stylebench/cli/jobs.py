@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from stylebench.errors import StylebenchError
 from stylebench.plan.plan import Plan, Run
 from stylebench.plan.titles import title_of
-from stylebench.runner import KEEP_MEMORY
+from stylebench.runner.command import job_command
 from stylebench.store.failures import UNEXPLAINED, died_of, failure_in
 from stylebench.store.layout import LOG, folder_of
 from stylebench.store.record import is_finished
@@ -53,9 +52,8 @@ def _make(plan: Plan, steps: list[Step]) -> str:
     ids = [step.id for step in ready]
     print("\n".join(title_of(plan, step) for step in ready), flush=True)
     threads = min(max(Request.of_all(ready).cpus, plan.study.threads), os.cpu_count() or 1)
-    job = [sys.executable, "-m", "stylebench.runner", str(plan.snapshot)]
-    command = [*job, ",".join(ids), f"--threads={threads}"]
-    if not (status := subprocess.run(command, env=KEEP_MEMORY | os.environ).returncode):
+    command = [*job_command(plan.snapshot), ",".join(ids), f"--threads={threads}"]
+    if not (status := subprocess.run(command).returncode):
         return ""
     for log in (folder_of(step) / LOG for step in ids):
         if failure := failure_in(log):
