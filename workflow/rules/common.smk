@@ -14,18 +14,26 @@ from stylebench.plan.graph import plan_study
 from stylebench.plan.imports import listing_of
 from stylebench.plan.plan import Plan
 from stylebench.plan.prices import Prices
-from stylebench.runner import KEEP_MEMORY
+from stylebench.plan.titles import title_of
+from stylebench.runner.command import job_command
 from stylebench.runner.evaluation_jobs import evaluation_jobs, evaluations_by_run, members_of
 from stylebench.runner.gpus import slots_a_gpu, visible_gpus
 from stylebench.runner.locks import refuse_a_store_without_locks
 from stylebench.runner.markers import is_due, marker_of, settle_markers
 from stylebench.runner.open_store import open_store
-from stylebench.runner.slurm import RESOURCES, minutes_for, resources_for
+from stylebench.runner.slurm import (
+    RESOURCES,
+    WRONG_EXECUTOR,
+    minutes_for,
+    request_text,
+    resources_for,
+)
 from stylebench.runner.workflow import hold_workflow_lock, only_looks, why_not_forced
 from stylebench.spec.evaluations import KINDS
 from stylebench.spec.load import load_study
+from stylebench.spec.overrides import read_overrides
 from stylebench.spec.site import Site
-from stylebench.store.layout import JUDGE
+from stylebench.store.layout import DONE, JUDGE
 from stylebench.store.step import Request
 from stylebench.tracking import uri
 
@@ -38,8 +46,10 @@ try:
         # A study folder's Snakefile names its own.
         DEFAULT = Path(workflow.basedir, globals().get("DEFAULT_STUDY", "config/demo.yaml"))
         FILES = workflow.overwrite_configfiles or [DEFAULT]
+        # As they were typed: in Snakemake's own reading, every nested value is text.
+        OVERRIDES = read_overrides(workflow.config_settings.config_args)
         PLAN = (plan_study if READ_ONLY.get() else open_store)(
-            load_study(FILES, workflow.config_settings.config, listing_of)
+            load_study(FILES, OVERRIDES, listing_of)
         )
         os.environ.update(STYLEBENCH_PLAN=str(PLAN.save(PLAN.snapshot)))
         PLAN.save(PLAN.reported)
@@ -56,6 +66,10 @@ except StylebenchError as error:
 
 STUDY, PLAN_FILE = PLAN.study, os.getenv("STYLEBENCH_PLAN")
 STEPS = {step_id.partition("/")[2]: step for step_id, step in PLAN.steps.items()}
+# A Slurm job needs its step's own rule, even if another job has finished the step meanwhile.
+FINISHED = {
+    name: step for name, step in STEPS.items() if workflow.is_main_process and not is_due(step.id)
+}
 EVALUATIONS, PRICES = evaluations_by_run(PLAN), Prices(PLAN)
 WANTED = set(PLAN.steps if PLAN.wanted is None else PLAN.wanted)
 LOCAL_GPUS, SLOTS = len(visible_gpus()), slots_a_gpu()
@@ -64,9 +78,10 @@ workflow.register_resource("gpu_slots", LOCAL_GPUS * SLOTS)
 
 def run_job(target):
     """The shell command that makes a step, a run's evaluations or a report."""
-    words = ["env", *map("=".join, KEEP_MEMORY.items()), sys.executable, "-m", "stylebench.runner"]
-    runner = re.sub("[{}]", r"\g<0>\g<0>", shlex.join([*words, PLAN_FILE]))
-    return f"{runner} {target} {{log:q}} --threads {{threads}}" + " --slurm" * workflow.remote_exec
+    # Snakemake would take a brace in a path for the start of a variable.
+    runner = re.sub("[{}]", r"\g<0>\g<0>", shlex.join(job_command(PLAN_FILE)))
+    command = f"{runner} {target} {{log:q}} --threads {{threads}}"
+    return f"{command} --slurm" if workflow.remote_exec else command
 
 
 def steps_of(wildcards):
@@ -83,7 +98,6 @@ def made(role):
     """
 
     def inputs(wildcards):
-        spare_finished_steps()
         pairs = (p for step in steps_of(wildcards) if is_due(step.id) for p in step.inputs.items())
         return ancient(markers({step for name, step in pairs if name.rstrip("0123456789") == role}))
 
@@ -116,17 +130,40 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
+def due_names(kind):
+    """A constraint for the steps of that kind that its rule makes; finished.smk has the rest."""
+    return one_of(
+        name for name, step in STEPS.items() if step.kind == kind and name not in FINISHED
+    )
+
+
+def kinds_made_by(name):
+    """The kinds of step behind the rule of that name."""
+    if name == "evaluate":
+        return set(KINDS)
+    paths = (Path(output) for output in workflow.get_rule(name).output)
+    return {path.parent.parent.name for path in paths if path.name == DONE}
+
+
 @cache
-def spare_finished_steps():
-    """Takes the steps out of what is forced, and says why. Snakemake knows that only by now."""
-    dag, forced = workflow.dag, set()
-    for named in (r for r in set(dag.forcerules) if r.output and "/_store/" in r.output[0]):
-        dag.forcerules.remove(named)
-        forced |= set(KINDS) if named.name == "evaluate" else {Path(named.output[0]).parts[2]}
-    forced |= {step for step in PLAN.steps if str(marker_of(step)) in dag.forcefiles}
-    dag.forcefiles.difference_update(markers(forced))
-    if message := why_not_forced(PLAN, forced):
-        print(message, file=sys.stderr)
+def explain_forcing():
+    asked = workflow.dag_settings
+    named = {*asked.forcerun, *(asked.targets if asked.forcetargets else ())}
+    kinds = {kind for name in named if workflow.is_rule(name) for kind in kinds_made_by(name)}
+    files = set(map(Path, named))
+    forced = [
+        step.id
+        for step in FINISHED.values()
+        if asked.forceall or step.kind in kinds or marker_of(step.id) in files
+    ]
+    if forced:
+        print(why_not_forced(forced), file=sys.stderr)
+
+
+def no_inputs(wildcards):
+    """A function, since Snakemake tells what is forced only after it has read the Snakefile."""
+    explain_forcing()
+    return []
 
 
 @cache
@@ -138,7 +175,6 @@ def due_evaluations():
 
 
 def job_that_evaluates(wildcards):
-    spare_finished_steps()
     step = STEPS[wildcards.name]
     # Snakemake would still run the job behind one that it omits.
     is_omitted = KINDS[step.kind][0] in workflow.dag_settings.omit_from
@@ -153,6 +189,11 @@ def on_slurm():
     # A dry run hides its executor. Snakemake sets `use_threads` for any that is not local.
     would_submit = workflow.dryrun and workflow.execution_settings.use_threads
     return workflow.non_local_exec or workflow.remote_exec or would_submit
+
+
+def refuse_the_stock_slurm_executor():
+    if workflow.is_main_process and workflow.executor_plugin.name == "slurm":
+        sys.exit(WRONG_EXECUTOR)
 
 
 def cpus(wildcards):
@@ -180,6 +221,7 @@ def asked_of_slurm(resource):
     def value(wildcards, attempt):
         if not on_slurm():
             return 0 if resource == "mem_mb" else None  # that one must be a number
+        refuse_the_stock_slurm_executor()  # here too, since --no-hooks skips `onstart`
         steps = steps_of(wildcards)
         request, minutes = Request.of_all(steps), minutes_for(steps, PRICES)
         # A dry run may be made far from the cluster.
@@ -189,6 +231,18 @@ def asked_of_slurm(resource):
     return value
 
 
+def slurm_request(wildcards, resources):
+    return request_text(resources) if on_slurm() else ""
+
+
+def run_title(wildcards):
+    return title_of(PLAN, STEPS[wildcards.name]).removeprefix("train ")
+
+
+# One line for each job, in place of its lists of files; and a second if it goes to Slurm.
+STEP_MESSAGE = "{rule}: {wildcards.name}"
+HEAVY_MESSAGE = "{rule}: {wildcards.name}{params.request}"
+RUN_MESSAGE = "{rule}: {params.run}, as {wildcards.name}{params.request}"
 # The resources of a job that goes to Slurm, or that takes its turn on this machine's GPUs.
 HEAVY = {
     "gpu_slots": gpu_slots,
