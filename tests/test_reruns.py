@@ -46,6 +46,8 @@ FILE = "config/mine.yaml"
 METHODS = ["baseline", "cutmix", "mixup", "stda"]
 REPORTS = ["charts", "metrics", "page", "readme", "samples", "style_files", "tables", "track"]
 
+SAMPLES = ("samples", "style_files")
+
 
 def write_images(path, seed):
     images = digits.read(path).train.images[120 * seed :][:120].permute(0, 2, 3, 1).numpy()
@@ -69,9 +71,15 @@ def project(built, tmp_path):
     return shutil.copytree(built, tmp_path / "moved")
 
 
+def results_in(project):
+    return {path: path.stat().st_mtime_ns for path in (project / "results").rglob("*")}
+
+
 def due(project):
     """The labels of the steps that are due, by rule; and the reports that are."""
+    before = results_in(project)
     output = snakemake(project, "--dry-run", study=FILE)
+    assert results_in(project) == before
     steps = {}
     for rule, label in re.findall(r"(?m)^Job \d+: (\w+): (?:.*, as )?(.+)-[0-9a-f]{12}$", output):
         steps.setdefault(rule, []).append(re.sub(r"cifar100-?(convnet-)?|-seed0", "", label))
@@ -215,6 +223,11 @@ def test_a_deleted_run_takes_its_evaluations_with_it(project):
     assert due(project)[0] == runs("mixup")
 
 
+def test_a_damaged_run_is_shown_as_due_with_its_evaluations(project):
+    next(project.glob("results/_store/train/*-mixup-*/train.safetensors")).write_text("cut")
+    assert due(project) == (runs("mixup"), [r for r in REPORTS if r not in SAMPLES])
+
+
 def test_a_setting_changed_run_and_changed_back_then_pruned(project):
     before = finished(project)
     edit(project / FILE, "alpha: 1", "alpha: 2")
@@ -291,11 +304,8 @@ def test_a_forced_step_keeps_its_files(project):
 
 
 def test_looking_at_the_workflow_writes_nothing_and_shows_all_of_it(project):
-    def files():
-        return {path: path.stat().st_mtime_ns for path in (project / "results").rglob("*")}
-
     edit(project / FILE, "{mixup: {alpha: 1}}", "{stylecutmix_auto: {}}")
-    before = files()
+    before = results_in(project)
     rules = snakemake(project, "--list-rules", study=FILE).splitlines()[1:]
     assert "train (Train one method with one seed." in " ".join(rules)
     assert all(re.fullmatch(r"\w+ \(.+\.\)", line) for line in rules)
@@ -311,7 +321,7 @@ def test_looking_at_the_workflow_writes_nothing_and_shows_all_of_it(project):
     assert {edge for edge in edges if "all" not in edge} == documented
     lints = re.findall(r"^ +\* (.*)", snakemake(project, "--lint", study=FILE, fails=True), re.M)
     assert set(lints) == {"Specify a conda environment or container for each rule.:"}
-    assert files() == before
+    assert results_in(project) == before
 
 
 def test_keeping_never_reaches_back_past_the_last_start(project):

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from uuid import uuid4
 
@@ -11,8 +10,6 @@ from stylebench.errors import StylebenchError
 
 PARTIAL = ".partial"
 CHECKPOINTS = "checkpoint-*.safetensors"
-# Set by a command that only looks at a study, so that planning leaves no cache or note behind.
-READ_ONLY = ContextVar("read_only", default=False)
 
 
 @contextmanager
@@ -39,6 +36,5 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    if not READ_ONLY.get():
-        with replacing(path) as partial:
-            partial.write_text(text, encoding="utf-8")
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")

@@ -6,20 +6,20 @@ import shutil
 import sys
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from stylebench.errors import StylebenchError
-from stylebench.files import READ_ONLY
 from stylebench.plan import outputs
-from stylebench.plan.graph import plan_study
 from stylebench.plan.imports import listing_of
 from stylebench.plan.plan import Plan
+from stylebench.plan.preview import preview
 from stylebench.plan.prices import Prices
 from stylebench.plan.titles import title_of
 from stylebench.runner.command import job_command
 from stylebench.runner.evaluation_jobs import evaluation_jobs, evaluations_by_run, members_of
 from stylebench.runner.gpus import slots_a_gpu, visible_gpus
 from stylebench.runner.locks import refuse_a_store_without_locks
-from stylebench.runner.markers import is_due, marker_of, settle_markers
+from stylebench.runner.markers import marker_of, reports_are_stale, settle_markers
 from stylebench.runner.open_store import open_store
 from stylebench.runner.slurm import (
     RESOURCES,
@@ -37,38 +37,59 @@ from stylebench.store.layout import DONE, JUDGE
 from stylebench.store.step import Request
 from stylebench.tracking import uri
 
-READ_ONLY.set(only_looks(sys.argv))
+ONLY_DRAWS = only_looks(sys.argv)
+IS_DRY = workflow.is_main_process and (ONLY_DRAWS or workflow.output_settings.dryrun)
 try:
     SITE = Site.load()
     if workflow.is_main_process:
-        if not READ_ONLY.get():
-            refuse_a_store_without_locks()
         # A study folder's Snakefile names its own.
         DEFAULT = Path(workflow.basedir, globals().get("DEFAULT_STUDY", "config/demo.yaml"))
         FILES = workflow.overwrite_configfiles or [DEFAULT]
         # As they were typed: in Snakemake's own reading, every nested value is text.
         OVERRIDES = read_overrides(workflow.config_settings.config_args)
-        PLAN = (plan_study if READ_ONLY.get() else open_store)(
-            load_study(FILES, OVERRIDES, listing_of)
-        )
-        os.environ.update(STYLEBENCH_PLAN=str(PLAN.save(PLAN.snapshot)))
-        PLAN.save(PLAN.reported)
-        # Now, and not only after the hours that a file was meant to spare.
-        sys.stderr.writelines(f"{line}\n" for line in outputs.left_out(PLAN))
-        if not READ_ONLY.get():
+        STUDY = load_study(FILES, OVERRIDES, listing_of)
+        if IS_DRY:
+            PLAN, SCRATCH = preview(STUDY), TemporaryDirectory(prefix="stylebench-")
+            PLAN_FILE = str(PLAN.save(Path(SCRATCH.name, "plan.json")))
+        else:
+            refuse_a_store_without_locks()
+            PLAN = open_store(STUDY)
+            PLAN_FILE = str(PLAN.save(PLAN.snapshot))
+            os.environ.update(STYLEBENCH_PLAN=PLAN_FILE)
+            PLAN.save(PLAN.reported)
             ALIVE = hold_workflow_lock()
             settle_markers(PLAN)
+        # Now, and not only after the hours that a file was meant to spare.
+        sys.stderr.writelines(f"{line}\n" for line in outputs.left_out(PLAN))
     else:
         # A Slurm job parses this again, perhaps days later, when the study's files have changed.
-        PLAN = Plan.load(Path(os.getenv("STYLEBENCH_PLAN")))
+        PLAN_FILE = os.getenv("STYLEBENCH_PLAN")
+        PLAN = Plan.load(Path(PLAN_FILE))
 except StylebenchError as error:
     sys.exit(str(error))
 
-STUDY, PLAN_FILE = PLAN.study, os.getenv("STYLEBENCH_PLAN")
+
+def is_due(step_id):
+    """A real start has set the markers right. A graph shows every step, as if none were made."""
+    if step_id in PLAN.imported:
+        return False
+    if IS_DRY:
+        return ONLY_DRAWS or not PLAN.is_finished(step_id)
+    return not marker_of(step_id).exists()
+
+
+def as_if_changed(would_change):
+    """A dry run writes and removes no marker. As an input, its own new file has the same effect."""
+    return [PLAN_FILE] if IS_DRY and would_change else []
+
+
+STUDY = PLAN.study
 STEPS = {step_id.partition("/")[2]: step for step_id, step in PLAN.steps.items()}
 # A Slurm job needs its step's own rule, even if another job has finished the step meanwhile.
 FINISHED = {
-    name: step for name, step in STEPS.items() if workflow.is_main_process and not is_due(step.id)
+    name: step
+    for name, step in STEPS.items()
+    if workflow.is_main_process and not is_due(step.id) and not step.is_imported
 }
 EVALUATIONS, PRICES = evaluations_by_run(PLAN), Prices(PLAN)
 WANTED = set(PLAN.steps if PLAN.wanted is None else PLAN.wanted)
@@ -99,7 +120,8 @@ def made(role):
 
     def inputs(wildcards):
         pairs = (p for step in steps_of(wildcards) if is_due(step.id) for p in step.inputs.items())
-        return ancient(markers({step for name, step in pairs if name.rstrip("0123456789") == role}))
+        sources = {step for name, step in pairs if name.rstrip("0123456789") == role}
+        return [*ancient(markers(sources)), *if_wrongly_marked(steps_of(wildcards))]
 
     return inputs
 
@@ -109,12 +131,25 @@ def judge(wildcards):
     (step,) = steps_of(wildcards)
     is_own = step.inputs.get("decoder", step.id).startswith("decoder/")
     is_needed = is_own and "judge" not in step.source_paths and is_due(step.id)
-    return ancient([str(JUDGE)] * is_needed)
+    return ancient([str(JUDGE)] if is_needed else [])
 
 
 def markers(step_ids):
     """A step in a run file has none; the plan changes when such a file does."""
-    return [str(marker_of(step)) for step in sorted(step_ids) if step not in PLAN.imported]
+    stored = (step for step in sorted(step_ids) if step not in PLAN.imported)
+    return [
+        path
+        for step in stored
+        for path in as_if_changed(is_unmarked(step)) or [str(marker_of(step))]
+    ]
+
+
+def is_unmarked(step_id):
+    return IS_DRY and not is_due(step_id) and not marker_of(step_id).exists()
+
+
+def if_wrongly_marked(steps):
+    return as_if_changed(any(is_due(step.id) and marker_of(step.id).exists() for step in steps))
 
 
 def awaited(step_ids):
@@ -171,7 +206,11 @@ def due_evaluations():
     """The job behind each due evaluation, given Snakemake's targets, --until and --omit-from."""
     asked, kinds = workflow.dag_settings, {name: kind for kind, (name, _) in KINDS.items()}
     names = (kinds.keys() & asked.until or kinds.keys()) - set(asked.omit_from)
-    return evaluation_jobs(PLAN, asked.targets, [kinds[name] for name in names])
+    jobs = evaluation_jobs(PLAN, asked.targets, [kinds[name] for name in names], is_due)
+    if not IS_DRY:
+        for output in jobs.values():
+            output.unlink(missing_ok=True)  # one that a killed workflow left
+    return jobs
 
 
 def job_that_evaluates(wildcards):
@@ -181,7 +220,7 @@ def job_that_evaluates(wildcards):
     return (
         []
         if is_omitted or step.id not in due_evaluations()
-        else ancient(due_evaluations()[step.id])
+        else [ancient(due_evaluations()[step.id]), *if_wrongly_marked([step])]
     )
 
 
@@ -202,8 +241,8 @@ def cpus(wildcards):
 
 def seeds_before(wildcards):
     """How many of the study's seeds come before a job's; none for a step that all seeds share."""
-    seed = re.search(r"-seed(\d+)-", wildcards.name)
-    return STUDY.seeds.index(int(seed[1])) if seed and int(seed[1]) in STUDY.seeds else 0
+    seed = STEPS[wildcards.name].seed
+    return STUDY.seeds.index(seed) if seed in STUDY.seeds else 0
 
 
 def first_seeds_first(wildcards):
@@ -250,7 +289,7 @@ HEAVY = {
     "nice": lambda wildcards: 1000 * seeds_before(wildcards),
     **{name: asked_of_slurm(name) for name in RESOURCES},
 }
-PLANNED = [] if READ_ONLY.get() else PLAN.reported
+PLANNED = as_if_changed(IS_DRY and reports_are_stale(PLAN)) or PLAN.reported
 FIRST = len(STUDY.seeds) + 1
 LOGS = PLAN.reported.parent / "logs"
 RUNS = awaited({step for run in PLAN.runs for name in run.steps for step in PLAN.reads(run, name)})

@@ -200,6 +200,7 @@ rule track:
     input:
         README,
         PAGE,
+        as_if_changed(IS_DRY and not uri.is_synced(STUDY.name)),
     output:
         TRACKED,
     log:

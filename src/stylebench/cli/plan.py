@@ -1,7 +1,6 @@
 """Say which runs are done and left and why, what is missing, and what each part will cost."""
 
 import json
-import logging
 import shlex
 import textwrap
 from argparse import ArgumentParser, Namespace
@@ -16,20 +15,17 @@ from stylebench.plan.downloads import yet_to_download
 from stylebench.plan.graph import plan_study
 from stylebench.plan.outputs import space_needed
 from stylebench.plan.plan import Plan, Run
+from stylebench.plan.preview import preview
 from stylebench.plan.prices import Prices, has_shown_the_fast_path, hours_text
 from stylebench.plan.selection import Selection, select, selections_of
-from stylebench.plan.upgrade import Resolver
 from stylebench.spec.study import Study
 from stylebench.store.history import History
-from stylebench.store.repair import damaged_files
 
 WIDTH = 100
 UNPROVEN = (
     "No run here has yet been compiled and captured, so hours are given with the fast path, and "
     "without it in brackets."
 )
-
-log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -42,16 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    plan = plan_study(study_from(arguments), resolver := Resolver(), may_be_blocked=True)
-    plan.damaged = damaged_files(plan.steps)
-    for file in plan.damaged.values():
-        log.warning("%s is damaged, so the next start makes its step again.", file)
-    if resolver.unread:
-        log.warning(
-            "The next start reads the images again. The runs of version 0.1.0, which are shown as "
-            "due, stand if the images come out the same."
-        )
-    view = View(plan)
+    view = View(preview(study_from(arguments), may_be_blocked=True))
     proposal = {} if arguments.budget is None else _proposal(view, arguments)
     if arguments.json:
         print(json.dumps(_as_json(view) | proposal, indent=2))

@@ -86,7 +86,7 @@ class Plan(BaseModel):
 
     @property
     def snapshot(self) -> Path:
-        """The plan's file, named by content so that a dry run can't disturb running jobs."""
+        """The plan's file, named by content so that another start can't disturb running jobs."""
         return STORE / "plans" / f"{digest(self.text)}.json"
 
     @property
@@ -96,7 +96,7 @@ class Plan(BaseModel):
 
     @property
     def last_started(self) -> Path:
-        """The copy of the plan that was last started, which dry runs leave alone."""
+        """The copy of the plan that was last started by Snakemake."""
         return self.reported.with_name("started.json")
 
     @property
@@ -186,9 +186,12 @@ class Plan(BaseModel):
                 waiting += self.steps[step_id].inputs.values()
         return [step for step_id, step in self.steps.items() if step_id in found]
 
+    def is_saved_in(self, path: Path) -> bool:
+        return path.is_file() and path.read_bytes() == self.text.encode()
+
     def save(self, path: Path) -> Path:
         """Write the plan unless `path` already holds it: Snakemake reads the file's age."""
-        if not path.is_file() or path.read_bytes() != self.text.encode():
+        if not self.is_saved_in(path):
             write_text(path, self.text)
         return path
 

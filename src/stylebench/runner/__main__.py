@@ -58,7 +58,7 @@ def _report(plan: Plan, report: str, *name: str) -> None:
     os.environ["OMP_NUM_THREADS"] = "1"  # for torch, which only the figures import
     module, function = REPORTS[report].split(":")
     getattr(import_module(module), function)(plan, *name)
-    # A dry run of other settings may have replaced it since this workflow began.
+    # `stylebench train` with other settings may have replaced it since this workflow began.
     plan.save(plan.reported)
     note_reports(plan)  # now, since the workflow may be killed
 

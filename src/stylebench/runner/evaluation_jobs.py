@@ -2,13 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from pathlib import Path
 
-from stylebench.files import READ_ONLY
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
-from stylebench.runner.markers import is_due, marker_of
+from stylebench.runner.markers import marker_of
 from stylebench.store.failures import has_failed
 from stylebench.store.layout import STORE
 from stylebench.store.step import Step
@@ -31,7 +30,9 @@ def members_of(evaluations: Sequence[Step], members: str) -> list[Step]:
     return [evaluations[int(number)] for number in members.split("+")]
 
 
-def evaluation_jobs(plan: Plan, targets: Iterable[str], kinds: Container[str]) -> dict[str, Path]:
+def evaluation_jobs(
+    plan: Plan, targets: Iterable[str], kinds: Container[str], is_due: Callable[[str], bool]
+) -> dict[str, Path]:
     """For each due evaluation, the output of the job that makes it.
 
     A job waits for the inputs of all its steps. So it leaves out those that Snakemake's `targets`
@@ -46,8 +47,6 @@ def evaluation_jobs(plan: Plan, targets: Iterable[str], kinds: Container[str]) -
                 groups[step.id in wanted and step.kind in kinds, step.id in held_up].append(number)
         for numbers in groups.values():
             output = JOBS / run / "+".join(map(str, numbers))
-            if not READ_ONLY.get():
-                output.unlink(missing_ok=True)  # one that a killed workflow left
             jobs |= {steps[number].id: output for number in numbers}
     return jobs
 

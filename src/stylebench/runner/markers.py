@@ -5,14 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from stylebench.errors import Damaged
-from stylebench.files import READ_ONLY, write_text
+from stylebench.files import write_text
 from stylebench.plan import outputs
 from stylebench.plan.plan import Plan
 from stylebench.sources.listing import printable
 from stylebench.store.fingerprints import file_digest
 from stylebench.store.layout import DONE, folder_of
 from stylebench.store.record import is_finished
-from stylebench.store.step import IMPORTED
 from stylebench.tracking import uri
 
 log = logging.getLogger(__name__)
@@ -20,11 +19,6 @@ log = logging.getLogger(__name__)
 
 def marker_of(step_id: str) -> Path:
     return folder_of(step_id) / DONE
-
-
-def is_due(step_id: str) -> bool:
-    """Whether a step lacks its marker. When the graph is only drawn, every step is due."""
-    return IMPORTED not in step_id and (READ_ONLY.get() or not marker_of(step_id).exists())
 
 
 def mark(step_id: str) -> None:
@@ -38,11 +32,20 @@ def settle_markers(plan: Plan) -> None:
             marker_of(step.id).unlink(missing_ok=True)
         elif not marker_of(step.id).exists():
             mark(step.id)
-    # Git gives an old report a new date.
-    if _noted_reports(plan).is_file() and _reports(plan) - _noted(plan):
+    if _has_foreign_reports(plan):
         plan.reported.touch()
     if not uri.is_synced(plan.study.name):
         uri.receipt_of(plan.study.name).unlink(missing_ok=True)
+
+
+def reports_are_stale(plan: Plan) -> bool:
+    """Whether starting `plan` would make the reports due, though no run had changed."""
+    return not plan.is_saved_in(plan.reported) or _has_foreign_reports(plan)
+
+
+def _has_foreign_reports(plan: Plan) -> bool:
+    """A git checkout can restore an old report with a new date, so this compares their content."""
+    return _noted_reports(plan).is_file() and bool(_reports(plan) - _noted(plan))
 
 
 def note_reports(plan: Plan) -> None:

@@ -10,7 +10,6 @@ from typing import IO
 from stylebench.plan.plan import Plan
 from stylebench.store.failures import FAILED, UNEXPLAINED, failure_in
 from stylebench.store.layout import LOG, folder_of
-from stylebench.store.record import is_finished
 
 SNAKEMAKE = Path(".snakemake")
 PARTIAL_RESULTS = "To build the tables from the finished runs, add: --config partial=true"
@@ -48,7 +47,9 @@ def why_not_forced(step_ids: Sequence[str]) -> str:
 
 def failure_report(plan: Plan, report_logs: Path, since: float) -> str:
     """Returns each failure logged after the time `since`, once, with its logs."""
-    of_steps = [folder_of(step.id) / LOG for step in plan.steps.values() if not is_finished(step)]
+    of_steps = [
+        folder_of(step.id) / LOG for step in plan.steps.values() if not plan.is_finished(step.id)
+    ]
     messages: dict[str, list[Path]] = {}
     for log in [*of_steps, *filter(failure_in, report_logs.rglob("*.log"))]:
         if log.is_file() and log.stat().st_mtime >= since:
