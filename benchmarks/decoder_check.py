@@ -22,7 +22,7 @@ from stylebench.spec.style import DecoderSettings, Depth
 from stylebench.store.judge import JUDGE_REPOSITORY
 from stylebench.style.adain import Moments, adain
 from stylebench.style.judge import Judge
-from stylebench.style.pretraining import MOST_HELD_OUT, pretrain
+from stylebench.style.pretraining import MAX_HELD_OUT, pretrain
 from stylebench.style.quality import Pictures, measure
 from stylebench.style.stylizer import Stylizer, load_stylizer
 from stylebench.style.verdict import Quality
@@ -64,7 +64,7 @@ def images_of(data: str) -> Tensor:
 
 
 def unseen(data: str) -> Tensor:
-    return to_float(images_of(data)[:MOST_HELD_OUT], device)
+    return to_float(images_of(data)[:MAX_HELD_OUT], device)
 
 
 def show(name: str, data: str, pictures: Pictures) -> None:

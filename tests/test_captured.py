@@ -134,7 +134,7 @@ def test_float16_scales_its_loss_past_overflows_and_resumes_with_its_scale(resou
 
     monkeypatch.setattr(torch.amp, "GradScaler", partial(torch.amp.GradScaler, init_scale=2.0**21))
     whole = run()
-    assert 2**10 < whole.descent.scaler.get_scale() < 2**21
+    assert 2**10 < whole.update.scaler.get_scale() < 2**21
     expected = outcome(train(FastPath(), resources))
     assert_close(outcome(whole)["losses"], expected["losses"], atol=0.05, rtol=0)
     with pytest.raises(Interrupted):

@@ -544,7 +544,7 @@ def test_the_data_is_named_by_its_files_and_not_by_their_place(monkeypatch):
 def test_a_folder_beyond_the_memory_limit_streams_and_trains_the_same_network(monkeypatch):
     write_classes(ROOT, {"a": 12, "b": 9})
     held = plan_of(train_per_class=8)
-    monkeypatch.setattr("stylebench.spec.data.MOST_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr("stylebench.spec.data.MAX_BYTES_IN_MEMORY", 1000)
     streamed = plan_of(train_per_class=8)
     weights = []
     for plan in (held, streamed):

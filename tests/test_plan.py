@@ -125,7 +125,7 @@ def test_imagenet_counts_by_its_files_and_not_by_their_place_or_age(here):
 def test_large_copies_are_streamed_to_the_same_logits(monkeypatch):
     logits = []
     for limit in (1, 0):
-        monkeypatch.setattr("stylebench.plan.cost.MOST_COPIES_GB", limit)
+        monkeypatch.setattr("stylebench.plan.cost.MAX_STYLISED_GB", limit)
         made = plan(TINY, seeds=[0], data={"test_per_class": 15})
         assert any(step.kind == "stylised" for step in made.steps.values()) == bool(limit)
         make_steps(made, [step := made.runs[0].steps["fusion"]])

@@ -18,7 +18,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 # One function compiles every stage of a network, in each mode and at each phase's crop.
-MOST_VARIANTS = 64
+MAX_VARIANTS = 64
 # Jobs share the compiler's cache, and on a network file system one may lose a race for a file.
 ATTEMPTS = 2
 
@@ -113,7 +113,7 @@ def _compile(function: Callable[P, T]) -> Callable[P, T]:
         # The backward pass compiles with the forward one, where a failure can still be got round;
         # and it leaves its buffers whole, for an objective that goes through it twice.
         with (
-            dynamo.patch(recompile_limit=MOST_VARIANTS, optimize_ddp=False),
+            dynamo.patch(recompile_limit=MAX_VARIANTS, optimize_ddp=False),
             autograd.patch(force_non_lazy_backward_lowering=True, donated_buffer=False),
         ):
             began, graphs = time.monotonic(), stats["stats"]["unique_graphs"]

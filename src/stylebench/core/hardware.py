@@ -17,9 +17,9 @@ GPU_BYTES_A_PIXEL = 2**13
 # What a job may cache: this share of its GPU's memory, or of its threads' part of the host's.
 GPU_CACHE_SHARE, HOST_CACHE_SHARE = 1 / 8, 1 / 2
 # However many cores there are, that part counts as no less: a laptop has many, and runs few jobs.
-LEAST_HOST_PART = 1 / 8
+MIN_HOST_PART = 1 / 8
 # Every Slurm job asks for enough memory to spare this much.
-MOST_HOST_CACHE_BYTES = 2e9
+MAX_HOST_CACHE_BYTES = 2e9
 
 
 def best_device() -> torch.device:
@@ -87,8 +87,8 @@ def cache_bytes(device: torch.device) -> float:
     if device.type == "cuda":
         return GPU_CACHE_SHARE * gpu_bytes(device)
     whole = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    part = max(LEAST_HOST_PART, torch.get_num_threads() / (os.cpu_count() or 1))
-    return min(MOST_HOST_CACHE_BYTES, HOST_CACHE_SHARE * part * whole)
+    part = max(MIN_HOST_PART, torch.get_num_threads() / (os.cpu_count() or 1))
+    return min(MAX_HOST_CACHE_BYTES, HOST_CACHE_SHARE * part * whole)
 
 
 def images_at_a_time(device: torch.device, shape: Sequence[int]) -> int:

@@ -14,7 +14,7 @@ from stylebench.core.window import Window
 from stylebench.data.images import Images
 from stylebench.data.packed import PackedImages
 
-MOST_ASPECT = 4 / 3
+MAX_ASPECT = 4 / 3
 CROP_ATTEMPTS = 10
 
 
@@ -22,15 +22,15 @@ def draw_window(height: int, width: int, least_area: float, rng: Generator) -> W
     """Returns a random resized crop's window, of uniform area and log-uniform aspect ratio."""
     for _ in range(CROP_ATTEMPTS):
         area = height * width * rng.uniform(least_area, 1)
-        aspect = MOST_ASPECT ** rng.uniform(-1, 1)
+        aspect = MAX_ASPECT ** rng.uniform(-1, 1)
         down, across = round((area / aspect) ** 0.5), round((area * aspect) ** 0.5)
         if 0 < down <= height and 0 < across <= width:
             top, left = int(rng.integers(height - down + 1)), int(rng.integers(width - across + 1))
             break
     else:
         down, across = (
-            min(height, round(width * MOST_ASPECT)),
-            min(width, round(height * MOST_ASPECT)),
+            min(height, round(width * MAX_ASPECT)),
+            min(width, round(height * MAX_ASPECT)),
         )
         top, left = (height - down) // 2, (width - across) // 2
     return Window(top, top + down, left, left + across)

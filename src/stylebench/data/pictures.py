@@ -12,7 +12,7 @@ from stylebench.sources.data_dir import image_files
 
 SIDE = 256
 # 3.9 GB. Of a larger folder, a seeded sample is read.
-MOST_PICTURES = 20_000
+MAX_PICTURES = 20_000
 
 
 def read(folder: Path) -> Dataset:
@@ -20,7 +20,7 @@ def read(folder: Path) -> Dataset:
 
 
 def from_files(paths: Sequence[Path]) -> Dataset:
-    rows = stream(0, "pictures").permutation(len(paths))[:MOST_PICTURES]
+    rows = stream(0, "pictures").permutation(len(paths))[:MAX_PICTURES]
     return unlabelled(stacked([paths[row] for row in rows], SIDE, centre_square))
 
 

@@ -9,7 +9,7 @@ from stylebench.core.pixels import to_float
 
 ON_A_CPU, ATTACKED_ON_A_CPU = 128, 32
 # Larger batches are no faster on any GPU.
-MOST_ON_A_GPU = 512
+MAX_GPU_BATCH = 512
 # The fraction of GPU memory to use. The rest is for a training's graph and images, and for cuDNN.
 MEMORY_SHARE = 1 / 4
 # Without gradients a few layers' outputs are held at a time; with them, all, and their gradients.
@@ -46,4 +46,4 @@ def most_within(memory: float, model: nn.Module, image: Tensor, attacked: bool) 
     for hook in hooks:
         hook.remove()
     needed = ALL_HELD * sum(outputs) if attacked else LARGEST_HELD * max(outputs)
-    return min(MOST_ON_A_GPU, 1 << max(0, int(memory / needed).bit_length() - 1))
+    return min(MAX_GPU_BATCH, 1 << max(0, int(memory / needed).bit_length() - 1))

@@ -15,7 +15,7 @@ from stylebench.core.frozen import Frozen
 from stylebench.core.hardware import sent, without_autocast
 from stylebench.core.pixels import to_uint8
 from stylebench.nn.base import (
-    Pace,
+    LazyCompile,
     Source,
     Styles,
     as_unit_floats,
@@ -33,7 +33,7 @@ class Augmentation(Frozen, ABC):
     def __init__(self, source: Source, num_classes: int | None) -> None:
         super().__init__()
         self.stylizer, self.num_classes = stylizer_of(source), num_classes
-        self.pace = Pace()
+        self.lazy_compile = LazyCompile()
         if isinstance(self.stylizer, Student):  # it knows the study's images, in the study's order
             self.stylizer.known = self.stylizer.known[:0].clone()
 
@@ -67,7 +67,7 @@ class Augmentation(Frozen, ABC):
             raise ValueError("`rows` are indices of the images given to `remember`: call it first.")
         rows = None if rows is None else sent(rows, images.device)
         batch = Batch(as_unit_floats(images), self._targets(labels, images), rows)
-        with self.pace.of_a_call(images.device), without_autocast(images.device):
+        with self.lazy_compile.of_a_call(images.device), without_autocast(images.device):
             mixed, targets, _ = self.transform(batch, torch_stream())
         is_8_bit = images.dtype == torch.uint8
         return (to_uint8(mixed) if is_8_bit else mixed.to(images.dtype)).contiguous(), targets

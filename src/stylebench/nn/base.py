@@ -22,7 +22,7 @@ Source = str | PathLike[str]
 # Resizing can overshoot by this much; standardising goes far beyond it.
 SLACK = 0.25
 # AdaIN takes its styles at 512 px. Encoding 12 megapixels would take 9 GB.
-MOST_STYLE_PIXELS = 512**2
+MAX_STYLE_PIXELS = 512**2
 CALLS_BEFORE_COMPILING = 500
 
 
@@ -62,7 +62,7 @@ def as_unit_floats(images: Tensor) -> Tensor:
     return images.as_subclass(Tensor).to(torch.float32, memory_format=torch.channels_last)
 
 
-class Pace:
+class LazyCompile:
     """Compiles a module's stylizer once it has been called often enough on a GPU to repay that."""
 
     def __init__(self) -> None:
@@ -75,7 +75,7 @@ class Pace:
 
 
 def _reduced(styles: Tensor) -> Tensor:
-    scale = min(1, (MOST_STYLE_PIXELS / styles[0, 0].numel()) ** 0.5)
+    scale = min(1, (MAX_STYLE_PIXELS / styles[0, 0].numel()) ** 0.5)
     return resample(styles, [max(16, round(scale * side)) for side in styles.shape[2:]])
 
 

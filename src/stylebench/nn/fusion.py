@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from stylebench.core.hardware import without_autocast
 from stylebench.metrics.fusion import fuse
 from stylebench.nn.base import (
-    Pace,
+    LazyCompile,
     Source,
     Styles,
     as_unit_floats,
@@ -35,7 +35,7 @@ class Fusion(nn.Module):
         if rounds < 1 or not 0 <= beta <= 1:
             raise ValueError("`rounds` should be 1 or more, and `beta` between 0 and 1.")
         self.model, self.stylizer, self.rounds, self.beta = model, stylizer_of(source), rounds, beta
-        self.pace = Pace()
+        self.lazy_compile = LazyCompile()
         self.styles = Styles(
             self.stylizer, beside(source, "bank", "styles") if styles is None else styles
         )
@@ -45,7 +45,7 @@ class Fusion(nn.Module):
         modes = {layer: layer.training for layer in self.model.modules()}
         self.model.eval()
         try:
-            with self.pace.of_a_call(images.device):
+            with self.lazy_compile.of_a_call(images.device):
                 return self._fused(images)
         finally:
             for layer, was_training in modes.items():

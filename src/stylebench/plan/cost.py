@@ -18,7 +18,7 @@ PACKED_BYTES = 80_000
 BASE_MEMORY_GB = 6
 COMPILER_MEMORY_GB = 6
 # More stylised copies of a test set than this are streamed, and never stored.
-MOST_COPIES_GB = 1
+MAX_STYLISED_GB = 1
 
 # Compiling a convolution and its gradients takes about a second, in which an eager H100 does this
 # much. A step repays that if it would take longer eagerly, since its siblings find it in the cache.

@@ -34,7 +34,7 @@ from stylebench.store.record import Provenance, has_record
 from stylebench.store.run_files import SUFFIX, Header, MadeStep, RunFile
 from stylebench.store.step import IMPORTED, Step, by_key
 
-MOST_DIFFERENCES_NAMED = 4
+MAX_DIFFERENCES_NAMED = 4
 SCORING = [f"stylebench.metrics.{name}" for name in ("clean", "fusion", "robustness")]
 OTHER_CODE = "other code made it; if that changes no result, `stylebench keep` counts it"
 
@@ -137,7 +137,7 @@ class Match:
     ) -> str:
         """Why the file can't stand in for the run, its code aside; empty if it can."""
         header = self.found.header
-        if keys := sorted(set(self.settings), key=len)[:MOST_DIFFERENCES_NAMED]:
+        if keys := sorted(set(self.settings), key=len)[:MAX_DIFFERENCES_NAMED]:
             return f"it is of another recipe ({', '.join(keys)[:200]})"
         for name in (name for name in self.run.steps if name in header.evaluations):
             scored, evaluation = header.evaluations[name], declared[name]

@@ -13,8 +13,8 @@ from stylebench.plan.builder import PACKING_CPUS, Builder
 from stylebench.plan.inputs import published_corruptions, weights_fingerprint
 from stylebench.plan.plan import Run
 from stylebench.plan.style_chain import StyleChain
-from stylebench.sources.corruptions import LEAST_SIDE, VARIANTS
-from stylebench.spec.evaluations import TIMES, Copies, Evaluation
+from stylebench.sources.corruptions import MIN_SIDE, VARIANTS
+from stylebench.spec.evaluations import TIMES, Evaluation, StylisedImages
 from stylebench.spec.methods import Method
 from stylebench.spec.recipe import BASELINE
 from stylebench.spec.style import BankSettings
@@ -95,8 +95,8 @@ class RunChain:
     def corrupted(self) -> tuple[str, float]:
         """The step that corrupts the test images, and the share of them that it takes."""
         data, settings = self.experiment.data, self.experiment.corruptions
-        if data.extent.side < LEAST_SIDE:
-            raise StylebenchError(f"corruptions: they need a data.size of {LEAST_SIDE} or more.")
+        if data.extent.side < MIN_SIDE:
+            raise StylebenchError(f"corruptions: they need a data.size of {MIN_SIDE} or more.")
         files = published_corruptions(self.builder.study, data.name)
         images = (settings and settings.images) or (files.images if files else CORRUPTED_IMAGES)
         images = min(images, data.extent.test) if files else images
@@ -210,8 +210,8 @@ class RunChain:
             evaluation = evaluation._replace(settings=evaluation.settings | {"seed": seed})
         if "corrupted" in evaluation.needs:
             evaluation = evaluation._replace(passes=evaluation.passes * self.corrupted[1])
-        if evaluation.copies:
-            return self._of_copies(evaluation, evaluation.copies, method, seed, train)
+        if evaluation.stylised:
+            return self._of_stylised_images(evaluation, evaluation.stylised, method, seed, train)
         return self._of_run(evaluation, train, self._needed(evaluation.needs, method, seed))
 
     def _of_run(
@@ -241,23 +241,23 @@ class RunChain:
             **evaluation.settings,
         )
 
-    def _of_copies(
-        self, evaluation: Evaluation, copies: Copies, method: str, seed: int, train: str
+    def _of_stylised_images(
+        self, evaluation: Evaluation, images: StylisedImages, method: str, seed: int, train: str
     ) -> str:
         """Adds an evaluation of stylised copies: stored and shared, or if large streamed."""
-        data, side, rounds = self.experiment.data, self.style.side, copies.rounds
-        banks = copies.banks or [self.experiment.bank_of(method)]
-        if copies.by_class and not all(map(self.experiment.has_every_class, banks)):
+        data, side, rounds = self.experiment.data, self.style.side, images.rounds
+        banks = images.banks or [self.experiment.bank_of(method)]
+        if images.by_class and not all(map(self.experiment.has_every_class, banks)):
             raise StylebenchError(f"{evaluation.name}: the bank of `{method}` lacks some classes.")
-        stylizer = self.style.exact if copies.exact else self.style.stylizer
+        stylizer = self.style.exact if images.exact else self.style.stylizer
         inputs = {"data": self.data, "stylizer": stylizer}
         inputs |= {f"bank{index}": self.bank(bank, seed) for index, bank in enumerate(banks)}
-        settings: dict[str, Any] = {"rounds": rounds, "by_class": copies.by_class, "seed": seed}
+        settings: dict[str, Any] = {"rounds": rounds, "by_class": images.by_class, "seed": seed}
         gflop = (1 + rounds) * data.extent.test * cost.vgg_gflop(self.experiment.style.depth, side)
         an_image_gb = rounds * 3 * min(side, data.extent.side) ** 2 / 1e9
-        if (stored_gb := an_image_gb * data.extent.test) > cost.MOST_COPIES_GB:
+        if (stored_gb := an_image_gb * data.extent.test) > cost.MAX_STYLISED_GB:
             # In whole chunks of the stylizer's, so that the styles are those of stored copies.
-            shard = 64 * min(8, max(1, int(cost.MOST_COPIES_GB / an_image_gb / 64)))
+            shard = 64 * min(8, max(1, int(cost.MAX_STYLISED_GB / an_image_gb / 64)))
             streamed = evaluation.settings | {"streamed": settings | {"shard": shard}}
             step = self._of_run(evaluation._replace(settings=streamed), train, inputs)
             request = self.builder.steps[step].request

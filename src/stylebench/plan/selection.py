@@ -18,7 +18,7 @@ class Selection(NamedTuple):
         return cls(frozenset(measure[:2] for measure in measures))
 
 
-def joined(selections: Iterable[Selection]) -> Selection:
+def union(selections: Iterable[Selection]) -> Selection:
     return Selection(*(frozenset().union(*sets) for sets in zip(*selections, strict=True)))
 
 
@@ -37,13 +37,13 @@ def selections_of(study: Study) -> dict[str, Selection]:
         for text, claim in study.claims.items():
             if claim.source.casefold().startswith(prefix.casefold()):
                 names.append(f"claims/{text}")
-        found[f"papers/{paper}"] = found[f"papers/{prefix}"] = joined(map(found.__getitem__, names))
+        found[f"papers/{paper}"] = found[f"papers/{prefix}"] = union(map(found.__getitem__, names))
     for name in study.standard:
         standard = {"tables": study.tables_of(name), "figures": [*STANDARD_CHARTS, TUNING]}
         keys = (f"{group}/{study.name_of(name, n)}" for group in standard for n in standard[group])
         found |= dict.fromkeys(keys, found[f"experiments/{name}"])
     if study.has_overview:
-        found[f"tables/{OVERVIEW}"] = joined(found[f"experiments/{n}"] for n in study.standard)
+        found[f"tables/{OVERVIEW}"] = union(found[f"experiments/{n}"] for n in study.standard)
     return found
 
 
@@ -60,13 +60,13 @@ def select(study: Study, names: Iterable[str]) -> Selection:
         if (key := " ".join(name.split()).casefold()) in known:
             return known[key]
         if "," in name:
-            return joined(map(look_up, filter(str.strip, name.split(","))))
+            return union(map(look_up, filter(str.strip, name.split(","))))
         if key and all(word in known for word in key.split()):
-            return joined(map(look_up, key.split()))
+            return union(map(look_up, key.split()))
         close = "".join(f" Did you mean {one}?" for one in get_close_matches(key, known, 1))
         raise StylebenchError(
             f"only: the study has no table, figure, claim, experiment, method or paper {name!r}."
             f"{close} docs/budget.md says how they are named."
         )
 
-    return joined(map(look_up, names))
+    return union(map(look_up, names))

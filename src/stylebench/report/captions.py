@@ -21,7 +21,7 @@ from stylebench.style.verdict import Quality
 
 # The papers' shortest schedule.
 FULL_EPOCHS = 100
-MOST_RUNS_NAMED = 30
+MAX_RUNS_NAMED = 30
 
 
 def joined(*sentences: str) -> str:
@@ -238,7 +238,7 @@ def unfinished_runs(plan: Plan, experiments: Container[str]) -> str:
         for r in runs
         if why_unfinished(plan, r.steps.values())
     ]
-    if len(left) > MOST_RUNS_NAMED:
+    if len(left) > MAX_RUNS_NAMED:
         count, total = len(left) + blocked, len(runs) + blocked
         return f"{count} of {total} runs are not finished, and are left out."
     return f"Not finished, and left out in whole or in part: {', '.join(left)}." if left else ""

@@ -20,7 +20,7 @@ from stylebench.spec.evaluations import BALANCED
 from stylebench.store.fingerprints import digest
 from stylebench.store.layout import export_mark_of
 from stylebench.store.record import Record, has_record, is_finished, stamp_of
-from stylebench.store.run_files import SUFFIX, Header, MadeStep, Metric, RunFile, Scored
+from stylebench.store.run_files import SUFFIX, Header, MadeStep, RunFile, Scored, StoredMetric
 
 
 def export_run(scores: Scores, run: Run) -> Path | None:
@@ -72,7 +72,7 @@ def _file_of(scores: Scores, run: Run) -> RunFile:
                 images = len(values) if len(values) > 1 or values.dtype == np.int8 else 0
                 outcomes[key] = values.round().astype(np.int8).tobytes()
                 metrics.append(
-                    Metric(
+                    StoredMetric(
                         epoch=epoch, split=key[1], name=key[2], value=row["value"], images=images
                     )
                 )

@@ -17,10 +17,11 @@ from scipy.special import stdtrit
 Outcomes = pd.DataFrame
 
 RISK = 0.05
-MOST_SEEDS = 100
-# A test set in which no image goes the other way proves only that few would: this widens such an
-# interval to about 3 / N, and a large set's hardly at all.
-UNSEEN_IMAGES, FULL_MARKS = 2, 100
+MAX_SEEDS = 100
+# A floor on the variance (the rule of three): with no errors in N images, the interval is still
+# about 3 / N. It hardly widens the interval of a large test set.
+PSEUDO_COUNT = 2
+PERCENT = 100
 # Where images count unequally, this key of the outcomes' `attrs` holds the greatest weight over
 # the mean one. The images that might have gone the other way are taken to weigh that much.
 HEAVIEST = "heaviest"
@@ -47,7 +48,7 @@ class Estimate(NamedTuple):
         # How seeds differ on single images shows in both margins, and the seeds' has counted it.
         residuals = values - by_seed - by_image[:, None] + mean
         noise = np.square(residuals).sum() / ((images - 1) * (seeds - 1)) / seeds
-        unseen = UNSEEN_IMAGES * (FULL_MARKS * heaviest(outcomes)) ** 2 / images
+        unseen = PSEUDO_COUNT * (PERCENT * heaviest(outcomes)) ** 2 / images
         variance = max(by_image.var(ddof=1) - noise, 0) + unseen
         return cls(mean, sem, seeds, math.sqrt(variance / images), images)
 
@@ -79,8 +80,8 @@ class Estimate(NamedTuple):
         return int(np.sign(self.mean)) if is_clear else 0
 
     def seeds_to_decide(self, comparisons: int) -> float:
-        """Return how many seeds make this mean and spread significant; inf past `MOST_SEEDS`."""
-        for seeds in range(self.seeds, MOST_SEEDS + 1):
+        """Return how many seeds make this mean and spread significant; inf past `MAX_SEEDS`."""
+        for seeds in range(self.seeds, MAX_SEEDS + 1):
             more = self._replace(sem=self.sem * math.sqrt(self.seeds / seeds), seeds=seeds)
             if more.sign(comparisons):
                 return seeds
@@ -173,5 +174,5 @@ def verdict(leads: Sequence[Estimate], comparisons: int = 1) -> Verdict:
     behind = [lead.seeds_to_decide(comparisons) for lead in leads if lead.mean < 0]
     seeds = min(behind, default=max(lead.seeds_to_decide(comparisons) for lead in leads))
     if math.isinf(seeds):
-        return Verdict("undecided", deciding, f"even {MOST_SEEDS} seeds would not decide this lead")
+        return Verdict("undecided", deciding, f"even {MAX_SEEDS} seeds would not decide this lead")
     return Verdict("undecided", deciding, f"about {seeds} seeds would decide it")

@@ -19,7 +19,7 @@ from stylebench.store.fingerprints import digest
 from stylebench.store.layout import STORE
 
 # A small job takes one slot of a card, and any other job takes all of them.
-SLOT_MIB, MOST_SLOTS = 7500, 8
+SLOT_MIB, MAX_SLOTS = 7500, 8
 SLURM_GPUS = ("SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "SLURM_GPUS_ON_NODE")
 DRIVER, CONTROL_DEVICE = "libcuda.so.1", Path("/dev/nvidiactl")
 COUNT_CARDS = f"""
@@ -80,7 +80,7 @@ def slots_a_gpu() -> int:
     if is_sliced or {"Exclusive_Process", "Prohibited"} & set(_query("compute_mode")):
         return 1
     least = min((int(mib) for mib in _query("memory.total") if mib.isdigit()), default=0)
-    return max(1, min(MOST_SLOTS, least // SLOT_MIB))
+    return max(1, min(MAX_SLOTS, least // SLOT_MIB))
 
 
 @contextmanager

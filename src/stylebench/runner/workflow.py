@@ -25,7 +25,7 @@ def only_looks(words: Sequence[str]) -> bool:
 def hold_workflow_lock() -> IO[str]:
     """Returns a locked file to keep open. Clears Snakemake's locks if no workflow lives.
 
-    Snakemake's own lock outlives a kill. This one ends with its process, and so tells.
+    The system releases this lock when its process dies. If we can take it, Snakemake's is stale.
     """
     SNAKEMAKE.mkdir(exist_ok=True)
     file = (SNAKEMAKE / "stylebench.lock").open("a+")

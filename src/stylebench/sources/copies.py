@@ -16,29 +16,29 @@ from scipy.special import softmax
 
 from stylebench.sources.reading import Read
 
-MOST_BITS_APART = 12
+MAX_BITS_APART = 12
 # Each hash is compared with this many neighbours on either side, in each sorted order.
 NEIGHBOURS = 4
 # Each image is compared with at most this many candidates; connected components join the rest.
-MOST_COMPARED = 8
+MAX_COMPARED = 8
 
 GREY_SIDE, COLOUR_SIDE, DETAILED_SIDE = 64, 16, 256
 PAIRS_AT_A_TIME = 1000
-COMPARED_SIDE, LEAST_SIDE, BLUR = 32, 8, 0.6
+COMPARED_SIDE, MIN_SIDE, BLUR = 32, 8, 0.6
 # Limits on the residual after matching tones: in grey levels, and as a fraction of the contrast.
-MOST_RMS, MOST_RMS_SHARE, ROUNDING = 3.0, 0.08, 0.6
-LEAST_PEAK, PEAK_OVER_THE_REST, MOST_PEAK = 2.5, 4, 16
+MAX_RMS, MAX_RMS_SHARE, ROUNDING = 3.0, 0.08, 0.6
+MIN_PEAK, PEAK_OVER_THE_REST, MAX_PEAK = 2.5, 4, 16
 # Limits at full resolution: the error in flat areas, plus this fraction of an edge that both have.
 FINE_PEAK, EDGE_SHARE = 12, 0.3
 # Retouching clips each colour by itself, which no curve of the grey levels explains. This many
 # grey levels of change, with this share newly clipped, double the errors that are allowed.
 TONE_CHANGE, CLIPPING = 24, 0.05
-MOST_GAIN, MOST_SHIFT = 1.6, 48
-MOST_CAST, MOST_SATURATION_CHANGE = 10, 0.4
+MAX_GAIN, MAX_SHIFT = 1.6, 48
+MAX_CAST, MAX_SATURATION_CHANGE = 10, 0.4
 # A caption or a watermark covers at most this share, and the rest matches all the more closely.
-MOST_MARKED, MOST_UNMARKED_RMS, LEAST_DETAIL = 0.08, 1.5, 6
+MAX_MARKED, MAX_UNMARKED_RMS, MIN_DETAIL = 0.08, 1.5, 6
 # More pictures than this that differ only in a patch are photographs on one backdrop.
-MOST_MARKED_VERSIONS = 3
+MAX_MARKED_VERSIONS = 3
 
 
 class Thumbnail(NamedTuple):
@@ -82,7 +82,7 @@ def copy_groups(
     alike = _components(len(reads), pairs[likeness != "different"])
     versions = np.bincount(alike[np.unique(same, return_index=True)[1]])
     classes = np.bincount([group for group, _ in set(zip(alike.tolist(), labels, strict=True))])
-    is_marked = (versions[alike] <= MOST_MARKED_VERSIONS) & (classes[alike] == 1)
+    is_marked = (versions[alike] <= MAX_MARKED_VERSIONS) & (classes[alike] == 1)
     return np.where(is_marked, alike, len(reads) + same)
 
 
@@ -102,7 +102,7 @@ def similar_pairs(hashes: np.ndarray) -> np.ndarray:
             positions = np.searchsorted(keys, keys ^ np.uint64(flip))[:, None] + offsets
             positions = positions.clip(0, count - 1)
             own, side = np.nonzero(
-                np.bitwise_count(keys[:, None] ^ keys[positions]) <= MOST_BITS_APART
+                np.bitwise_count(keys[:, None] ^ keys[positions]) <= MAX_BITS_APART
             )
             near.append(order[own] * count + order[positions[own, side]])
         found.append(np.unique(np.concatenate(near)))
@@ -110,7 +110,7 @@ def similar_pairs(hashes: np.ndarray) -> np.ndarray:
     one, other = one[one != other], other[one != other]
     order = np.lexsort((np.bitwise_count(hashes[one] ^ hashes[other]), one))
     one, other = one[order], other[order]
-    is_nearest = np.arange(len(one)) - np.searchsorted(one, one) < MOST_COMPARED
+    is_nearest = np.arange(len(one)) - np.searchsorted(one, one) < MAX_COMPARED
     pairs: np.ndarray = np.unique(np.sort(np.stack([one, other], 1)[is_nearest], axis=1), axis=0)
     return pairs
 
@@ -119,25 +119,25 @@ def compare(one: Thumbnail, other: Thumbnail) -> str:
     """Returns "same", "different", or "marked" if only a small patch differs or one is grey."""
     shortest, pair = min(one.side, other.side), sorted((one, other), key=lambda x: x.grey.mean())
     # At a third of the smaller image's resolution, resizing and compression leave little trace.
-    side = min(COMPARED_SIDE, max(LEAST_SIDE, shortest // 3))
+    side = min(COMPARED_SIDE, max(MIN_SIDE, shortest // 3))
     a, b = (_reduced(x.grey, side).ravel() for x in pair)
     contrast, shift = min(a.std(), b.std()), abs(b.mean() - a.mean())
-    if not 1 < max(a.std(), b.std()) <= MOST_GAIN * contrast or shift > MOST_SHIFT:
+    if not 1 < max(a.std(), b.std()) <= MAX_GAIN * contrast or shift > MAX_SHIFT:
         return "different"
     colours = [_reduced(x.colour, min(COLOUR_SIDE, side)) - 128 for x in pair]
     chromas = list(map(_lengths, colours))
-    allowed = MOST_CAST + MOST_SATURATION_CHANGE * np.maximum(*chromas)
+    allowed = MAX_CAST + MAX_SATURATION_CHANGE * np.maximum(*chromas)
     recoloured = (_lengths(colours[0] - colours[1]) > allowed).mean()
     are_coloured = min(chroma.max() for chroma in chromas) > 1
-    if are_coloured and recoloured > 2 * MOST_MARKED:
+    if are_coloured and recoloured > 2 * MAX_MARKED:
         return "different"
     errors = min(_unexplained(a, b), _unexplained(b, a), key=_rms)
-    unmarked = np.argsort(errors)[: round((1 - MOST_MARKED) * len(a))]
+    unmarked = np.argsort(errors)[: round((1 - MAX_MARKED) * len(a))]
     retouched = shift + abs(a.std() - b.std())
     slack = 1 + min(retouched / TONE_CHANGE, abs(one.clipped - other.clipped) / CLIPPING)
     # A copy's errors are spread over it. Another object on the same backdrop stands out.
-    highest = min(MOST_PEAK, LEAST_PEAK + PEAK_OVER_THE_REST * errors[unmarked[-1]])
-    is_close = _rms(errors) <= slack * min(MOST_RMS, max(ROUNDING, MOST_RMS_SHARE * contrast))
+    highest = min(MAX_PEAK, MIN_PEAK + PEAK_OVER_THE_REST * errors[unmarked[-1]])
+    is_close = _rms(errors) <= slack * min(MAX_RMS, max(ROUNDING, MAX_RMS_SHARE * contrast))
     if is_close and errors.max() <= slack * highest and not recoloured:
         resolved = max(side, min(GREY_SIDE, shortest), shortest // 2)
         fine = [_reduced(x.grey, min(len(x.grey), resolved)) for x in pair]
@@ -146,8 +146,8 @@ def compare(one: Thumbnail, other: Thumbnail) -> str:
             return "same"
     a, b = a[unmarked], b[unmarked]
     # What is left must have detail of its own: any two small objects on white match around them.
-    has_detail = shortest >= GREY_SIDE and np.median(np.abs(a - np.median(a))) > LEAST_DETAIL
-    is_close = _rms(_unexplained(a, b)) <= MOST_UNMARKED_RMS
+    has_detail = shortest >= GREY_SIDE and np.median(np.abs(a - np.median(a))) > MIN_DETAIL
+    is_close = _rms(_unexplained(a, b)) <= MAX_UNMARKED_RMS
     return "marked" if has_detail and is_close else "different"
 
 

@@ -12,7 +12,7 @@ CORRUPTIONS = (
 )
 SEVERITIES = (1, 2, 3, 4, 5)
 VARIANTS = len(CORRUPTIONS) * len(SEVERITIES)
-LEAST_SIDE = 32  # that the library takes
+MIN_SIDE = 32  # that the library takes
 PUBLISHED = {"cifar10": "CIFAR-10-C", "cifar100": "CIFAR-100-C"}
 
 

@@ -14,9 +14,9 @@ Range = tuple[float, float]  # the values that become black and white
 # The percentage of values ignored at each end, so that a few hot pixels don't set the range.
 TAIL = 0.1
 USUAL_WHITES = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
-LEAST_LEVELS, MOST_CRUSHED = 8, 0.1
+MIN_LEVELS, MAX_CRUSHED = 8, 0.1
 # The range may be at most this many times as wide as it is without this percentage of outliers.
-MOST_WIDENING, OUTLYING = 4, 5
+MAX_WIDENING, OUTLYING = 4, 5
 
 
 def extremes(values: np.ndarray) -> Range:
@@ -42,8 +42,8 @@ def refuse_crushing(ranges: Sequence[Range], chosen: Range) -> None:
     levels = [255 * (high - low) / (chosen[1] - chosen[0]) for low, high in ranges if low < high]
     lows, highs = np.transpose(ranges)
     usual = np.percentile(highs, 100 - OUTLYING) - np.percentile(lows, OUTLYING)
-    is_widened = 0 < MOST_WIDENING * usual < highs.max() - lows.min()
-    if is_widened or sum(count < LEAST_LEVELS for count in levels) > MOST_CRUSHED * len(levels):
+    is_widened = 0 < MAX_WIDENING * usual < highs.max() - lows.min()
+    if is_widened or sum(count < MIN_LEVELS for count in levels) > MAX_CRUSHED * len(levels):
         low, high = np.median(ranges, axis=0)
         raise StylebenchError(
             f"The training images' values span {chosen[0]:g} to {chosen[1]:g}, which leaves many "

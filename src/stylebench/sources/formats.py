@@ -10,8 +10,8 @@ from PIL.ImageFile import ImageFile
 
 from stylebench.sources.data_dir import IMAGE_SUFFIXES
 
-MOST_PIXELS = 80_000_000
-TOO_LARGE = f"it has more than {MOST_PIXELS:,} pixels"
+MAX_PIXELS = 80_000_000
+TOO_LARGE = f"it has more than {MAX_PIXELS:,} pixels"
 
 # Pillow knows more, among them EPS, which it hands to Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM", "TGA")
@@ -36,7 +36,7 @@ def open_image(source: Path | IO[bytes]) -> ImageFile:
     """Returns the image with only its header read. The format is detected from the content."""
     _add_heif()
     image = Image.open(source, formats=FORMATS)
-    if image.width * image.height > MOST_PIXELS:
+    if image.width * image.height > MAX_PIXELS:
         image.close()
         raise Image.DecompressionBombError
     return image

@@ -18,7 +18,7 @@ SPLITS = {
 }
 # What people join to a split's name, as in `trainset` and `test_images`.
 FILLER = "data|set|images?|imgs?|pics?|photos?|masks?|labels?|files?|split"
-MOST_NAMED_ALONE = 5
+MAX_NAMED_ALONE = 5
 
 
 class Item(NamedTuple):
@@ -93,7 +93,7 @@ def summarised(skipped: Iterable[tuple[str, str]]) -> list[Skipped]:
         )
     lines = []
     for files in alike.values():
-        if len(files) <= MOST_NAMED_ALONE:
+        if len(files) <= MAX_NAMED_ALONE:
             lines += files
             continue
         folder = posixpath.commonpath([path.partition(", row ")[0] for path, _ in files]) or "."

@@ -24,7 +24,7 @@ from stylebench.sources.survey import sources_of
 T = TypeVar("T")
 
 FILES_AT_A_TIME = 64
-MOST_COLOURS_OF_A_MASK = 32
+MAX_COLOURS_OF_A_MASK = 32
 BILINEAR = Image.Resampling.BILINEAR
 
 Source = Path | IO[bytes]
@@ -111,7 +111,7 @@ def read_all(
             fingerprint=int.from_bytes(np.packbits(imagehash.phash(image).hash).tobytes()),
             size=image.size,
             extremes=None if values is None else extremes(values),
-            has_few_colours=image.getcolors(MOST_COLOURS_OF_A_MASK) is not None,
+            has_few_colours=image.getcolors(MAX_COLOURS_OF_A_MASK) is not None,
             square=square(image).tobytes() if square else b"",
         )
 

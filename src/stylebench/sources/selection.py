@@ -16,8 +16,8 @@ from stylebench.sources.listing import SPLITS, Skipped, Survey, in_order, withou
 from stylebench.sources.reading import Read, as_seen, each_source
 
 # Unless it is asked for, the centre square must keep this much of the images, on average.
-LEAST_KEPT_BY_A_CROP = 0.5
-MOST_COPIES_AS_A_CLASS = 8
+MIN_KEPT_BY_A_CROP = 0.5
+MAX_COPIES_AS_A_CLASS = 8
 
 
 class Selection(NamedTuple):
@@ -173,7 +173,7 @@ def _refuse_classes_of_one_picture(
     for index, group in groups.items():
         by_class[survey.items[index].label][reads[index].digest] = group
     for label, own in by_class.items():
-        if len(own) > MOST_COPIES_AS_A_CLASS and len(set(own.values())) == 1:
+        if len(own) > MAX_COPIES_AS_A_CLASS and len(set(own.values())) == 1:
             raise StylebenchError(
                 f"All {len(own)} images of {label} look like copies of one, so none can be tested. "
                 "If they are not, set `data.copies: identical`, or give --copies identical."

@@ -38,7 +38,7 @@ OWN = "folder"
 OWN_KEYS: tuple[str, ...] = ("folder", "size", "label", "test_share", "split_seed", "stream")
 OWN_KEYS += ("splits", "fit", "range", "copies", "sources", "targets")
 TEST_SHARE = 0.2
-MOST_BYTES_IN_MEMORY = 2e9
+MAX_BYTES_IN_MEMORY = 2e9
 # Classes count as unequal where a split's largest is this many times its smallest.
 UNEQUAL = 1.5
 
@@ -197,7 +197,7 @@ class DataSettings(Layout):
     @property
     def streamed(self) -> bool:
         extent = self.extent
-        is_large = (extent.train + extent.test) * 3 * extent.side**2 > MOST_BYTES_IN_MEMORY
+        is_large = (extent.train + extent.test) * 3 * extent.side**2 > MAX_BYTES_IN_MEMORY
         return self.name == "imagenet" or (self.name == OWN and (self.stream or is_large))
 
     def test_splits(self, data_dir: Path) -> list[str]:

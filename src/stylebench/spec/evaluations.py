@@ -81,7 +81,7 @@ class StandardTable(NamedTuple):
     intervals: str = INTERVALS
 
 
-class Copies(NamedTuple):
+class StylisedImages(NamedTuple):
     """Stylised copies of the test images. Runs with the same banks share them."""
 
     rounds: int
@@ -102,7 +102,7 @@ class Evaluation(NamedTuple):
     methods: Sequence[str] | None = None  # or these methods have it, and others only if asked
     by_default: bool = True  # false if `evaluate` must list it
     needs: Sequence[Literal["stylizer", "bank", "corrupted", "cue_conflict"]] = ()
-    copies: Copies | None = None
+    stylised: StylisedImages | None = None
     is_attack: bool = False  # it is not compiled, and stores classes in place of logits
 
 
@@ -136,8 +136,8 @@ class Evaluations(Recipe):
         used = {need for method in self.methods.values() for need in method.needs}
         for one in self.standard.values():
             used.update(one.needs)
-            if one.copies:
-                used.update(["stylizer"] if one.copies.banks else ["stylizer", "bank"])
+            if one.stylised:
+                used.update(["stylizer"] if one.stylised.banks else ["stylizer", "bank"])
         return [kind for kind in STYLE_FILES if self.evaluate is None or kind in used]
 
     @property
@@ -261,7 +261,9 @@ def fused(evaluation: str, measure: str, rounds: int) -> str:
     return f"{evaluation}_{measure}_m{rounds}"
 
 
-def _of_copies(name: str, kind: str, given: Evaluations, epochs: Sequence[str]) -> Evaluation:
+def _with_fusion_metrics(
+    name: str, kind: str, given: Evaluations, epochs: Sequence[str]
+) -> Evaluation:
     rounds = given.fusion.rounds
     metrics = {
         fused(name, measure, m): metric
@@ -288,11 +290,11 @@ def fusion(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
         "fusion-gain": StandardTable(f"{title} base test.", gain, "metric", False, CROSS_FITTED),
     }
     yield from _styled_tests(given, epochs)
-    yield _of_copies("fusion", "fusion", given, epochs)._replace(
-        copies=Copies(max(rounds)), tables=tables, methods=given.fusion.methods
+    yield _with_fusion_metrics("fusion", "fusion", given, epochs)._replace(
+        stylised=StylisedImages(max(rounds)), tables=tables, methods=given.fusion.methods
     )
-    yield _of_copies("fusion_by_class", "fusion", given, epochs)._replace(
-        copies=Copies(max(rounds), by_class=True)
+    yield _with_fusion_metrics("fusion_by_class", "fusion", given, epochs)._replace(
+        stylised=StylisedImages(max(rounds), by_class=True)
     )
 
 
@@ -320,7 +322,7 @@ def _styled_tests(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluat
             passes=len(epochs),
             tables={"unseen-styles": table} if name == UNSEEN else {},
             # A test set is the same whichever stylizer the methods train with.
-            copies=Copies(1, styles, exact=True),
+            stylised=StylisedImages(1, styles, exact=True),
         )
 
 
@@ -385,7 +387,7 @@ def shape_bias(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation
 @rule("evaluate_tta")
 def tta(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
     """Store the logits of cropped and flipped test images, as a control for fusion inference."""
-    control = _of_copies("tta", "tta", given, epochs)
+    control = _with_fusion_metrics("tta", "tta", given, epochs)
     views = given.training.model_dump(include={"crop_padding", "flip"})
     control.settings.update(rounds=max(given.fusion.rounds), seed=None, **views)
     yield control

@@ -41,7 +41,9 @@ def load_study(
         listed = {
             name: _with_listing(name, experiment, listing_of)
             for typed, own in listed.items()
-            for name, experiment in _in_turn(typed, merged(own or {}, common), listing_of).items()
+            for name, experiment in _expand_leave_one_out(
+                typed, merged(own or {}, common), listing_of
+            ).items()
         }
     given |= {"experiments": listed, "origin": _origin(paths, overrides or {})}
     try:
@@ -78,7 +80,7 @@ def _origin(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Origin:
     return Origin(files=shown(paths), overrides=tuple(pairs))
 
 
-def _in_turn(name: str, experiment: Any, listing_of: Listings) -> dict[str, Any]:
+def _expand_leave_one_out(name: str, experiment: Any, listing_of: Listings) -> dict[str, Any]:
     """Returns the experiment by its name; or for `data.targets: each`, one for each domain."""
     match experiment:
         case {"data": {"targets": "each", "folder": str() | Path() as folder} as data}:

@@ -16,7 +16,7 @@ TUNABLE = (
     *("learning_rate", "weight_decay", "momentum"),
     *("warmup", "label_smoothing", "weight_averaging"),
 )
-MOST_POINTS, MOST_TRIALS = 100_000, 100
+MAX_POINTS, MAX_TRIALS = 100_000, 100
 # Whatever the `seeds`, so that machines which share those out make the same trials.
 TRIAL_SEED = 0
 
@@ -26,14 +26,14 @@ Point = dict[str, Any]
 
 class TuningSettings(Settings):
     share: Annotated[Share, Field(gt=0, lt=1)] = 0.2
-    trials: Annotated[Count, Field(ge=2, le=MOST_TRIALS)] | None = None
+    trials: Annotated[Count, Field(ge=2, le=MAX_TRIALS)] | None = None
     # Filled in from the lists under `training`.
     training: dict[Literal[*TUNABLE], Distinct[Number]] = {}  # type: ignore[valid-type]
 
     def points_of(self, grid: Mapping[str, Sequence[Any]]) -> list[Point]:
         """Returns the points to try: all, or a fixed random choice of `trials` of them."""
         size = math.prod(map(len, grid.values()))
-        if size > (most := MOST_POINTS if self.trials else MOST_TRIALS):
+        if size > (most := MAX_POINTS if self.trials else MAX_TRIALS):
             advice = "" if self.trials else ", or set tuning.trials"
             raise ValueError(f"its grid has {size:,} points. List at most {most:,}{advice}")
         points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]

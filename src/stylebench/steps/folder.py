@@ -12,7 +12,7 @@ from stylebench.errors import StylebenchError
 from stylebench.files import write_text
 from stylebench.sources.data_dir import PIXELS
 from stylebench.sources.reading import as_seen, as_square, each_source, read_all
-from stylebench.sources.selection import LEAST_KEPT_BY_A_CROP, select
+from stylebench.sources.selection import MIN_KEPT_BY_A_CROP, select
 from stylebench.sources.survey import survey
 from stylebench.steps.job import Job, Stats
 from stylebench.store.content import survey_fingerprint
@@ -33,7 +33,7 @@ def run(job: Job) -> Stats:
         found, reads, given["test_share"], given["split_seed"], given["copies"], threads
     )
     selection.refuse_unusable()
-    if not given["fit"] and (kept := selection.kept_by_a_crop(reads)) < LEAST_KEPT_BY_A_CROP:
+    if not given["fit"] and (kept := selection.kept_by_a_crop(reads)) < MIN_KEPT_BY_A_CROP:
         raise StylebenchError(
             f"The centre square would keep only {kept:.0%} of these images. Set data.fit to "
             "`stretch` or `pad` to keep them whole, or to `crop` if that is meant."

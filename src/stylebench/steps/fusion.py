@@ -12,8 +12,8 @@ from stylebench.core.pixels import resample
 from stylebench.data.dataset import Dataset
 from stylebench.evaluate.batching import batch_size
 from stylebench.evaluate.predict import predict
-from stylebench.steps.copies import shards_of
 from stylebench.steps.job import Job, Stats, classifier_of
+from stylebench.steps.restyling import shards_of
 
 
 def run(job: Job) -> Stats:

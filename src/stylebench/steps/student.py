@@ -13,7 +13,7 @@ from stylebench.style.distillation import compare, distil, moments_of_all, refus
 from stylebench.style.student import Student
 from stylebench.style.stylizer import Stylizer, load_stylizer
 
-MOST_JUDGED, SHOWN = 512, 12
+MAX_JUDGED, SHOWN = 512, 12
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def run(job: Job) -> Stats:
     assert isinstance(teacher, Stylizer)
     with seeded_weights(0):
         student = Student(teacher, moments_of_all(teacher, images), settings.width).to(job.device)
-    held_out = min(MOST_JUDGED, len(images) // 10 + 2)
+    held_out = min(MAX_JUDGED, len(images) // 10 + 2)
     for step, decibels in distil(student, images, settings, held_out):
         log.info("step %d/%d, %.1f dB", step, settings.steps, decibels)
     likeness, pictures = compare(student, images[:held_out])

@@ -5,8 +5,8 @@ The copies depend on the bank and not on a classifier, so all methods with that 
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset
-from stylebench.steps.copies import shards_of
 from stylebench.steps.job import Job, Stats
+from stylebench.steps.restyling import shards_of
 
 SHARD = 512
 

@@ -17,7 +17,7 @@ from stylebench.store.record import Record, has_record, is_finished, stored_step
 from stylebench.store.step import TUNED, Step, by_key, steps_in
 from stylebench.store.versions import corrections_since
 
-CODE, MOST_MODULES_NAMED = "the code of ", 5
+CODE, MAX_MODULES_NAMED = "the code of ", 5
 
 
 def differences(one: Any, other: Any, key: str = "") -> list[str]:
@@ -112,7 +112,7 @@ class History:
         changes = (self._changes(steps, step, record) for record in alike)
         nearest = min(changes, key=_distance, default=[])
         code = [change for change in nearest if change.startswith(CODE)]
-        if len(code) > MOST_MODULES_NAMED:
+        if len(code) > MAX_MODULES_NAMED:
             nearest = [*(change for change in nearest if change not in code), f"{CODE}many modules"]
         return f"changed: {', '.join(nearest)}" if nearest else "never run"
 

@@ -17,7 +17,7 @@ from stylebench.files import replacing
 from stylebench.store.kinds import traits_of
 
 SUFFIX, VERSION = ".run.xz", 1
-MOST_BYTES, MOST_JSON_BYTES = 2**27, 2**24  # unpacked; ImageNet's runs come to under 2**23
+MAX_BYTES, MAX_JSON_BYTES = 2**27, 2**24  # unpacked; ImageNet's runs come to under 2**23
 
 Text = Annotated[str, Field(max_length=300, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")]
 Size = Annotated[float, Field(ge=0, le=1e12)]
@@ -48,7 +48,7 @@ class MadeStep(Strict):
     commit: Text
 
 
-class Metric(Strict):
+class StoredMetric(Strict):
     epoch: Literal["last", "best"]  # our protocol, or the authors'
     split: Text
     name: Text
@@ -61,7 +61,7 @@ class Scored(Strict):
 
     step: Index
     scoring: Text  # the digest of its `score`
-    metrics: list[Metric]
+    metrics: list[StoredMetric]
     sweep: list[tuple[Text, Index, Size, Size]]  # split, rounds, beta, top-1
 
 
@@ -110,13 +110,13 @@ class Header(Strict):
                 raise ValueError(f"{metric.name} does not fit its split")
         return self
 
-    def metrics(self) -> Iterator[Metric]:
+    def metrics(self) -> Iterator[StoredMetric]:
         return (metric for scored in self.evaluations.values() for metric in scored.metrics)
 
     def images(self, split: str) -> int:
         return len(self.splits[split].labels)
 
-    def columns(self, split: str) -> list[Metric]:
+    def columns(self, split: str) -> list[StoredMetric]:
         return [metric for metric in self.metrics() if metric.split == split and metric.images]
 
 
@@ -143,7 +143,7 @@ class RunFile(NamedTuple):
         """Nothing in the file is run, and it is refused unless all of it is consistent."""
         try:
             text, _, rest = _unpacked(path).partition(b"\n")
-            if len(text) > MOST_JSON_BYTES:
+            if len(text) > MAX_JSON_BYTES:
                 raise ValueError("it is too large")
             if (version := dict(json.loads(text)).get("version", VERSION)) > VERSION:
                 raise StylebenchError(f"it has format {version}; update stylebench")
@@ -158,12 +158,12 @@ class RunFile(NamedTuple):
 
 
 def _unpacked(path: Path) -> bytes:
-    if not path.is_file() or path.stat().st_size > MOST_JSON_BYTES:
+    if not path.is_file() or path.stat().st_size > MAX_JSON_BYTES:
         raise ValueError("it is too large, or is no plain file")
-    decompressor = lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=MOST_BYTES)
-    content = decompressor.decompress(path.read_bytes(), MOST_BYTES)
+    decompressor = lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=MAX_BYTES)
+    content = decompressor.decompress(path.read_bytes(), MAX_BYTES)
     if not decompressor.eof:
-        raise ValueError("it is too large" if len(content) == MOST_BYTES else "it is cut short")
+        raise ValueError("it is too large" if len(content) == MAX_BYTES else "it is cut short")
     return content
 
 

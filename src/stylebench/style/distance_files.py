@@ -20,8 +20,8 @@ TORCH_STARTS = (b"\x80", b"PK\x03\x04")  # of its older format, and of its zip
 # Allows for numbers that were rounded when they were printed.
 TOLERANCE = 1e-4
 # With fewer classes, a wrong order can't be told from a right one.
-LEAST_CLASSES = 10
-LEAST_CORRELATION = 0.3
+MIN_CLASSES = 10
+MIN_CORRELATION = 0.3
 COLOUR_SAMPLE = 200  # images a class
 
 
@@ -139,9 +139,9 @@ def colour_correlation(matrix: Tensor, data: Dataset) -> float:
 
 def _check_the_order(matrix: Tensor, data: Dataset) -> None:
     """Colour is part of style, so a matrix in the labels' order ranks pairs much as colour does."""
-    if len(matrix) < LEAST_CLASSES:
+    if len(matrix) < MIN_CLASSES:
         return
-    if (correlation := colour_correlation(matrix, data)) < LEAST_CORRELATION:
+    if (correlation := colour_correlation(matrix, data)) < MIN_CORRELATION:
         raise ValueError(
             f"seems to have another order of classes, or to be of other images: its rank "
             f"correlation with the classes' colours is only {correlation:.2f}. If it is right, "

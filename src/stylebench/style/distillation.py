@@ -11,7 +11,7 @@ from torch.nn.functional import mse_loss
 
 from stylebench.core.batch import Batch
 from stylebench.core.crop_flip import CropFlip
-from stylebench.core.descent import Descent
+from stylebench.core.optimiser_step import OptimiserStep
 from stylebench.core.pixels import to_float, to_uint8
 from stylebench.core.streams import stream
 from stylebench.data.images import Images, chunks
@@ -76,7 +76,7 @@ def distil(
     """Trains on all but the first `held_out` images, periodically yielding the step and PSNR."""
     own = [weight for weight in student.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(own, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    descent, rng = Descent(optimiser, student.teacher.precision), stream(0, "student")
+    update, rng = OptimiserStep(optimiser, student.teacher.precision), stream(0, "student")
     lessons = _lessons(student, images, settings.batch_size, held_out, rng)
     lesson_bytes = 2 * settings.batch_size * images[:1].numel()
     memory: deque[Lesson] = deque(maxlen=max(1, MEMORY_BYTES // lesson_bytes))
@@ -91,8 +91,8 @@ def distil(
         drawn = student.decode_unclamped(features, lesson.images.shape[2:])
         loss = 10 * mse_loss(drawn, to_float(lesson.answers)).log10()
         share = min((step + 1) / WARMUP, 1 - step / settings.steps)
-        descent.set_rate(settings.learning_rate * share)
-        descent.step(loss)
+        update.set_rate(settings.learning_rate * share)
+        update.step(loss)
         losses.append(loss.detach())
         if (step + 1) % REPORT_EVERY == 0 or step + 1 == settings.steps:
             yield step + 1, -float(torch.stack(losses).mean())

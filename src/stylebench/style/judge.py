@@ -13,9 +13,9 @@ from stylebench.style.pretrained import read_weights
 from stylebench.style.resolution import working_shape
 
 # It sees pictures with a short side in this range.
-LEAST_SIDE, MOST_SIDE = 96, 224
+MIN_SIDE, MAX_SIDE = 96, 224
 # Below this standard deviation a picture is blank, and its noise is not amplified.
-LEAST_CONTRAST = 0.02
+MIN_CONTRAST = 0.02
 CHUNK = 16
 
 
@@ -41,7 +41,7 @@ class Judge:
 
         That hides colour and pixel noise, neither of which keeps a person from seeing an object.
         """
-        half = min(*images.shape[2:], MOST_SIDE) // 2
+        half = min(*images.shape[2:], MAX_SIDE) // 2
         blurred = _resized(images.mean(1, keepdim=True), half)
         return _features(self.whole, _resized(blurred, _shown_side(images))).flatten(1)
 
@@ -60,7 +60,7 @@ def channel_statistics(features: Tensor) -> Tensor:
 
 
 def _shown_side(images: Tensor) -> int:
-    return max(LEAST_SIDE, min(*images.shape[2:], MOST_SIDE))
+    return max(MIN_SIDE, min(*images.shape[2:], MAX_SIDE))
 
 
 def _resized(images: Tensor, side: int) -> Tensor:
@@ -79,5 +79,5 @@ def _equalised(grey: Tensor) -> Tensor:
 
 def _features(layers: nn.Module, grey: Tensor) -> Tensor:
     mean, std = Moments.of(grey)
-    standardised = ((grey - mean) / std.clamp(min=LEAST_CONTRAST)).expand(-1, 3, -1, -1)
+    standardised = ((grey - mean) / std.clamp(min=MIN_CONTRAST)).expand(-1, 3, -1, -1)
     return torch.cat([layers(chunk) for chunk in standardised.split(CHUNK)])

@@ -9,8 +9,8 @@ from torch.nn.functional import mse_loss
 from stylebench.core import fast_path, storage
 from stylebench.core.captured import Captured
 from stylebench.core.checkpoints import Checkpoints
-from stylebench.core.descent import Descent
 from stylebench.core.hardware import sent
+from stylebench.core.optimiser_step import OptimiserStep
 from stylebench.core.pixels import to_float
 from stylebench.core.prefetch import ahead
 from stylebench.core.storage import Stored
@@ -24,9 +24,9 @@ from stylebench.style.resolution import at_size
 from stylebench.style.stylizer import Stylizer
 
 REPORT_EVERY = 100
-MOST_HELD_OUT = 64
+MAX_HELD_OUT = 64
 # AdaIN crops 256 px from 512. Streamed images are cropped from their larger copy.
-LEAST_CROP_AREA, STORED_SIDE = 1 / 4, 352
+MIN_CROP_AREA, STORED_SIDE = 1 / 4, 352
 
 
 def style_loss(taps: Sequence[Tensor], styles: Sequence[Moments]) -> Tensor:
@@ -63,7 +63,7 @@ def decoder_loss(stylizer: Stylizer, images: Tensor, settings: DecoderSettings) 
 
 def held_out_count(images: int) -> int:
     """Returns how many of a data set's first images are held out to check the decoder."""
-    return min(MOST_HELD_OUT, images // 2)
+    return min(MAX_HELD_OUT, images // 2)
 
 
 def pretrain(
@@ -78,10 +78,10 @@ def pretrain(
     device = next(decoder.parameters()).device
     is_fused = device.type == "cuda" or fast_path.current().captures
     optimiser = torch.optim.Adam(decoder.parameters(), fused=is_fused or None)
-    descent, captured, first = Descent(optimiser, stylizer.precision), Captured(), 0
+    update, captured, first = OptimiserStep(optimiser, stylizer.precision), Captured(), 0
     if stored := checkpoints.restore():
         decoder.load_state_dict(storage.within("decoder", stored.tensors))
-        descent.restore(
+        update.restore(
             storage.within("optimiser", stored.tensors), stored.details.get("loss_scale")
         )
         first = stored.details["step"]
@@ -97,17 +97,17 @@ def pretrain(
 
     def state() -> Stored:
         mean_loss()
-        moments, loss_scale = descent.state()
+        moments, loss_scale = update.state()
         parts = {"decoder": decoder.state_dict(), "optimiser": moments}
         return Stored(storage.joined(parts), {"loss_scale": loss_scale})
 
     def learn(batch: Tensor) -> Tensor:
-        descent.step(loss := decoder_loss(stylizer, batch, settings))
+        update.step(loss := decoder_loss(stylizer, batch, settings))
         return loss.detach()
 
     steps = range(first, settings.steps)
     for step, batch in zip(steps, _batches(images, held_out, settings, steps, device), strict=True):
-        descent.set_rate(settings.learning_rate / (1 + settings.learning_rate_decay * step))
+        update.set_rate(settings.learning_rate / (1 + settings.learning_rate_decay * step))
         losses.append(captured(learn, to_float(batch)).clone())
         checkpoints.after_step(step + 1, state)
         if (step + 1) % REPORT_EVERY == 0 or step + 1 == settings.steps:
@@ -125,7 +125,7 @@ def _batches(
         rows = torch.as_tensor(rng.integers(len(images) - held_out, size=settings.batch_size))
         if settings.crop is None:
             return images[rows + held_out]
-        return Crops.draw(images, rows + held_out, STORED_SIDE, LEAST_CROP_AREA, rng)
+        return Crops.draw(images, rows + held_out, STORED_SIDE, MIN_CROP_AREA, rng)
 
     on_cpu = device.type == "cpu"
     for drawn in map(draw, steps) if on_cpu else ahead(draw, steps, torch.get_num_threads()):

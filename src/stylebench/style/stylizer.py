@@ -27,7 +27,7 @@ from stylebench.style.vgg import Encoder, build_decoder
 from stylebench.style.windows import Stage, decode_window, stages_for
 
 # In smaller images, the windows' margins and extra calls cost what they would save.
-LEAST_SIDE_FOR_WINDOWS = 64
+MIN_SIDE_FOR_WINDOWS = 64
 OVERFLOW = (
     "The stylizer's pictures are not finite. On a GPU it runs in float16, which these weights may "
     "overflow: set style.precision to float32."
@@ -119,7 +119,7 @@ class Stylizer(Transfer):
         self, shape: Sequence[int], parts: list[list[Stage]], stride: int, features: Tensor
     ) -> Tensor:
         working = working_shape(shape, self.size)
-        if min(working) < LEAST_SIDE_FOR_WINDOWS:
+        if min(working) < MIN_SIDE_FOR_WINDOWS:
             return resize(self.decode_unclamped(features, shape), shape)
         canvas = features.new_zeros(len(features), *working, 3).permute(0, 3, 1, 2)
         with self._autocast(features):

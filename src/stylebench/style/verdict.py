@@ -7,15 +7,15 @@ import math
 from typing import NamedTuple
 
 # Limits on content similarity: for the mean of the two, and below which a decoder has collapsed.
-LEAST_CONTENT, COLLAPSED_CONTENT = 0.25, 0.02
+MIN_CONTENT, COLLAPSED_CONTENT = 0.25, 0.02
 # With less of the style's texture than these, a stylizer only or mostly recolours.
 NO_TEXTURE, LITTLE_TEXTURE = 0.1, 0.3
 # A pretraining is behind if its content is that of a collapsed decoder, or if it would miss
-# LEAST_CONTENT even by gaining this much with each doubling of its steps.
-MOST_GAIN = 0.15
+# MIN_CONTENT even by gaining this much with each doubling of its steps.
+MAX_GAIN = 0.15
 # In images without shapes, such as noise, the judge finds nothing to recognise. A shallow decoder
 # loses no layout unless it collapses, so it also passes by beating a constant picture by this much.
-LEAST_GAIN_DB = 2.0
+MIN_GAIN_DB = 2.0
 
 
 class Quality(NamedTuple):
@@ -32,15 +32,15 @@ class Quality(NamedTuple):
 
     @property
     def keeps_shapes(self) -> bool:
-        return self.content >= LEAST_CONTENT and self.stylised_content >= COLLAPSED_CONTENT
+        return self.content >= MIN_CONTENT and self.stylised_content >= COLLAPSED_CONTENT
 
     @property
     def keeps_content(self) -> bool:
-        return self.keeps_shapes or self.shallow_gain_db >= LEAST_GAIN_DB
+        return self.keeps_shapes or self.shallow_gain_db >= MIN_GAIN_DB
 
     def is_behind(self, step: int, steps: int) -> bool:
         """Returns whether this is too little after `step` of a pretraining's `steps`."""
-        needed = max(COLLAPSED_CONTENT, LEAST_CONTENT - MOST_GAIN * math.log2(steps / step))
+        needed = max(COLLAPSED_CONTENT, MIN_CONTENT - MAX_GAIN * math.log2(steps / step))
         return not (self.content >= needed or self.keeps_content)
 
     @property
@@ -60,7 +60,7 @@ class Quality(NamedTuple):
         """The verdict and its figures, to follow the words "the decoder"."""
         return (
             f"{self.verdict}. Its content similarity, to an independent ResNet-18, is "
-            f"{self.content:z.2f}, where {LEAST_CONTENT} is enough: "
+            f"{self.content:z.2f}, where {MIN_CONTENT} is enough: "
             f"{self.reconstructed_content:z.2f} for reconstructions, at "
             f"{self.reconstruction_db:.1f} dB, and {self.stylised_content:z.2f} for transfers. "
             f"Those take on {self.colour:z.0%} of the style's colour and {self.texture:z.0%} of "

@@ -25,9 +25,9 @@ from stylebench.core.batch import (
 from stylebench.core.captured import PART, Captured
 from stylebench.core.checkpoints import Checkpoints
 from stylebench.core.checks import Deferred
-from stylebench.core.descent import Descent
 from stylebench.core.hardware import autocast, sent
 from stylebench.core.host_code import why_untrusted
+from stylebench.core.optimiser_step import OptimiserStep
 from stylebench.core.pixels import to_float
 from stylebench.core.storage import Stored
 from stylebench.core.streams import seed_dropout, stream
@@ -109,7 +109,7 @@ class Training:
         self.classes, self.seed, self.progress = classes, seed, progress or Progress()
         self.checkpoints, self.group = checkpoints, checkpoints.group
         self.device = next(task.parameters()).device
-        self.descent = Descent(build_optimiser(task, settings), settings.precision)
+        self.update = OptimiserStep(build_optimiser(task, settings), settings.precision)
         decay = settings.weight_averaging
         self.average = WeightAverage(task.model, decay) if decay else None
         self.checks, self.obstacle = Deferred(), self._why_not_captured()
@@ -150,7 +150,7 @@ class Training:
             self.average.apply()
 
     def take_step(self, shard: Shard, rate: float) -> None:
-        self.descent.set_rate(rate)
+        self.update.set_rate(rate)
         with fast_path.eagerly() if shard.is_remainder else nullcontext(), self.checks.collecting():
             batch = self._augmented(shard)
             seed_dropout(self.device, self._rng("dropout"))
@@ -205,7 +205,7 @@ class Training:
         def descend(score: Callable[..., Scored], *arguments: Any) -> Tensor:
             with autocast(self.device, self.settings.precision):
                 loss, logits, targets = score(*arguments)
-            self.descent.step(loss * weight)
+            self.update.step(loss * weight)
             hits = targets.gather(1, logits.argmax(1, keepdim=True)).mean()
             return torch.stack([loss.detach(), hits])
 
@@ -250,7 +250,7 @@ class Training:
         log.info("epoch %d/%d, loss %.3f", epoch, self.settings.epochs, loss)
 
     def _state(self) -> Stored:
-        optimiser, loss_scale = self.descent.state()
+        optimiser, loss_scale = self.update.state()
         parts = {
             "average": self.average.state() if self.average else {},
             "task": self.task.state_dict(),
@@ -265,7 +265,7 @@ class Training:
         if self.average:
             self.average.restore(storage.within("average", tensors))
         self.task.load_state_dict(storage.within("task", tensors))
-        self.descent.restore(storage.within("optimiser", tensors), details.get("loss_scale"))
+        self.update.restore(storage.within("optimiser", tensors), details.get("loss_scale"))
         self.best = {key: value.clone() for key, value in storage.within("best", tensors).items()}
         self.step, self.curves = details["step"], [Point(*point) for point in details["curves"]]
         if self.group.is_main:

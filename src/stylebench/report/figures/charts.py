@@ -16,7 +16,7 @@ from stylebench.spec.recipe import BASELINE
 
 TOP1 = "top-1 accuracy (%)"
 BANDS = "Bands show how seeds vary on these test images."
-MOST_CLASSES = 100
+MAX_CLASSES = 100
 
 
 def learning_curves(curves: pd.DataFrame, scale: str) -> Figure:
@@ -77,7 +77,7 @@ def classes_chart(gains: pd.DataFrame, scale: str) -> Figure:
     if gains.empty:
         return panels(1, 1, title)[0]
     moved = gains["mean"].abs().groupby(gains["class"], sort=False).mean()
-    names = moved.index[moved.index.isin(moved.nlargest(MOST_CLASSES).index)]
+    names = moved.index[moved.index.isin(moved.nlargest(MAX_CLASSES).index)]
     if len(names) < len(moved):
         title = f"The {len(names)} classes that change most. {title}"
     splits, methods = list(gains.groupby("split", sort=False)), gains["method"].unique()

@@ -29,7 +29,7 @@ COLUMNS = 10
 LETTERS = 9
 DATA_ROWS = 3
 STYLE_ROWS = 4
-MOST_CLASSES = 100
+MAX_CLASSES = 100
 
 
 def sample_figures(plan: Plan, name: str) -> dict[str, Figure]:
@@ -46,8 +46,8 @@ def sample_figures(plan: Plan, name: str) -> dict[str, Figure]:
         if isinstance(stylizer, Student):
             figures["student"] = _student(stylizer, shown)
     if "distances" in files:
-        distances = load_distances(files["distances"])[:MOST_CLASSES, :MOST_CLASSES].numpy()
-        classes = data.classes[:MOST_CLASSES]
+        distances = load_distances(files["distances"])[:MAX_CLASSES, :MAX_CLASSES].numpy()
+        classes = data.classes[:MAX_CLASSES]
         figures["distances"] = distance_matrix(pd.DataFrame(distances, classes, classes))
     return figures
 

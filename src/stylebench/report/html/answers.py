@@ -30,7 +30,7 @@ class Answer(NamedTuple):
     labels: dict[str, str]  # by method
 
 
-class Beyond(NamedTuple):
+class OtherMetrics(NamedTuple):
     """An experiment's measures besides top-1 accuracy."""
 
     title: str
@@ -38,7 +38,7 @@ class Beyond(NamedTuple):
     table: Table
 
 
-def answers(scores: Scores) -> Iterator[Answer | Beyond]:
+def answers(scores: Scores) -> Iterator[Answer | OtherMetrics]:
     study = scores.plan.study
     if study.has_overview and (means := mean_outcomes(scores)):
         title = f"The mean over {', '.join(study.standard)}"
@@ -49,7 +49,7 @@ def answers(scores: Scores) -> Iterator[Answer | Beyond]:
     for name in contests or study.experiments:
         # Right after the first ranking, since what a method is good for may be only there.
         rankings = list(_rankings(scores, name))
-        yield from filter(None, [*rankings[:1], _beyond(scores, name), *rankings[1:]])
+        yield from filter(None, [*rankings[:1], _other_metrics(scores, name), *rankings[1:]])
 
 
 def _rankings(scores: Scores, name: str) -> Iterator[Answer]:
@@ -98,7 +98,7 @@ def _subjects(experiment: Experiment) -> dict[str, str]:
     return {metric: words for metric, words in subjects.items() if metric not in ranked}
 
 
-def _beyond(scores: Scores, name: str) -> Beyond | None:
+def _other_metrics(scores: Scores, name: str) -> OtherMetrics | None:
     study = scores.plan.study
     experiment, found = study.experiments[name], tidy(scores, "metrics", name)
     data, rows, gains = experiment.data, [], []
@@ -148,4 +148,4 @@ def _beyond(scores: Scores, name: str) -> Beyond | None:
         "measures a verdict may still come by chance.",
     )
     title = "Other measures" if study.main else f"{name}. Other measures"
-    return Beyond(title, words, table.with_constant_in_notes("split"))
+    return OtherMetrics(title, words, table.with_constant_in_notes("split"))

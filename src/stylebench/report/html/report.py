@@ -18,7 +18,7 @@ from stylebench.report.tables.model import Table, text_cells
 from stylebench.report.tables.overview import overview_table
 from stylebench.report.tables.standard import standard_tables
 
-MOST_SKIPPED_SHOWN = 100
+MAX_SKIPPED_SHOWN = 100
 # What the report shows of an experiment without the standard results.
 TABLES_OF_A_RECIPE = ("calibration", "classes", "cost")
 STANDARD_FIGURES = {
@@ -127,8 +127,8 @@ def _skipped_table(plan: Plan) -> Table:
     skipped = outputs.skipped_images(plan)
     return Table(
         ["path", "reason"],
-        [text_cells(path, reason) for path, reason in skipped[:MOST_SKIPPED_SHOWN]],
+        [text_cells(path, reason) for path, reason in skipped[:MAX_SKIPPED_SHOWN]],
         label_columns=2,
         title=f"Left out of the data: {len(skipped):,} file(s) or row(s).",
-        notes="skipped.csv lists them all." if len(skipped) > MOST_SKIPPED_SHOWN else "",
+        notes="skipped.csv lists them all." if len(skipped) > MAX_SKIPPED_SHOWN else "",
     )

@@ -11,7 +11,7 @@ from stylebench.core.padding import cut, grown, true_shape
 from stylebench.spec.base import Precision
 
 
-class Descent:
+class OptimiserStep:
     def __init__(self, optimiser: torch.optim.Optimizer, precision: Precision) -> None:
         self.optimiser = optimiser
         self.weights = [weight for group in optimiser.param_groups for weight in group["params"]]
