@@ -109,7 +109,7 @@ def test_nothing_in_a_moved_folder_without_snakemakes_notes(project):
 def test_nothing_after_comments_docstrings_and_touched_files(project):
     edit(project / "src/stylebench/train/loop.py", '"""', '# A comment.\n"""Reworded. ')
     edit(project / "src/stylebench/report/tables/standard.py", '"""', '"""Reworded. ')
-    edit(project / "workflow/rules/common.smk", '"-m", "stylebench', '"-u", "-m", "stylebench')
+    edit(project / "workflow/rules/common.smk", "--threads {{threads}}", "--threads={{threads}}")
     edit(project / FILE, "seeds", "# A comment.\nseeds")
     for folder in ("src", "data", "workflow"):
         for path in (project / folder).rglob("*"):

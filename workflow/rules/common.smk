@@ -121,6 +121,8 @@ def made(role):
     def inputs(wildcards):
         pairs = (p for step in steps_of(wildcards) if is_due(step.id) for p in step.inputs.items())
         sources = {step for name, step in pairs if name.rstrip("0123456789") == role}
+        if IS_DRY and any(map(is_wrongly_marked, sources)):
+            return markers(sources)  # an ancient file that exists would not pass its rerun on
         return [*ancient(markers(sources)), *if_wrongly_marked(steps_of(wildcards))]
 
     return inputs
@@ -148,8 +150,12 @@ def is_unmarked(step_id):
     return IS_DRY and not is_due(step_id) and not marker_of(step_id).exists()
 
 
+def is_wrongly_marked(step_id):
+    return is_due(step_id) and marker_of(step_id).exists()
+
+
 def if_wrongly_marked(steps):
-    return as_if_changed(any(is_due(step.id) and marker_of(step.id).exists() for step in steps))
+    return as_if_changed(IS_DRY and any(is_wrongly_marked(step.id) for step in steps))
 
 
 def awaited(step_ids):
