@@ -55,9 +55,15 @@ Domains = Annotated[tuple[str, ...], BeforeValidator(_as_domains)]
 class Layout(Settings):
     """The keys that say where a folder's images are, and what they are for."""
 
+    #: The Parquet or CSV column that holds the labels. Default: detected.
     label: str | None = None
+    #: [Where each split's images are](../how-to/your-images.md#layouts). Default: detected.
     splits: dict[str, str] | None = None
+    #: [The domains](../how-to/your-images.md#domains-and-further-test-sets) to train on. Default:
+    #: all but the `targets`, if those are given.
     sources: Domains = added_later(())
+    #: The domains to test on; `each` leaves each domain out in turn. Default: all but the
+    #: `sources`, if those are given.
     targets: Domains = added_later(())
 
     def survey_of(self, folder: Path) -> Survey:
@@ -82,16 +88,31 @@ def _class_sizes(found: Survey) -> dict[str, tuple[int, int]]:
 
 
 class DataSettings(Layout):
+    #: One of the [data sets](../how-to/papers.md#data-sets). Default: required, without a `folder`.
     name: Literal[*EXTENTS, "folder"]  # type: ignore[valid-type]
+    #: Train on a fixed subset with this many images per class. In a `folder`, smaller classes are
+    #: used whole. Default: all.
     train_per_class: Count | None = None
+    #: The same for the test images. Default: all.
     test_per_class: Count | None = None
+    #: [Your images](../how-to/your-images.md), as a folder, Parquet or a CSV list. It overrides a
+    #: `name` in the same or an extended file.
     folder: UserPath | None = None
+    #: The side of the square that each image becomes, 16 to 1024.
     size: Annotated[Side, Field(le=1024)] = 64
+    #: The fraction of each class to hold out, if the folder has no test split.
     test_share: Annotated[Share, Field(gt=0, lt=1)] = TEST_SHARE
+    #: The seed that chooses the held-out images.
     split_seed: Whole = 0
+    #: Stream the images even where they come to less than 2 GB.
     stream: bool = False
+    #: How an image is made square: `stretch`, `pad` or `crop`. Default: `crop`, if that keeps half
+    #: of an average image.
     fit: Literal["crop", "pad", "stretch"] | None = None
+    #: The values `[black, white]` of images of more than 8 bits. Default: from the training images.
     range: tuple[Number, Number] | None = None
+    #: [What counts as a duplicate](../how-to/your-images.md#duplicates): `similar` or `identical`
+    #: images.
     copies: Literal["similar", "identical"] = "similar"
     # Filled in here and kept in the plan, so that jobs need not list the folder again.
     listed: Listed | None = None

@@ -45,9 +45,13 @@ PerColumn = Annotated[
 class Pick(Settings):
     """Part of a measure: any of its experiment, method, metric and split."""
 
+    #: The experiment. Default: `main`.
     experiment: Name | None = None
+    #: One of the experiment's methods. Default: required, at some level.
     method: Name | None = None
+    #: One of [the metrics](outputs.md#metrics). Default: `top1`.
     metric: str | None = None
+    #: A test split, or `target_mean`. Default: `test`.
     split: str | None = None
 
 
@@ -78,12 +82,20 @@ class Cell(NamedTuple):
 
 
 class Row(Settings):
+    #: The row's experiment. Default: the column's or table's.
     experiment: PerColumn[Name] = (None,)
+    #: The row's method. Default: the column's or table's.
     method: PerColumn[Name] = (None,)
+    #: The row's metric. Default: the column's or table's.
     metric: PerColumn[str] = (None,)
+    #: The row's split. Default: the column's or table's.
     split: PerColumn[str] = (None,)
+    #: The keys of a measure to subtract. Default: none.
     minus: PerColumn[Pick] = (None,)
+    #: The paper's numbers, one per column, in one string such as `16.45 3.69`. A `-` leaves that
+    #: cell out.
     published: Printed | None = None
+    #: A reason why the row can't be compared with its published numbers.
     incomparable: Text | None = None
 
     def at(self, key: str, column: int) -> Any:
@@ -94,11 +106,15 @@ class Row(Settings):
 class TableSettings(Pick):
     """A declared table. A column's keys override the table's, and a row's override both."""
 
+    #: The start of the table's caption.
     title: Text
+    #: Show error rates: 100 minus each accuracy.
     errors: bool = False
+    #: A mapping from headings to the keys of [a measure](#measures).
     columns: Annotated[dict[Text, Pick], Field(min_length=1)]
+    #: A mapping from labels to [rows](#rows).
     rows: Annotated[dict[Text, Row], Field(min_length=1)]
-    # Numbers that the paper gives in the caption.
+    #: Extra rows of one number each, which are printed in the caption.
     caption: dict[Text, Row] = {}
 
     @model_validator(mode="after")
@@ -136,8 +152,11 @@ class TableSettings(Pick):
 class ClaimSettings(Settings):
     """A claim that a measure is higher than each rival, whose keys default to its own."""
 
+    #: Where the claim comes from, such as a paper's table.
     source: Text = "ours"
+    #: [The measure](#measures) that is claimed to be higher.
     measure: Pick
+    #: A list of rival measures, whose keys default to those of `measure`.
     beats: Annotated[tuple[Pick, ...], Field(min_length=1)]
 
     def measures(self) -> list[Measure]:
@@ -170,10 +189,14 @@ DRAWINGS = {
 
 
 class FigureSettings(Settings):
+    #: The figure's title.
     title: Text
+    #: One of [the plot types](../how-to/papers.md#figures).
     draw: Literal[*DRAWINGS]  # type: ignore[valid-type]
-    # The first whose data is at hand is drawn.
+    #: The figure uses the first of these experiments whose data is available.
     experiments: Annotated[tuple[Name, ...], Field(min_length=1)] = (MAIN,)
+    #: A mapping from labels to [measures](#measures). `grad_cam`, `accuracy_curves` and
+    #: `fusion_search` need it, and the other plot types refuse it.
     runs: dict[Text, Pick] = {}
 
     @model_validator(mode="after")

@@ -1,6 +1,6 @@
 """Each kind of evaluation, declared once: its settings, metrics, inputs, cost and tables.
 
-`stylebench.steps.<kind>` runs it. docs/extending.md adds one.
+`stylebench.steps.<kind>` runs it. docs/how-to/extend.md adds one.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -46,27 +46,40 @@ Epsilon = Annotated[NonNegative, AfterValidator(_on_the_unit_scale)]
 
 
 class FgsmSettings(Settings):
+    #: FGSM's attack sizes, for pixels in [0, 1]. A bare `8` is refused: write `8/255`.
     epsilons: Distinct[Epsilon] = (1 / 255, 2 / 255, 4 / 255)
-    # What a paper's epsilon came to in pixel units, over the size that the paper states.
+    #: The factor on ε in the [`authors_protocol` column](outputs.md#cells-and-claims), for a paper
+    #: whose attack was not of the stated size.
     authors_scale: Positive = 1.0
 
 
 class PgdSettings(Settings):
+    #: PGD's attack sizes, or `[]` for no PGD.
     epsilons: Annotated[tuple[Epsilon, ...], AfterValidator(lambda e: tuple(sorted(set(e))))] = (
         4 / 255,
     )
+    #: PGD's iterations. The attack starts at a random point, and each iteration moves by 2.5 ε /
+    #: `steps`.
     steps: Count = 10
+    #: Attack only this many images, the first of each test split. Default: all.
     images: Count | None = None
 
 
 class FusionSettings(Settings):
+    #: The numbers m of stylised images for each test image.
     rounds: Distinct[Count] = (1, 3, 10)
+    #: Methods that are tested with fusion, besides those that a declared result needs. Default:
+    #: all, in the standard results.
     methods: Distinct[Name] | None = None
+    #: The classifier's precision on the stylised images: `mixed` or `float32`.
     precision: Precision = "mixed"
 
 
 class CorruptionSettings(Settings):
-    images: Count | None = None  # by default 1,000 of each split, or all of the published files
+    #: How many images of each test split are
+    #: [corrupted](../how-to/tune-and-test.md#common-corruptions). Setting it adds `corruptions` to
+    #: the default of `evaluate`. Default: 1,000, or all of the published files.
+    images: Count | None = None
 
 
 class StandardTable(NamedTuple):
@@ -109,11 +122,19 @@ class Evaluation(NamedTuple):
 class Evaluations(Recipe):
     """A recipe with the settings of its evaluations."""
 
-    evaluate: tuple[str, ...] | None = None  # to run besides `clean`; None means the defaults
+    #: The evaluations to run besides the clean test: any of the defaults, [`corruptions` and
+    #: `shape_bias`](../how-to/tune-and-test.md#shifts), or `[]`. With this key, [only what is used
+    #: is made](outputs.md#only-what-was-asked). Default: `[fgsm, pgd, styled_unseen, fusion]`; none
+    #: for one of the `recipes`.
+    evaluate: tuple[str, ...] | None = None
     fgsm: FgsmSettings = FgsmSettings()
     pgd: PgdSettings = PgdSettings()
     fusion: FusionSettings = FusionSettings()
+    #: A mapping from names to lists of [banks](#banks). In each such test, every test image is
+    #: stylised once, with a style from those banks.
     styled_tests: dict[Name, Annotated[tuple[BankSettings, ...], Field(min_length=1)]] = {}
+    #: The number of styles in the styled test `unseen`. They are out-of-data styles that no method
+    #: trains with. 0 turns the test off.
     unseen_styles: Whole = 100
     corruptions: CorruptionSettings | None = None
 

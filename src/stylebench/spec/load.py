@@ -204,7 +204,7 @@ def describe(problem: ErrorDetails) -> str:
     message = problem["msg"].removeprefix("Value error, ")
     match problem["type"]:
         case "extra_forbidden":
-            message = "No such setting; docs/settings.md lists them"
+            message = "No such setting; docs/reference/settings.md lists them"
         case "string_pattern_mismatch":
             message = "A name starts with a letter or digit, and may also hold spaces and _ . + -"
         case "string_type":

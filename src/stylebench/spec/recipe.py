@@ -15,11 +15,18 @@ BASELINE = "baseline"
 
 
 class Recipe(Settings):
+    #: [The images](#data).
     data: DataSettings
+    #: [The classifier](#model). Default: see below.
     model: ModelSettings = ModelSettings()
+    #: [The classifier's training](#training).
     training: TrainingSettings
+    #: [GPUs for one training](../how-to/cluster.md#several-gpus).
     gpus: Count = 1
+    #: [The stylizer, the class distances and the default bank](#style). Default: see below.
     style: StyleSettings = StyleSettings()
+    #: A mapping from each method's name to its parts, [built in](methods.md) or [your
+    #: own](../how-to/extend.md#a-method). Only the baseline may have no parts.
     methods: dict[Name, Method]
     tuning: TuningSettings = TuningSettings()
 

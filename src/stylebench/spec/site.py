@@ -42,7 +42,7 @@ def _sbatch_words(given: Any) -> list[str]:
     words = shlex.split(SCRIPT_SYNTAX.sub(" ", "\n".join(texts)))
     for before, word in zip(["", *words], words, strict=False):
         if RESERVED.match(word):
-            raise ValueError(f"The workflow can't run with {word}; see docs/cluster.md")
+            raise ValueError(f"The workflow can't run with {word}; see docs/how-to/cluster.md")
         if not (word.startswith("-") or re.fullmatch(r"-[^=]+", before)):
             raise ValueError(f"`{word}` is no option; put a value with spaces in quotes")
     return words
@@ -52,18 +52,36 @@ SlurmName = Annotated[str, AfterValidator(_one_word)]
 
 
 class Site(Settings):
+    #: The account to charge. Set it, since Snakemake's guess often fails. Default: Snakemake's
+    #: guess.
     account: SlurmName | None = None
+    #: The partition for jobs with GPUs. To allow several, separate them by commas and no spaces:
+    #: `a100,h100`. Default: Slurm's.
     gpu_partition: SlurmName | None = None
+    #: The same for jobs without GPUs. Default: Slurm's.
     cpu_partition: SlurmName | None = None
+    #: The quality of service of all jobs. Default: Slurm's.
     qos: SlurmName | None = None
+    #: Another quality of service for jobs without GPUs. Default: as `qos`.
     cpu_qos: SlurmName | None = None
+    #: The kind of GPU: the `a100` of the `gpu:a100:4` that `sinfo -o %G` shows. Default: any.
     gpu_type: Annotated[str, AfterValidator(_gpu_type)] | None = None
+    #: Slurm's `--constraint` for GPU jobs, where the nodes' features tell the cards apart.
     constraint: str | None = None
+    #: [Further options](../how-to/cluster.md#your-site) for every job, as a text or a list:
+    #: `--mail-type=FAIL --exclude=node[01-04]`.
     sbatch_options: Annotated[tuple[str, ...], BeforeValidator(_sbatch_words)] = ()
+    #: Set `false` on a cluster without GPUs.
     gpus: bool = True
+    #: CPUs requested for each GPU. A job that streams images from disk asks for at least 8, and for
+    #: 12 with ImageNet.
     cpus_per_gpu: Count = 4
+    #: The most CPUs that one job may request.
     max_cpus: Count | None = None
+    #: The most time that one job may request. The partition's own time limit also applies.
     max_minutes: Count | None = None
+    #: The TFLOP/s that one GPU sustains. If it is given, it replaces the H100's step times until
+    #: runs have finished.
     tflops: Positive | None = None
 
     @classmethod

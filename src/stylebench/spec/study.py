@@ -52,24 +52,43 @@ class Origin(Settings):
 
 
 class Study(Settings):
+    #: Results go to `results/<name>/`, replacing the tables there. Default: the file's name.
     name: Name
     origin: Origin = Origin()
+    #: Where [data sets](../how-to/papers.md#data-sets) are, or are downloaded to.
     data_dir: UserPath = Path("data")
+    #: The folders of `imagenet`, `paintings`, `photos` and
+    #: [`cue_conflict`](../how-to/tune-and-test.md#shape-bias); and `caltech256_train`, which gives
+    #: Caltech-256 [another split](../how-to/papers.md#data-sets). Default: in `data_dir`.
     folders: dict[FolderName, UserPath] = {}
+    #: CPU threads of each job. Jobs run side by side, which is faster than one job with many
+    #: threads.
     threads: Count = 1
+    #: Time between a training's [checkpoints](../how-to/cluster.md#interruptions).
     checkpoint_minutes: Positive = 10
+    #: Decimal places in tables. A table with published numbers has at least as many as those
+    #: numbers.
     decimals: Annotated[Whole, Field(le=6)] = 1
+    #: Build the reports from [the finished runs alone](../how-to/cluster.md#failures).
     partial: bool = False
-    # What to compute now. The reports cover all that is finished.
+    #: [The runs to compute now](../how-to/cluster.md#selecting-runs). The reports cover all
+    #: finished runs. Default: everything.
     only: Annotated[tuple[str, ...], BeforeValidator(_as_names)] = ()
-    # Each paper's name, and the prefix of its tables, its figures and its claims' sources.
+    #: For `only`: each paper's name, and the prefix of its tables' and figures' names and of its
+    #: claims' `source`.
     papers: dict[Name, Name] = {}
+    #: Every method is trained once with each seed; intervals need two or more.
     seeds: Distinct[Whole] = (0, 1, 2)
+    #: A mapping from names to [experiments](#experiment). Default: one, `main`.
     experiments: Annotated[dict[Name, Experiment], Field(min_length=1)]
-    # Experiments as they were published. Results claim to reproduce only these very settings.
+    #: Experiments with their published settings. They are run too, and a result is compared with a
+    #: published number only if its experiment still has these settings.
     recipes: dict[Name, Experiment] = {}
+    #: A mapping from names to [tables](#tables).
     tables: dict[Name, TableSettings] = {}
+    #: A mapping from names to [figures](#figures).
     figures: dict[Name, FigureSettings] = {}
+    #: A mapping from each claim's text to [its settings](#claims).
     claims: dict[Text, ClaimSettings] = {}
 
     @property

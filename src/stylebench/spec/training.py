@@ -83,18 +83,41 @@ Points = Annotated[tuple[tuple[Share, Positive], ...], AfterValidator(_in_order)
 
 
 class ModelSettings(Settings):
+    #: `convnet` (five convolutions), `quicknet` (a small residual network for CPUs), `stridenet`
+    #: (seven convolutions, for CPUs and about 96 px), `pyramidnet200`, `wrn28-4`, `wrn28-10`,
+    #: `resnet50`, `timm/<name>`, or [your own `.py` file](../how-to/extend.md#a-network).
     name: Annotated[str, AfterValidator(_known_network)] = "convnet"
+    #: Channels of the first stage. Default: the network's: 16 for `convnet`, 32 for `quicknet` and
+    #: `stridenet`.
     width: Count | None = None
+    #: Blocks in each stage; `convnet` and `stridenet` don't take it. Default: the network's.
     blocks: Count | None = None
+    #: ResNet-50's first layers: `imagenet` is 7x7 at stride 2 with a max-pool, `stl` omits the
+    #: pool, and `cifar` is 3x3 at stride 1. Default: `imagenet`.
     stem: Literal["imagenet", "stl", "cifar"] | None = None
+    #: Start the last batch-norm scale of each ResNet block at 0.
     zero_residuals: bool = False
+    #: How the convolutions of ResNet-50, PyramidNet and the WRNs are initialised: `he` (He, by
+    #: fan-out) or `pytorch` (PyTorch's default). Default: `he`.
     init: Literal["he", "pytorch"] | None = None
+    #: Draw the weights of ResNet-50's linear layer from a normal distribution of this deviation.
+    #: Default: PyTorch's default.
     head_std: Positive | None = None
+    #: For the WRNs, `puzzlemix` is the network of Puzzle Mix's code: convolutions have biases, a
+    #: block strides in its second convolution, a projection takes the block's input unactivated,
+    #: and the last batch norm has momentum 0.9.
     variant: Literal["puzzlemix"] | None = None
+    #: The mean for input normalisation: three values on the [0, 1] scale. Default: the pretrained
+    #: weights', or else the training images'.
     mean: tuple[Share, Share, Share] | None = None
+    #: The standard deviation for input normalisation. Default: as for `mean`.
     std: tuple[Positive, Positive, Positive] | None = None
+    #: `false` trains a timm name with a weights tag from scratch. Default: by the name.
     pretrained: bool | None = None
+    #: A local `.safetensors` or `.pth` file of the timm network's pretrained weights. Default:
+    #: downloaded from Hugging Face.
     weights: UserPath | None = None
+    #: Keyword arguments for the `network` of your own file.
     arguments: dict[str, JsonValue] = {}
 
     @property
@@ -152,35 +175,70 @@ class ModelSettings(Settings):
 class Phase(Settings):
     """A stretch of epochs with random resized crops of one size."""
 
+    #: The fraction of the training at which the phase ends; the last has 1.
     until: Share
+    #: The short side of the resized ImageNet images to crop from: 352 or 160.
     stored: Literal[160, 352] = 352
     # At 16 px ResNet-50 strides over a 1 x 1 map, whose bfloat16 gradient torch's CPU gets wrong.
+    #: The crop's side, above 16 px.
     crop: Annotated[Count, Field(gt=16)]
+    #: The phase's batch size.
     batch_size: Count
+    #: The smallest fraction of the image's area that a crop covers.
     least_area: Annotated[Share, Field(gt=0)] = 0.08
+    #: `[fraction of the training, learning rate]` pairs, between which the rate is interpolated
+    #: linearly. Default: the training's schedule.
     rates: Points = ()
 
 
 class TrainingSettings(Settings):
+    #: Passes over the training images.
     epochs: Count
+    #: Draw each epoch's images with replacement, every class with the same chance. An epoch keeps
+    #: its length.
     balanced_sampling: bool = added_later(False)
+    #: The total over all GPUs. A batch-norm layer that would see only one value per channel uses
+    #: its running statistics.
     batch_size: Count = 64
+    #: Leave out an epoch's smaller last batch, unless it is the only one.
     drop_last: bool = False
+    #: `sgd`, `adam` or `adamw`.
     optimiser: Literal["sgd", "adam", "adamw"] = "sgd"
+    #: The peak rate, reached by a linear warm-up and followed by a cosine decay to 0. Default: 0.1;
+    #: 1e-3 with `adamw`.
     learning_rate: Positive = 0.1
+    #: The fraction of the training spent on the warm-up.
     warmup: Annotated[Share, Field(lt=1)] = 0.1
+    #: Step decay in place of the cosine, as `[fraction of the training, factor]` pairs. `[[150/300,
+    #: 0.1]]` multiplies the rate by 0.1 halfway.
     steps: Points | None = None
+    #: A mapping from names to [phases](#phases): spans of epochs with their own size of random
+    #: resized crop. ImageNet needs phases.
     phases: dict[str, Phase] | None = None
+    #: SGD's momentum, or the first beta of Adam and AdamW.
     momentum: Annotated[Share, Field(lt=1)] = 0.9
+    #: Whether SGD uses Nesterov momentum.
     nesterov: bool = True
+    #: The optimiser's weight decay.
     weight_decay: NonNegative = 5e-4
+    #: Whether weight decay applies to batch-norm parameters too.
     decay_batch_norm: bool = True
+    #: The share of each target that is spread over all classes, for every objective.
     label_smoothing: Annotated[Share, Field(lt=1)] = added_later(0)
+    #: The per-step decay of an exponential moving average of the weights and batch-norm statistics,
+    #: such as 0.99; 0 for none. The average is what is tested and stored. It is bias-corrected, so
+    #: it suits short trainings.
     weight_averaging: Annotated[Share, Field(lt=1)] = added_later(0)
+    #: Random crop from the zero-padded image; 0 for none.
     crop_padding: Whole = 4
+    #: Random resized crops of at least this fraction of the image, in place of `crop_padding`'s.
     least_area: Annotated[Share, Field(gt=0)] | None = added_later(None)
+    #: Random horizontal flip.
     flip: bool = True
+    #: [`mixed` or `float32`](../explanation/speed.md#precision).
     precision: Precision = "mixed"
+    #: `auto` is [the fast path](../explanation/speed.md#the-fast-path) on a GPU; `true` compiles on
+    #: any device, and `false` runs eagerly.
     compile: Compile = "auto"
 
     @property

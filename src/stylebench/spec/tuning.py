@@ -25,7 +25,10 @@ Point = dict[str, Any]
 
 
 class TuningSettings(Settings):
+    #: For [grids](../how-to/tune-and-test.md#tuning): the fraction of each class to hold out for
+    #: validation.
     share: Annotated[Share, Field(gt=0, lt=1)] = 0.2
+    #: The most grid points to try for a method. Default: all.
     trials: Annotated[Count, Field(ge=2, le=MAX_TRIALS)] | None = None
     # Filled in from the lists under `training`.
     training: dict[Literal[*TUNABLE], Distinct[Number]] = {}  # type: ignore[valid-type]
