@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-slurm test-miniature test-wheel lint names mlflow install
+.PHONY: demo test test-slurm test-miniature test-wheel lint names settings mlflow install
 .PHONY: test-gpu test-gpu-card test-gpu-check test-gpu-compile test-gpu-cubins test-gpu-time
 
 demo: $(INSTALLED)
@@ -69,6 +69,9 @@ lint: $(INSTALLED)
 
 names: $(INSTALLED)
 	$(BIN)/python tests/renew_names.py
+
+settings: $(INSTALLED)
+	$(BIN)/python tests/renew_settings.py
 
 mlflow: $(INSTALLED)
 	$(BIN)/stylebench ui

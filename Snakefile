@@ -1,4 +1,4 @@
-# A study file becomes a plan of steps, and each step becomes a job. See docs/workflow.md.
+# A study file becomes a plan of steps, and each step becomes a job. See docs/reference/commands.md.
 
 
 include: "workflow/rules/common.smk"

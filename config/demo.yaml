@@ -1,5 +1,5 @@
 # The demo: painted digits, where colour and texture are a short cut to the label.
-# It downloads nothing but the encoder. docs/settings.md describes every key.
+# It downloads nothing but the encoder. docs/reference/settings.md describes every key.
 seeds: [0, 1, 2] # more seeds give narrower intervals
 
 data:
@@ -49,7 +49,7 @@ methods:
     dsu: {p: 0.5}
   efdmix:
     efdmix: {p: 0.5}
-  # Yours is one Python file; see docs/your-method.md.
+  # Yours is one Python file; see docs/how-to/extend.md.
   # mine:
   #   mine.py: {p: 0.5}
 

@@ -1,6 +1,6 @@
 # Does augmentation help a network that has seen only photographs on art, cartoons and sketches?
-# A reduced study of PACS (Li et al., ICCV 2017), sized for two CPU cores. docs/results.md says
-# where its images come from, and how its settings were chosen.
+# A reduced study of PACS (Li et al., ICCV 2017), sized for two CPU cores.
+# results/_measured/README.md says where its images come from, and how its settings were chosen.
 seeds: [0, 1, 2]
 
 data:

@@ -1,5 +1,5 @@
 # Every table and figure of both papers, at their full recipes. It needs a GPU cluster:
-# `stylebench plan config/paper.yaml` says how much of one. See docs/papers.md.
+# `stylebench plan config/paper.yaml` says how much of one. See docs/how-to/papers.md.
 extends:
   - papers/recipes.yaml
   - papers/stylemix.yaml

@@ -1,6 +1,7 @@
 # STDA-inf (Hong, Zou and Ma, ICIC 2021) on the real STL-10, reduced for a laptop: a small network,
 # 30 epochs, half of the test images, and the shipped stylizer. Its numbers are not comparable with
-# the published ones beside them. docs/results.md says where the ten paintings come from.
+# the published ones beside them. results/_measured/README.md says where the ten paintings
+# come from.
 seeds: [0, 1, 2]
 
 data: {name: stl10, test_per_class: 400}

@@ -1,4 +1,4 @@
-# Your cluster. Every key is optional; docs/cluster.md describes them all.
+# Your cluster. Every key is optional; docs/reference/settings.md describes them all.
 
 # account: my_project
 # gpu_partition: gpu

@@ -1,4 +1,4 @@
-"""Declares today's code as released: `make names`. See docs/development.md.
+"""Declares today's code as released: `make names`. See CONTRIBUTING.md.
 
 It writes the manifest and the paper study's names, and takes both back if a seeded result has
 changed while no version was raised.

@@ -116,7 +116,7 @@ def test_a_trainings_checkpoint_gives_the_logits_of_the_datas_classes(
 
 
 def test_a_checkpoint_of_a_network_of_ones_own():
-    Path("net.py").write_text(example_in("docs/extending.md", "python", -1))
+    Path("net.py").write_text(example_in("docs/how-to/extend.md", "python", 1))
     Path("flat.py").write_text(
         "from torch import nn\n"
         "def network(classes): return nn.Sequential(nn.Flatten(), nn.Linear(3072, classes))"

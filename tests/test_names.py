@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("here")
 
 STYLE = {"stylemix", "stylecutmix", "stylecutmix_auto", "stda"}
 ALL = STYLE | {"mixstyle", "dsu", "efdmix", "baseline", "mixup", "cutout", "cutmix"}
-RENEW = "Run `make names`; docs/development.md says what it does."
+RENEW = "Run `make names`; CONTRIBUTING.md says what it does."
 
 
 def test_the_paper_studys_steps_have_their_committed_names():

@@ -25,7 +25,7 @@ from stylebench.store.history import History
 
 pytestmark = pytest.mark.usefixtures("here")
 
-PAGE, SWAP = "docs/your-method.md", torch.tensor([1, 0])
+PAGE, SWAP = "docs/how-to/extend.md", torch.tensor([1, 0])
 
 
 def write(name, text):

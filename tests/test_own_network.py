@@ -24,7 +24,7 @@ def run_of(method, **arguments):
 
 
 def test_the_example_trains_with_a_method_on_its_stages_and_an_edit_trains_it_again():
-    Path("net.py").write_text(example_in("docs/extending.md", "python", -1))
+    Path("net.py").write_text(example_in("docs/how-to/extend.md", "python", 1))
     plan, run = run_of({"mixstyle": {}}, width=6)
     make_steps(plan, [run.steps["clean"]])
     assert load_classifier(result_of(run.train), CPU).channels == 6

@@ -314,7 +314,7 @@ def test_looking_at_the_workflow_writes_nothing_and_shows_all_of_it(project):
     edges = {(names[a], names[b]) for a, b in re.findall(r"(id\d+) --> (id\d+)", graph)}
     documented = {
         edge
-        for line in example_in("docs/workflow.md", "mermaid").splitlines()[1:]
+        for line in example_in("docs/reference/commands.md", "mermaid").splitlines()[1:]
         for edge in product(*(side.strip().split(" & ") for side in line.split("-->")))
         if "evaluate_pgd" not in edge
     }

@@ -69,7 +69,7 @@ def test_own_images_and_an_own_method_reach_the_report_with_their_names_as_text(
         tmp_path / "study",
         [*ONE_SEED, *SMALL],
     )
-    (folder / "mine.py").write_text(example_in("docs/your-method.md", "python"))
+    (folder / "mine.py").write_text(example_in("docs/how-to/extend.md", "python"))
     edit(folder / "config/study.yaml", "# mine:\n  #   mine.py", "mine:\n    mine.py")
     assert "<i>broken.jpg, since it is damaged" in run(folder, *snakemake)
 

@@ -1,5 +1,6 @@
 # The papers' experiments, as published. A result counts as a reproduction only if its settings are
-# these, so change them in your study file and not here. docs/departures.md gives each assumption.
+# these, so change them in your study file and not here.
+# docs/explanation/departures.md gives each assumption.
 recipes:
   cifar100: &cifar100
     data: {name: cifar100}

@@ -1,6 +1,7 @@
 """The style methods, fusion inference and trained networks as plain PyTorch modules.
 
-Each takes a study's results, such as `results/demo`, or a stylizer's file. See docs/your-loop.md.
+Each takes a study's results, such as `results/demo`, or a stylizer's file.
+See docs/how-to/use-results.md.
 """
 
 from stylebench.nn.augmentation import STDA, AutoStyleCutMix, StyleCutMix, StyleMix

@@ -80,7 +80,7 @@ def data_fingerprint(data_dir: Path, dataset: str) -> str:
 def existing_weights(path: Path, setting: str) -> Path:
     if not path.is_file():
         raise StylebenchError(
-            f"{setting}: there is no file {path}. Put it there (docs/settings.md says "
+            f"{setting}: there is no file {path}. Put it there (docs/reference/settings.md says "
             "which), or remove the setting."
         )
     return path

@@ -66,7 +66,7 @@ def select(study: Study, names: Iterable[str]) -> Selection:
         close = "".join(f" Did you mean {one}?" for one in get_close_matches(key, known, 1))
         raise StylebenchError(
             f"only: the study has no table, figure, claim, experiment, method or paper {name!r}."
-            f"{close} docs/budget.md says how they are named."
+            f"{close} docs/how-to/cluster.md says how they are named."
         )
 
     return union(map(look_up, names))

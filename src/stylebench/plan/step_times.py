@@ -27,7 +27,7 @@ class Measured(NamedTuple):
         return TRAINING_PASSES * self.batch_size * network_gflop(self.model, self.side)
 
 
-# docs/gpu.md says how each was measured. No step is faster than the last.
+# benchmarks/README.md says how each was measured. No step is faster than the last.
 STEPS = [
     Measured(ModelSettings(name="pyramidnet200"), 32, 64, 85.8, 27.3),
     Measured(ModelSettings(name="resnet50", stem="stl"), 96, 256, 43.4, 29.0),

@@ -1,7 +1,7 @@
 """The declared version of each module, which names the results that depend on it.
 
 A module is at version 1 until a release changes what it computes. That release adds a correction
-here, and so reruns the steps that import the module. docs/development.md has the procedure.
+here, and so reruns the steps that import the module. CONTRIBUTING.md has the procedure.
 """
 
 _REDRAWN = (

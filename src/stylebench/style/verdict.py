@@ -1,6 +1,6 @@
 """A stylizer's measured quality, and whether that is enough.
 
-docs/methods.md has the measurements that the limits rest on.
+benchmarks/README.md has the measurements that the limits rest on.
 """
 
 import math

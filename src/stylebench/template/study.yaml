@@ -1,8 +1,8 @@
 # A first study of your images, sized for $machine. It found
 # $about.
 # Augmentation pays in long trainings, so raise the epochs and data.size as far as you can afford.
-# `stylebench data FOLDER` shows how the images are read, and stylebench's docs/settings.md
-# describes every key.
+# `stylebench data FOLDER` shows how the images are read, and stylebench's
+# docs/reference/settings.md describes every key.
 name: $name # the answer will be results/<name>/report.html
 seeds: [0, 1, 2] # more seeds give narrower intervals
 
@@ -53,7 +53,7 @@ methods:
     dsu: {p: 0.5}
   efdmix:
     efdmix: {p: 0.5}
-  # Yours is one Python file; see docs/your-method.md.
+  # Yours is one Python file; see docs/how-to/extend.md.
   # mine:
   #   mine.py: {p: 0.5}
 

@@ -1,1 +1,1 @@
-"""The built-in parts of methods: one file each, written as docs/your-method.md describes."""
+"""The built-in parts of methods: one file each, written as docs/how-to/extend.md describes."""
