@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stylebench.plan.graph import plan_study
+from stylebench.plan.imports import DECLARATIONS
 from stylebench.spec.load import load_study
 from stylebench.store.code import AROUND_EVERY_STEP, MANIFEST, SOURCE_ROOT, package_digests
 
@@ -34,7 +35,7 @@ def paper_steps():
 def todays_manifest(root=SOURCE_ROOT):
     files = (f for name in COMPUTING for f in root.glob(f"stylebench/{name}/**/*.py"))
     names = (".".join(file.relative_to(root).with_suffix("").parts) for file in files)
-    return package_digests(names, root, AROUND_EVERY_STEP)
+    return package_digests(names, root, [*AROUND_EVERY_STEP, DECLARATIONS])
 
 
 def source_of(commit, folder):

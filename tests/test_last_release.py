@@ -177,6 +177,12 @@ def test_its_run_files_count_without_a_metric_that_was_added_later(files, monkey
     assert set(tidy(Scores(plan), "metrics")["metric"]) == CLEAN.keys() - {"newer"}
 
 
+@pytest.mark.parametrize("file", ["metrics/clean.py", "spec/evaluations.py"])
+def test_its_run_files_do_not_count_for_scoring_that_the_user_has_edited(files, file):
+    edit(copy_project(files) / "src/stylebench" / file, "\ndef ", "\ndef unused(): pass\ndef ")
+    assert "other code made it" in " ".join(stylebench(files, "plan", "small.yaml").split())
+
+
 def test_a_changed_setting_is_the_only_reason_that_is_given(folder):
     plan = planned("parts.yaml", training={"epochs": 3})
     assert (

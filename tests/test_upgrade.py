@@ -152,7 +152,7 @@ def planned(file, **overrides):
 
 
 def to_train(plan):
-    return {run.method for run in plan.runs if not is_finished(plan.steps[run.train])}
+    return {run.method for run in plan.runs if not plan.is_finished(run.train)}
 
 
 def test_every_part_of_the_release_is_tried(released):

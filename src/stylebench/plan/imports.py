@@ -36,6 +36,7 @@ from stylebench.store.step import IMPORTED, Step, by_key
 
 MAX_DIFFERENCES_NAMED = 4
 SCORING = [f"stylebench.metrics.{name}" for name in ("clean", "fusion", "robustness")]
+DECLARATIONS = "stylebench.spec.evaluations"  # which gives each metric its name
 OTHER_CODE = "other code made it; if that changes no result, `stylebench keep` counts it"
 
 
@@ -79,7 +80,7 @@ def listing_of(folder: Path) -> dict[str, dict[str, Any]]:
 @cache
 def scoring_code() -> Code:
     """The code that turns predictions into the outcomes of a run file."""
-    return Code(SCORING, is_a_job=False)
+    return Code(SCORING, also=[DECLARATIONS])
 
 
 def _by_key(made: MadeStep) -> dict[str, Any]:

@@ -26,10 +26,16 @@ CATALOGUE = "stylebench.sources.catalogue"
 
 
 class Code:
-    """All that some entry points import. Each is `module`, `module:name`, or a user's file."""
+    """All that some entry points import. Each is `module`, `module:name`, or a user's file.
+
+    The modules in `also` count too, but not what they import.
+    """
 
     def __init__(
-        self, entries: Sequence[str], root: Path = SOURCE_ROOT, is_a_job: bool = True
+        self,
+        entries: Sequence[str],
+        root: Path = SOURCE_ROOT,
+        also: Iterable[str] = AROUND_EVERY_STEP,
     ) -> None:
         imported = [entry.partition(":")[0] for entry in entries if not entry.endswith(".py")]
         self.user_files: dict[str, str] = {}  # by name, since a study folder may be moved
@@ -37,7 +43,7 @@ class Code:
             file = PythonFile.read(path)
             self.user_files[path.name] = digest([file.digest, self.user_files.get(path.name)])
             imported += file.imports
-        self.modules = package_digests(imported, root, AROUND_EVERY_STEP if is_a_job else ())
+        self.modules = package_digests(imported, root, also)
         self.versions = {m: n for m, n in raised_versions().items() if m in self.modules}
         self.edits = {m: found for m, found in self.modules.items() if found != _manifest().get(m)}
 
