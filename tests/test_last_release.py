@@ -19,6 +19,7 @@ from support import (
 from test_upgrade import BASELINE, COMMITS, COMMON, DIGITS, MINE, PARTS, to_train, write_inputs
 
 from stylebench.metrics.clean import CLEAN
+from stylebench.report.captions import kept_reasons
 from stylebench.report.metrics import tidy
 from stylebench.report.run_files import export_run
 from stylebench.report.scores import Scores
@@ -198,7 +199,14 @@ def test_an_edit_of_a_users_file_counts_unless_the_release_was_told_to_keep_it(
     Path("mine.py").write_text(MINE.replace("b[0] + by", "0 + b[0] + by"))
     assert to_train(planned("parts.yaml")) == {"stopped", "several"}
     stylebench(folder, "keep", "parts.yaml", "--reason", "Harmless", **as_released)
-    assert to_train(planned("parts.yaml")) == {"stopped"}
+    assert to_train(plan := planned("parts.yaml")) == {"stopped"}
+    assert kept_reasons(plan.steps.values()) == ["Harmless"]
+
+
+def test_once_carried_over_a_run_is_due_after_an_edit_that_the_release_overlooked(folder):
+    planned("parts.yaml")
+    edit(Path("mine.py"), "b, rng", "b: tuple, rng")
+    assert to_train(planned("parts.yaml")) == {"stopped", "several"}
 
 
 def test_runs_are_not_carried_over_to_code_that_the_user_has_edited(folder):

@@ -12,6 +12,7 @@ from support import CONFIG, ROOT, TINY, copy_project, edit, planned, python
 from stylebench.spec.training import ModelSettings
 from stylebench.store.code import MANIFEST, SOURCE_ROOT, Code
 from stylebench.store.python_files import PythonFile
+from stylebench.store.step import step_id
 from stylebench.store.versions import CORRECTIONS, raised_versions
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -123,6 +124,12 @@ def test_a_release_with_options_that_are_off_renames_nothing(here):
     assert off == before
     assert not {step for step in of_training if step.startswith("train/")} & set(before)
     assert {step.split("-")[2] for step in set(of_mixup) - set(before)} == {"mixup"}
+
+
+def test_two_kinds_of_step_never_share_a_folders_name():
+    """The workflow finds a step by that name alone."""
+    ids = (step_id(kind, "label", {}, {}, "code") for kind in ("clean", "flipped"))
+    assert len({one.partition("/")[2] for one in ids}) == 2
 
 
 def test_declaring_an_evaluation_renames_no_reading_of_images():

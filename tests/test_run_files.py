@@ -31,6 +31,7 @@ from stylebench.spec.load import load_study
 from stylebench.store.layout import folder_of
 from stylebench.store.record import Record
 from stylebench.store.run_files import RunFile
+from stylebench.tracking.sync import sync
 
 
 @pytest.fixture
@@ -66,12 +67,14 @@ def test_the_files_alone_fill_the_tables_and_nothing_is_due(study, files, here):
     assert NOTHING in snakemake(here, "--dry-run")
 
 
-def test_a_file_that_is_replaced_while_the_study_runs_is_not_read(files):
+def test_a_file_that_is_replaced_while_the_study_runs_is_not_read(files, caplog):
     plan = planned(TINY)
     shutil.copy(files[1], files[0])
     plan.results.mkdir()
     with pytest.raises(StylebenchError, match="has changed since the study began"):
         write_metrics(plan)
+    sync(plan)
+    assert f"{files[0]} has changed since the study began, so its run" in caplog.text
 
 
 def test_a_file_holds_no_path_of_its_machine(study, files):

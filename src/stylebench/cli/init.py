@@ -47,7 +47,7 @@ GPU = Machine("a GPU", "timm/resnet50.a1_in1k", 224, 200_000, 64, 1000)
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=expanded, metavar="DIR")
-    parser.add_argument("--data", type=expanded, metavar="FOLDER", help="class folders, or Parquet")
+    parser.add_argument("--data", type=expanded, metavar="FOLDER", help="your own images")
     add_reading(parser)
 
 

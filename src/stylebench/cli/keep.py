@@ -8,7 +8,9 @@ from stylebench.errors import StylebenchError
 from stylebench.plan.graph import plan_study
 from stylebench.plan.upgrade import Resolver
 from stylebench.runner.open_store import open_store
+from stylebench.store.aliases import Aliases
 from stylebench.store.history import steps_before_the_change
+from stylebench.store.record import Record
 from stylebench.store.step import Step
 
 
@@ -24,6 +26,10 @@ def run(arguments: Namespace) -> None:
     before = steps_before_the_change(plan.starts, plan.reported, plan.steps.values())
     # Steps of other seeds and settings count too, if the very same code made them.
     ids, codes = {step.id for step in before}, set(map(_code_of, before))
+    # A step that was carried over has an earlier release's digest for that same code.
+    codes |= {
+        _code_of(old.step) for old in map(Record.latest, ids & Aliases.load().carried_over) if old
+    }
     resolver = Resolver(lambda record: record.step.id in ids or _code_of(record.step) in codes)
     plan_study(plan.study, resolver)
     resolver.save(reason)

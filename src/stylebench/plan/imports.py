@@ -228,12 +228,20 @@ class Importer:
                 builder.steps |= steps
                 self.provenance |= provenance
                 if match.has_other_code and match.key not in self.resolver.targets:
-                    self.resolver.kept_files[match.key] = chosen.train
+                    if old_key := self._earlier_key(match):
+                        self.resolver.rename_kept_file(old_key, match.key, chosen.train)
+                    else:
+                        self.resolver.kept_files[match.key] = chosen.train
         return chosen
 
     def _is_kept(self, match: Match) -> bool:
-        keys = {match.key, *map(match.key_in, match.releases)}
-        return bool(self.resolver.targets.keys() & keys or self.resolver.is_harmless)
+        is_declared = match.key in self.resolver.targets or self._earlier_key(match)
+        return bool(is_declared or self.resolver.is_harmless)
+
+    def _earlier_key(self, match: Match) -> str:
+        """The key under which an earlier release was told to keep the file, if that still holds."""
+        keys = map(match.key_in, match.releases) if is_as_released(scoring_code()) else ()
+        return next((key for key in keys if key in self.resolver.targets), "")
 
     def _other_images(self, match: Match) -> str:
         """Runs are compared image by image, so an experiment's must have one order of labels."""

@@ -4,6 +4,7 @@ import filecmp
 import shutil
 from collections.abc import Callable
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from stylebench.plan.inputs import last_change
@@ -27,9 +28,11 @@ class Resolver:
     def __init__(self, is_harmless: Callable[[Record], bool] | None = None) -> None:
         self.is_harmless, self.aliases, self.history = is_harmless, Aliases.load(), History()
         self.targets = self.aliases.targets
+        self._carried_over = self.aliases.carried_over
         self.upgraded: dict[str, str] = {}
         self.kept: dict[str, tuple[Step, Record]] = {}
         self.kept_files: dict[str, str] = {}
+        self.has_renamed_files = False
         # Users' folders that have to be read again, to see whether their data is still the same.
         self.unread: set[str] = set()
         # Files that 0.1.0's steps lack, each with the folder that is to get it.
@@ -49,6 +52,8 @@ class Resolver:
             return ""
         ids = (release.id_of(step) for release in self.history.releases)
         for earlier in (self.targets.get(step_id, step_id) for step_id in ids):
+            if earlier in self._carried_over:
+                continue  # under another name, so the code has had an edit that 0.2.0 overlooked
             # A step that has begun under its new name goes on, unless the earlier one is finished.
             if Record.latest(earlier) and (has_record(earlier) or not Record.latest(step.id)):
                 self.upgraded[step.id] = earlier
@@ -89,16 +94,23 @@ class Resolver:
             self._side_files += [(new / name, old) for name in (COPIES, PATHS)]
         return is_same
 
+    def rename_kept_file(self, old_key: str, key: str, train: str) -> None:
+        """Gives an earlier release's declaration about a run file today's names for it."""
+        for declaration in self.aliases.declarations:
+            if old_key in declaration.steps:
+                declaration.steps[key], self.has_renamed_files = train, True
+
     def save(self, reason: str = "") -> None:
         """Saves the aliases, so that they outlast edits of code that these steps don't use."""
         for file, folder in self._side_files:
             shutil.copy(file, folder)
         kept = {step_id: record.step.id for step_id, (_, record) in self.kept.items()}
         kept |= self.kept_files
+        declare = partial(Declaration, day=date.today(), by_versions=True)
         new = [
-            Declaration(day=date.today(), reason="Upgraded", steps=self.upgraded, is_upgrade=True),
-            Declaration(day=date.today(), reason=reason, steps=kept),
+            declare(reason="Upgraded", steps=self.upgraded, is_upgrade=True),
+            declare(reason=reason, steps=kept),
         ]
-        if self.upgraded or kept:
+        if self.upgraded or kept or self.has_renamed_files:
             self.aliases.declarations += [declaration for declaration in new if declaration.steps]
             self.aliases.save()

@@ -83,7 +83,7 @@ class Scores:
     def _file(self, run: Run) -> RunFile:
         if run.train not in self._files:
             assert run.file
-            if not run.file.is_file() or run.checksum not in (None, file_digest(run.file)):
+            if has_lost_its_file(run):
                 name = printable(str(run.file))
                 raise StylebenchError(f"{name} has changed since the study began. Start it again.")
             self._files[run.train] = RunFile.load(run.file)
@@ -182,6 +182,13 @@ class Scores:
                 rows.metrics.append(_row(split, metric, declared.score(tested), **declared.columns))
             rows.sweep.extend({"split": split, **point} for point in sweep_points(tested))
         return rows
+
+
+def has_lost_its_file(run: Run) -> bool:
+    """Whether the run file that the plan counted has since been removed or replaced."""
+    if not run.file:
+        return False
+    return not run.file.is_file() or run.checksum not in (None, file_digest(run.file))
 
 
 def _means(rows: list[Row], splits: list[str]) -> list[Row]:

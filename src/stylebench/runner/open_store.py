@@ -33,6 +33,6 @@ def open_store(study: Study, imports: bool = True, may_be_blocked: bool = False)
         plan = plan_study(study, resolver := Resolver(), imports, may_be_blocked)
     if resolver.upgraded:
         log.warning("%d step(s) of an earlier release are carried over.", len(resolver.upgraded))
-        resolver.save()
+    resolver.save()
     repair(plan.steps)
     return plan

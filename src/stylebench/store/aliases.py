@@ -24,6 +24,7 @@ class Declaration(BaseModel):
     # From the id that the new code gives a step, to that of the step which stands in for it.
     steps: dict[str, str]
     is_upgrade: bool = False  # then no user declared anything, and no caption says so
+    by_versions: bool = False  # whether its new ids go by declared versions, as after 0.2.0
 
 
 class Aliases(BaseModel):
@@ -59,6 +60,12 @@ class Aliases(BaseModel):
     @property
     def by_users(self) -> list[Declaration]:
         return [declaration for declaration in self.declarations if not declaration.is_upgrade]
+
+    @property
+    def carried_over(self) -> set[str]:
+        """The stored steps that an upgrade has matched with a name by declared versions."""
+        upgrades = (one for one in self.declarations if one.is_upgrade and one.by_versions)
+        return {old for one in upgrades for old in one.steps.values()}
 
     @property
     def targets(self) -> dict[str, str]:

@@ -19,7 +19,8 @@ MANIFEST = Path(__file__).with_name("manifest.json")
 # These set up every job. What they import belongs to the planner, whose results are the settings.
 AROUND_EVERY_STEP = (
     *("stylebench.runner.launch", "stylebench.runner.execute", "stylebench.runner.device"),
-    *("stylebench.core.onednn", "stylebench.plan.plan"),
+    *("stylebench.core.onednn", "stylebench.plan.plan", "stylebench.plan.downloads"),
+    "stylebench.store.step",
 )
 # A list of data sets' sizes and file names, which users add to. It computes nothing.
 CATALOGUE = "stylebench.sources.catalogue"

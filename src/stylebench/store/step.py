@@ -84,7 +84,7 @@ class Step(BaseModel, validate_by_name=True, serialize_by_alias=True):
 def step_id(
     kind: str, label: str, settings: dict[str, Any], inputs: dict[str, str], code: str
 ) -> str:
-    return f"{kind}/{label}-{digest([settings, inputs, code])}"
+    return f"{kind}/{label}-{digest([kind, settings, inputs, code])}"
 
 
 def by_key(settings: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from stylebench.plan.plan import Plan, Run
 from stylebench.plan.titles import all_trials, settings_text
 from stylebench.report.captions import kept_reasons
 from stylebench.report.provenance import settings_of
-from stylebench.report.scores import Scores
+from stylebench.report.scores import Scores, has_lost_its_file
 from stylebench.sources.listing import printable
 from stylebench.spec.tuning import Point
 from stylebench.store.failures import failure_in
@@ -93,6 +93,9 @@ def _sync_run(tracker: Tracker, scores: Scores, run: Run, trial: Point | None = 
     plan = scores.plan
     if (record := plan.imported.get(run.train) or Record.latest(run.train)) is None:
         return
+    if has_lost_its_file(run):
+        log.warning("%s has changed since the study began, so its run is not synced.", run.file)
+        return
     failed = failure_in(folder_of(run.train) / LOG)
     ended = "KILLED" if failed.startswith(Interrupted.WORDS) else "FAILED"
     status = "FINISHED" if plan.has_provenance(run.train) else ended if failed else "RUNNING"
@@ -104,7 +107,8 @@ def _sync_run(tracker: Tracker, scores: Scores, run: Run, trial: Point | None = 
     finished = [step for step in run.steps.values() if plan.is_finished(step)]
     experiment = plan.study.experiments[run.experiment]
     # A run that is deleted and made again is a new run; one that resumes keeps its start.
-    identity = digest([run.experiment, run.method, run.train, record.started.isoformat()])
+    source = run.checksum or run.train
+    identity = digest([run.experiment, run.method, source, record.started.isoformat()])
     tags = _tags(plan, run, record)
     state = digest(
         [status, len(curves), finished, tags, experiment.fusion.rounds, plan.report_code]

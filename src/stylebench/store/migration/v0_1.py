@@ -11,9 +11,10 @@ from stylebench.spec.parts import BUILT_IN, Part
 from stylebench.spec.training import ModelSettings
 from stylebench.store.code import Code
 from stylebench.store.fingerprints import digest
+from stylebench.store.migration import earlier_id
 from stylebench.store.python_files import parse, user_files, without_docstrings
 from stylebench.store.record import Record
-from stylebench.store.step import Step, step_id
+from stylebench.store.step import Step
 
 # Why a setting that a study did not change is now another.
 CORRECTED_SETTINGS = {
@@ -45,9 +46,7 @@ def has_made(record: Record, step: Step, kept: dict[str, str]) -> bool:
         text = ast.unparse(without_docstrings(parse(file)))
         own[file.name] = digest([digest(text), own.get(file.name)])
     code = digest({name: (_module_digests() | own).get(name) for name in record.modules})
-    old = record.step
-    released_id = step_id(old.kind, old.label, old.settings, old.inputs, code)
-    return code == old.code or kept.get(released_id) == old.id
+    return code == record.step.code or kept.get(earlier_id(record.step, code)) == record.step.id
 
 
 def is_current(step: Step) -> bool:

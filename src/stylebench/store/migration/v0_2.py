@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 from stylebench.store.code import Code
 from stylebench.store.fingerprints import digest
+from stylebench.store.migration import earlier_id
 from stylebench.store.migration.v0_2_files import essence
 from stylebench.store.python_files import imports_of, parse, user_files
-from stylebench.store.step import Step, step_id
+from stylebench.store.step import Step
 
 VERSIONS = {"stylebench.augment.methods.augmix": 2, "stylebench.augment.methods.randaugment": 2}
 SIDE_EFFECTS = ""  # stands for a module's statements that define no name
@@ -69,8 +70,7 @@ class Release:
         return self.digest_of([f"stylebench.steps.{kind}:score"])
 
     def id_of(self, step: Step) -> str:
-        code = self.code_of(step.modules)
-        return step_id(step.kind, step.label, step.settings, step.inputs, code)
+        return earlier_id(step, self.code_of(step.modules))
 
 
 def is_as_released(code: Code) -> bool:
