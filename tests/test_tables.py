@@ -11,6 +11,7 @@ from stylebench.report.tables.formats import csv_text, to_latex, to_markdown, wr
 from stylebench.report.tables.model import Cell, Table, text_cells
 from stylebench.report.tables.standard import classes_table, metrics_table
 from stylebench.spec.evaluations import StandardTable
+from stylebench.spec.load import load_study
 
 TOP1 = StandardTable("Top-1 (%).", {"top1": "top-1"}, across="split", note="At relu2_1.")
 T_2 = 4.3027  # Student's t at 97.5% with 2 degrees of freedom, from a printed table
@@ -62,7 +63,8 @@ def test_the_three_forms_say_the_same(three_seeds, tmp_path):
 )
 def test_the_best_as_shown_is_bold(metric, values, bold):
     outcomes = {(f"m{n}", "test", metric): pd.DataFrame([{0: x}]) for n, x in enumerate(values)}
-    table = metrics_table(TOP1._replace(metrics={metric: metric}), summarise(outcomes))
+    layout, experiment = TOP1._replace(metrics={metric: metric}), load_study([TINY]).main
+    table = metrics_table(layout, summarise(outcomes), direction_of=experiment.direction_of)
     assert re.findall(r"\\textbf\{(.*?)\}", to_latex(table)) == bold
 
 

@@ -27,9 +27,8 @@ def run(arguments: Namespace) -> None:
     # Steps of other seeds and settings count too, if the very same code made them.
     ids, codes = {step.id for step in before}, set(map(_code_of, before))
     # A step that was carried over has an earlier release's digest for that same code.
-    codes |= {
-        _code_of(old.step) for old in map(Record.latest, ids & Aliases.load().carried_over) if old
-    }
+    carried = map(Record.latest, ids & Aliases.load().carried_over)
+    codes |= {_code_of(record.step) for record in carried if record}
     resolver = Resolver(lambda record: record.step.id in ids or _code_of(record.step) in codes)
     plan_study(plan.study, resolver)
     resolver.save(reason)

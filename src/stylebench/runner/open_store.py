@@ -3,11 +3,11 @@
 import logging
 import os
 import subprocess
-import sys
 
 from stylebench.plan.graph import plan_study
 from stylebench.plan.plan import Plan
 from stylebench.plan.upgrade import Resolver
+from stylebench.runner.command import job_command
 from stylebench.spec.study import Study
 from stylebench.store.aliases import Aliases
 from stylebench.store.content import save_digests
@@ -28,7 +28,7 @@ def open_store(study: Study, imports: bool = True, may_be_blocked: bool = False)
     if resolver.unread:
         log.warning("Reading the images again, to see whether the earlier runs still hold.")
         threads = min(MAX_READING_THREADS, os.cpu_count() or 1)
-        job = [sys.executable, "-m", "stylebench.runner", str(plan.save(plan.snapshot))]
+        job = job_command(plan.save(plan.snapshot))
         subprocess.run([*job, ",".join(resolver.unread), f"--threads={threads}"])
         plan = plan_study(study, resolver := Resolver(), imports, may_be_blocked)
     if resolver.upgraded:
