@@ -1,6 +1,7 @@
 """Each domain left out in turn, with a grid and corruptions, through the real Snakefile."""
 
 import html
+import os
 import re
 import shlex
 import shutil
@@ -143,7 +144,9 @@ def test_a_figure_for_a_paper_has_no_caption(folder, results):
     assert files[1].read_bytes().startswith(b"%PDF")
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex")
+@pytest.mark.skipif(
+    not (shutil.which("pdflatex") or os.environ.get("CI")), reason="there is no pdflatex"
+)
 @pytest.mark.parametrize("packages", ["booktabs", "booktabs,graphicx"])
 def test_every_table_compiles(results, study, tmp_path, packages):
     files = [*results.rglob("*.tex"), *study.glob("results/tiny/tables/*.tex")]

@@ -216,4 +216,5 @@ def test_a_misspelt_setting_is_refused_before_anything_is_written(tmp_path):
 def test_the_demo_is_the_default_study(tmp_path):
     jobs = " ".join(snakemake(tmp_path, "--dry-run", study=None).split())
     assert " train 33 " in jobs
-    assert (tmp_path / "results/_store/studies/demo").is_dir()
+    assert "as digits-convnet-baseline-seed0-" in jobs
+    assert not (tmp_path / "results").exists()
