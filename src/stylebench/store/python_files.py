@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 from stylebench.errors import StylebenchError
 from stylebench.store.fingerprints import digest
 
+BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -29,7 +30,7 @@ def parse(path: Path) -> ast.Module:
 
 
 def without_docstrings(tree: ast.Module) -> ast.Module:
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
             del node.body[0]
     return tree
@@ -37,7 +38,7 @@ def without_docstrings(tree: ast.Module) -> ast.Module:
 
 def imports_of(tree: ast.Module) -> list[str]:
     found = []
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             found += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -46,19 +47,31 @@ def imports_of(tree: ast.Module) -> list[str]:
     return found
 
 
+def _statements(tree: ast.Module) -> list[ast.AST]:
+    """As `ast.walk`, in its order, without the expressions, which take most of its time."""
+    found: list[ast.AST] = [tree]
+    for node in found:  # which grows meanwhile
+        for block in BLOCKS:
+            found += getattr(node, block, ())
+    return found
+
+
 def _portable(node: Any) -> Any:
     """A syntax tree as JSON. Unlike `ast.dump` and `ast.unparse`, every Python gives the same."""
-    match node:
-        case list():
-            return list(map(_portable, node))
-        case ast.JoinedStr(pieces):  # some versions add empty pieces
-            return ["f", *(_portable(p) for p in pieces if getattr(p, "value", None) != "")]
-        case ast.Constant(value):
-            return ascii(value)
-        case ast.AST():  # newer versions add fields, which older syntax leaves empty
-            fields = {name: v for name, v in ast.iter_fields(node) if v is not None and v != []}
-            return [type(node).__name__, {name: _portable(v) for name, v in fields.items()}]
-    return node
+    if isinstance(node, list):
+        return list(map(_portable, node))
+    if not isinstance(node, ast.AST):
+        return node
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.JoinedStr):  # some versions add empty pieces
+        return ["f", *(_portable(p) for p in node.values if getattr(p, "value", None) != "")]
+    fields = {}
+    for name in node._fields:
+        # Newer versions add fields, which older syntax leaves empty.
+        if (value := getattr(node, name)) is not None and value != []:
+            fields[name] = _portable(value)
+    return [type(node).__name__, fields]
 
 
 def user_files(entries: Sequence[str]) -> list[Path]:
