@@ -18,14 +18,15 @@ log = logging.getLogger(__name__)
 
 def damaged_files(step_ids: Iterable[str]) -> dict[str, Path]:
     """The first damaged file of each step that has to be made again. This changes nothing."""
-    found = {step_id: _damaged_file(step_id) for step_id in filter(has_record, step_ids)}
+    stored = filter(has_record, step_ids)
+    found = {step_id: _damaged_file(step_id, _finished_record(step_id)) for step_id in stored}
     return {step_id: file for step_id, file in found.items() if file}
 
 
 def repair(step_ids: Iterable[str]) -> None:
     for step_id in filter(has_record, step_ids):
         record = _finished_record(step_id)
-        if damaged := _damaged_file(step_id):
+        if damaged := _damaged_file(step_id, record):
             log.warning("%s is damaged, so its step is made again.", damaged)
             if record:  # so that the step can tell whether it has made the same again
                 record.save(BEGUN)
@@ -55,10 +56,10 @@ def _restore(record: Record) -> None:
                 os.utime(folder / name, ns=(status.st_atime_ns, modified))
 
 
-def _damaged_file(step_id: str) -> Path | None:
+def _damaged_file(step_id: str, record: Record | None) -> Path | None:
     """Returns the step's first damaged file, or None. A deleted one does not count."""
     folder = folder_of(step_id)
-    if not (record := _finished_record(step_id)):
+    if not record:
         return folder / RECORD
     if not record.files:  # it has no checksums, so only a cut can be seen
         return next(filter(_is_cut_short, folder.glob("*.safetensors")), None)
