@@ -17,7 +17,7 @@ from stylebench.store.step import Request, Step
 REPORTS = {
     "metrics": "stylebench.report.exports:write_metrics",
     "tables": "stylebench.report.tables.write:write_tables",
-    "charts": "stylebench.report.figures.write:write_charts",
+    "charts": "stylebench.report.figures.standard:write_charts",
     "samples": "stylebench.report.figures.write:write_samples",
     "vector_figure": "stylebench.report.figures.write:write_vector_figure",
     "table": "stylebench.report.tables.declared:write_declared_table",

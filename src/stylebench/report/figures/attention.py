@@ -10,7 +10,7 @@ from stylebench.core.pixels import resample
 from stylebench.errors import StylebenchError
 from stylebench.models.classifier import Classifier, load_classifier
 from stylebench.report.figures.context import CELL_INCHES, FigureContext
-from stylebench.report.figures.layout import Row, image_grid
+from stylebench.report.figures.grid import ImageRow, image_grid
 from stylebench.store.layout import result_of
 
 EXAMPLES = 6
@@ -28,7 +28,7 @@ def grad_cam(context: FigureContext) -> Figure:
     """Return a row of heat maps for each of the figure's `runs`, from its first seed."""
     labels = context.spread_classes(EXAMPLES)
     images = context.examples(labels)
-    rows: list[Row] = [("input", list(images))]
+    rows: list[ImageRow] = [("input", list(images))]
     for name, measure in context.runs.items():
         model = load_classifier(result_of(context.plan.runs_of(measure)[0].train), images.device)
         if not model.channels:

@@ -21,7 +21,8 @@ from stylebench.core.hardware import best_device
 from stylebench.core.pixels import to_float
 from stylebench.errors import StylebenchError
 from stylebench.report.figures.context import CELL_INCHES, FigureContext
-from stylebench.report.figures.layout import DPI, Row, image_grid, shortened
+from stylebench.report.figures.grid import ImageRow, image_grid
+from stylebench.report.figures.layout import DPI, shortened
 from stylebench.sources.listing import printable
 from stylebench.sources.reading import as_seen, as_square, problem_in
 from stylebench.spec.parts import Part
@@ -71,7 +72,7 @@ def _labelled(name: str, values: Sequence[float]) -> list[str]:
 
 
 def methods(context: FigureContext) -> Figure:
-    rows: list[Row] = []
+    rows: list[ImageRow] = []
     for pair in _pairs(context, 2):
         plain = [
             mixup(pair.batch, SWAP, 0.5).images[0],
@@ -85,7 +86,7 @@ def methods(context: FigureContext) -> Figure:
 
 def feature_maps(context: FigureContext) -> Figure:
     corners = {"g(f11)": (1, 1), "g(f22)": (0, 0), "g(f12)": (1, 0), "g(f21)": (0, 1)}
-    rows: list[Row] = [
+    rows: list[ImageRow] = [
         (pair.name, [*pair.inputs, *(pair.stylemix(*ratios) for ratios in corners.values())])
         for pair in _pairs(context, 2)
     ]
@@ -94,13 +95,13 @@ def feature_maps(context: FigureContext) -> Figure:
 
 def content_style_grid(context: FigureContext) -> Figure:
     (pair,), ratios = _pairs(context, 1), RATIOS[::-1]
-    rows: list[Row] = [(f"r_c = {c:g}", [pair.stylemix(c, s) for s in ratios]) for c in ratios]
+    rows: list[ImageRow] = [(f"r_c = {c:g}", [pair.stylemix(c, s) for s in ratios]) for c in ratios]
     return grid(rows, headings=[_labelled("r_s", ratios)])
 
 
 def t_sweep(context: FigureContext) -> Figure:
     ts = [ratio / 2 for ratio in RATIOS]
-    rows: list[Row] = [
+    rows: list[ImageRow] = [
         (pair.name, [*pair.inputs, *(pair.stylemix(0.5, 0.5, t) for t in ts)])
         for pair in _pairs(context, 2)
     ]
@@ -108,7 +109,7 @@ def t_sweep(context: FigureContext) -> Figure:
 
 
 def gamma_sweep(context: FigureContext) -> Figure:
-    rows: list[Row] = [
+    rows: list[ImageRow] = [
         (pair.name, [*pair.inputs, *map(pair.stylecutmix, RATIOS)])
         for pair in _near_and_far(context, 2)
     ]
@@ -117,7 +118,7 @@ def gamma_sweep(context: FigureContext) -> Figure:
 
 def gamma_style_grid(context: FigureContext) -> Figure:
     (pair,) = _pairs(context, 1)
-    rows: list[Row] = [
+    rows: list[ImageRow] = [
         (f"{GAMMA} = {gamma:g}", [pair.stylecutmix(gamma, r_s) for r_s in RATIOS])
         for gamma in RATIOS
     ]
@@ -129,7 +130,7 @@ def auto_gamma(context: FigureContext) -> Figure:
     declared = context.plan.study.experiments[context.inputs.experiment].methods.values()
     parts = (method.parts.get("stylecutmix_auto") for method in declared)
     delta = next(filter(None, parts), Part.read("stylecutmix_auto", {})).arguments["delta"]
-    rows: list[Row] = []
+    rows: list[ImageRow] = []
     headings = []
     for pair in _near_and_far(context, 2):
         gamma = float(gamma_by_distance(pair.batch.targets, SWAP, context.distances, delta)[0])
@@ -152,7 +153,7 @@ def mixing_grid(first: Path, second: Path, stylizer_file: Path, side: int) -> Fi
 
     ratios = RATIOS[::-1]
     names = [shortened(printable(file.name)) for file in (first, second)]
-    rows: list[Row] = [("inputs", [images[1], None, None, None, images[0]])]
+    rows: list[ImageRow] = [("inputs", [images[1], None, None, None, images[0]])]
     rows += [(f"content {c:.0%}", [mixed(c, s) for s in ratios]) for c in ratios]
     headings = [[names[0], "", "", "", names[1]], [f"style {s:.0%}" for s in ratios]]
     title = f"StyleMix, by the shares of {names[0]}"

@@ -15,7 +15,8 @@ from stylebench.core.streams import stream
 from stylebench.data.dataset import Dataset, Split, rank_in_class
 from stylebench.plan.plan import Plan
 from stylebench.report.figures.charts import distance_matrix
-from stylebench.report.figures.layout import Row, image_grid, shortened
+from stylebench.report.figures.grid import ImageRow, image_grid
+from stylebench.report.figures.layout import shortened
 from stylebench.spec.experiment import Experiment
 from stylebench.spec.style import StyleSettings
 from stylebench.store.layout import result_of
@@ -64,7 +65,7 @@ def _data(data: Dataset) -> Figure:
         return to_float(split.images[rows])[0] if len(rows) else None
 
     classes = data.classes[:COLUMNS]
-    rows: list[Row] = [
+    rows: list[ImageRow] = [
         ("" if rank else name, [example(split, label, rank) for label in range(len(classes))])
         for name, split in data.splits.items()
         for rank in range(DATA_ROWS)
@@ -76,7 +77,7 @@ def _data(data: Dataset) -> Figure:
 def _augmentations(experiment: Experiment, data: Dataset, resources: Resources) -> Figure:
     images, labels = _across_classes(data.train).to(resources.device)
     batch = Batch(to_float(images[:]), one_hot(labels, len(data.classes)).float())
-    rows: list[Row] = []
+    rows: list[ImageRow] = []
     for name, method in experiment.methods.items():
         if method.objectives and not method.transforms:
             continue
@@ -101,7 +102,7 @@ def _augmentations(experiment: Experiment, data: Dataset, resources: Resources) 
 
 def _decoder(stylizer: Transfer, images: Tensor, style_settings: StyleSettings) -> Figure:
     features = stylizer.restyle(stylizer.content_of(images), None)
-    rows: list[Row] = [
+    rows: list[ImageRow] = [
         ("content", [None, *images]),
         ("reconstruction", [None, *stylizer.decode(features, images.shape[2:])]),
     ]
@@ -113,5 +114,7 @@ def _decoder(stylizer: Transfer, images: Tensor, style_settings: StyleSettings) 
 
 def _student(student: Student, images: Tensor) -> Figure:
     pictures = map(list, side_by_side(student, images))
-    rows: list[Row] = list(zip(("content", "style", "exact", "distilled"), pictures, strict=True))
+    rows: list[ImageRow] = list(
+        zip(("content", "style", "exact", "distilled"), pictures, strict=True)
+    )
     return image_grid(rows, "The distilled stylizer beside its teacher, on test images")

@@ -5,14 +5,14 @@ from matplotlib.figure import Figure
 from stylebench.core import storage
 from stylebench.core.pixels import to_float
 from stylebench.report.figures.context import CELL_INCHES, FigureContext
-from stylebench.report.figures.layout import Row, image_grid
+from stylebench.report.figures.grid import ImageRow, image_grid
 
 QUERIES = NEIGHBOURS = 5
 LONGEST_NAME = 12
 
 
 def nearest_classes(context: FigureContext) -> Figure:
-    rows: list[Row] = []
+    rows: list[ImageRow] = []
     headings = []
     for label in context.spread_classes(QUERIES):
         nearest, names = context.by_distance(label)[:NEIGHBOURS], context.data.classes
@@ -24,7 +24,7 @@ def nearest_classes(context: FigureContext) -> Figure:
 
 def bank_styles(context: FigureContext) -> Figure:
     content, stylizer = context.examples(context.spread_classes(2)[1:]), context.stylizer
-    rows: list[Row] = []
+    rows: list[ImageRow] = []
     for source in ("in_data", "out_of_data"):
         styles = to_float(storage.load(context.file(source), "bank").tensors["images"])
         transferred = stylizer(content.expand(len(styles), -1, -1, -1), stylizer.style_of(styles))
