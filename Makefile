@@ -9,7 +9,7 @@ demo: $(INSTALLED)
 	$(BIN)/snakemake --cores all
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
 
 # These install nothing, so that they run where there is no network. With CARD=none they do what
 # they can without a GPU: on a pretend one, or on the CPU.

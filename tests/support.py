@@ -108,7 +108,9 @@ def fork_server():
         listener.listen()
         command = [sys.executable, FORK_SERVER / "server.py", str(listener.fileno())]
         given = {"env": environment(ROOT) | KEEP_MEMORY, "pass_fds": [listener.fileno()]}
-        return subprocess.Popen(command, stdin=subprocess.PIPE, **given), folder
+        # A job's `sys.stdout` is made in the server, and must not take itself for a seekable file.
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        return subprocess.Popen(command, **pipes, **given), folder
 
 
 def forking(folder):
@@ -120,8 +122,9 @@ def forking(folder):
 
 
 def with_forked_jobs(folder, *arguments, fails=False, **more):
-    """Runs Python. Given variables of its own, which torch may read, its jobs start afresh."""
-    return python(folder, *arguments, fails=fails, **(more or forking(folder)))
+    """Runs Python. It starts afresh if given a variable that a library may read as it loads."""
+    may_fork = all(name.startswith(("HF_", "MLFLOW_")) for name in more)
+    return python(folder, *arguments, fails=fails, **more, **(forking(folder) if may_fork else {}))
 
 
 def snakemake(folder, *arguments, study=TINY, **options):

@@ -61,20 +61,20 @@ def test_the_gradient_that_avoids_the_fault_is_right(here):
 
 def test_a_job_that_dies_of_a_signal_names_it_and_leaves_its_stack(here):
     deaths = {
-        "SIGSEGV (Segmentation fault)": "ctypes.string_at(0)",
-        "SIGABRT (Aborted)": "os.abort()",
-        "SIGXCPU (CPU time limit exceeded)": "signal.raise_signal(signal.SIGXCPU)",
+        "SIGSEGV": ("Segmentation fault", "ctypes.string_at(0)"),
+        "SIGABRT": ("Aborted", "os.abort()"),
+        "SIGXCPU": ("CPU time limit exceeded", "signal.raise_signal(signal.SIGXCPU)"),
     }
-    for name, line in deaths.items():
-        Path(f"{name[:7]}.py").write_text(DIES.format(line))
-    methods = {name[:7]: {f"{name[:7]}.py": {}} for name in deaths}
+    for name, (_, line) in deaths.items():
+        Path(f"{name}.py").write_text(DIES.format(line))
+    methods = {name: {f"{name}.py": {}} for name in deaths}
     Path("study.yaml").write_text(STUDY)
     given = f"methods={methods}", f"only={','.join(methods)}"
     said = snakemake(here, "--until", "train", "--config", *given, study="study.yaml", fails=True)
-    for name in deaths:
-        assert f"FAILED: The job died of {name}. Its stack is in the log." in said
-        (log,) = here.glob(f"results/_store/train/*{name[:7]}*/log.txt")
-        assert f'{name[:7]}.py", line 4' in log.read_text()
+    for name, (words, _) in deaths.items():
+        assert f"FAILED: The job died of {name} ({words}). Its stack is in the log." in said
+        (log,) = here.glob(f"results/_store/train/*{name}*/log.txt")
+        assert f'{name}.py", line 4' in log.read_text()
     assert UNEXPLAINED not in said
     assert not finished(here, "train")
 

@@ -191,9 +191,9 @@ def test_tables_that_the_study_no_longer_makes_are_removed_and_nothing_else(dama
 
 
 def test_a_live_workflow_holds_its_folder_and_a_killed_one_does_not(here):
-    study = ["--config", "seeds=[0]", "training={epochs: 100}"]
+    study = ["--config", "seeds=[0]", "training={epochs: 25}"]
     with chdir(here):
-        step = planned(TINY, seeds=[0], training={"epochs": 100}).runs[0].train
+        step = planned(TINY, seeds=[0], training={"epochs": 25}).runs[0].train
     arguments = [*study, "--", str(folder_of(step) / "done")]
     command = [
         sys.executable,

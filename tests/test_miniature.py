@@ -9,7 +9,15 @@ from support import CONFIG, NOTHING, Page, make_steps, planned, shows_data, snak
 pytestmark = pytest.mark.miniature
 
 MINIATURE = CONFIG / "miniature.yaml"
-SMALLER = {"model": {"width": 2}, "data": {"test_per_class": 6}, "training": {"epochs": 2}}
+SMALLER = {
+    "model": {"width": 2},
+    "data": {"train_per_class": 25, "test_per_class": 6},
+    "training": {"epochs": 2},
+    # No bank can be larger than the training set.
+    "experiments": {
+        "caltech256": {"methods": {"in_random_771": {"stda": {"bank": {"size": 249}}}}}
+    },
+}
 OPTIONS = ["--config", *(f"{key}={value}" for key, value in SMALLER.items())]
 
 

@@ -47,10 +47,10 @@ def test_pip_chose_a_current_mlflow_and_the_package_is_whole(tmp_path):
 def test_a_new_folder_runs_the_demo(tmp_path):
     run(tmp_path, "stylebench", "init", "new study")
     folder = tmp_path / "new study"
-    command = [*ONE_SEED, "evaluate=[]", "only=baseline,stylecutmix,stda"]
+    command = [*ONE_SEED, "evaluate=[]"]
     assert "results/demo/report.html" in run(folder, *command)
     table = pd.read_csv(folder / "results/demo/tables/main.csv").query("split == 'test'")
-    assert (len(table), set(table["seeds"])) == (3, {1})
+    assert (len(table), set(table["seeds"])) == (11, {1})
     assert table["mean"].min() > 80
     assert NOTHING in run(folder, *command)
 
@@ -65,10 +65,7 @@ def test_own_images_and_an_own_method_reach_the_report_with_their_names_as_text(
             Image.fromarray(image.permute(1, 2, 0).numpy()).save(folder / f"{index}.PNG")
     (folder / "<i>broken.jpg").write_text("damaged")
     run(tmp_path, "stylebench", "init", "study", "--data", "my <b>digits")
-    folder, snakemake = (
-        tmp_path / "study",
-        [*ONE_SEED, *SMALL],
-    )
+    folder, snakemake = tmp_path / "study", [*ONE_SEED, *SMALL]
     (folder / "mine.py").write_text(example_in("docs/how-to/extend.md", "python"))
     edit(folder / "config/study.yaml", "# mine:\n  #   mine.py", "mine:\n    mine.py")
     assert "<i>broken.jpg, since it is damaged" in run(folder, *snakemake)

@@ -1,4 +1,4 @@
-"""Python imports this as it starts. It hands `python -m stylebench.runner` to `server.py`."""
+"""Python imports this as it starts. It hands `python -m` with those modules to `server.py`."""
 
 import json
 import os
@@ -7,7 +7,9 @@ import socket
 import sys
 from pathlib import Path
 
-if sys.orig_argv[1:3] == ["-m", "stylebench.runner"]:
+MODULES = ("snakemake", "stylebench", "stylebench.runner", "stylebench.tracking")
+
+if sys.orig_argv[1:2] == ["-m"] and sys.orig_argv[2] in MODULES:
     server = socket.socket(socket.AF_UNIX)
     server.connect(os.environ["FORK_SERVER"])
     socket.send_fds(server, [b"\0"], [0, 1, 2])
@@ -15,6 +17,7 @@ if sys.orig_argv[1:3] == ["-m", "stylebench.runner"]:
         "arguments": sys.orig_argv[3:],
         "environment": dict(os.environ),
         "folder": str(Path.cwd()),
+        "module": sys.orig_argv[2],
         "path": sys.path,
         "umask": os.umask(0),
     }
