@@ -11,7 +11,7 @@ from support import planned
 
 from stylebench.core import storage
 from stylebench.data.dataset import Dataset, Split
-from stylebench.report import scores
+from stylebench.report import run_result
 from stylebench.report.comparison import input_caveats
 from stylebench.report.exports import write_cells
 from stylebench.report.readme import write_readme
@@ -63,7 +63,7 @@ def record(step, **stats):
 @pytest.fixture
 def build(here):
     (here / "study.yaml").write_text(STUDY)
-    scores._test_images.cache_clear()
+    run_result._test_images.cache_clear()
 
     def logits(right):
         return torch.eye(2)[(torch.arange(100) >= right).long()]

@@ -16,7 +16,8 @@ from stylebench.plan import outputs
 from stylebench.report.comparison import judge_claim
 from stylebench.report.html.report import write_report
 from stylebench.report.run_files import export_run
-from stylebench.report.scores import Scores, curves_of
+from stylebench.report.run_result import read_result
+from stylebench.report.scores import Scores
 from stylebench.report.stats import Estimate, equally_weighted
 from stylebench.report.tables.standard import standard_tables
 from stylebench.spec.declarations import Measure
@@ -168,7 +169,10 @@ def test_a_study_is_scored_on_each_target_and_on_their_mean(domains):
     plan = planned(study_file(sources=["photo"]), claims={"it helps": claim})
     make_steps(plan, [run.steps["clean"] for run in plan.runs])
     scores = Scores(plan)
-    assert {point["split"] for point in curves_of(plan.runs[0])} == {"train", "test"}
+    assert {point["split"] for point in read_result(plan, plan.runs[0]).curves()} == {
+        "train",
+        "test",
+    }
 
     def top1(method, split):
         return scores.outcomes(Measure("main", method, "top1", split)).to_numpy().mean()
@@ -184,7 +188,7 @@ def test_a_study_is_scored_on_each_target_and_on_their_mean(domains):
     run = plan.runs[0].model_copy(
         update={"steps": {k: plan.runs[0].steps[k] for k in ("train", "clean")}}
     )
-    assert list(RunFile.load(export_run(scores, run)).header.splits) == ["test", "art", "sketch"]
+    assert list(RunFile.load(export_run(plan, run)).header.splits) == ["test", "art", "sketch"]
 
 
 def test_the_mean_over_domains_has_the_interval_of_its_smallest():

@@ -108,9 +108,9 @@ def test_shared_copies_are_those_of_the_plain_reference(stylizer):
         torch.rand(2, 3, 16, 16),
         torch.rand(3, 3, 16, 16),
     )
-    copies = deep.copies(images, (deep.style_of(style[None]) for style in styles))
+    views = deep.views(images, (deep.style_of(style[None]) for style in styles))
     plain = Reference(deep).fusion_logits(nn.Identity(), images[1], styles)[1:]
-    assert_close(copies[:, 1] / 255, plain, atol=0.6 / 255, rtol=0)
+    assert_close(views[:, 1] / 255, plain, atol=0.6 / 255, rtol=0)
 
 
 def test_no_layer_sees_more_than_a_chunk_whatever_the_batch(stylizer, monkeypatch):

@@ -17,7 +17,7 @@ from stylebench.cli.main import main
 from stylebench.errors import StylebenchError
 from stylebench.models.exchange import from_checkpoint
 from stylebench.nn import load_classifier, load_predictions
-from stylebench.report.scores import Scores
+from stylebench.report.run_result import read_result
 from stylebench.spec.training import ModelSettings
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -45,7 +45,7 @@ def test_each_row_is_what_the_loaded_network_makes_of_that_file():
     images = [Image.open(Path("pets", p)).resize((32, 32), Image.BILINEAR) for p in rows["path"]]
     chances = model(torch.stack(list(map(to_tensor, images)))).softmax(1)
     assert rows["confidence"].tolist() == pytest.approx(chances.amax(1).tolist(), abs=2e-3)
-    top1 = Scores(plan).rows(plan.runs[0], "clean").metrics[0]["value"]
+    top1 = read_result(plan, plan.runs[0]).rows("clean").metrics[0]["value"]
     assert 100 * (rows["label"] == rows["predicted"]).mean() == pytest.approx(top1)
 
 
@@ -70,7 +70,7 @@ def test_an_export_is_evaluated_to_its_runs_own_numbers():
     plan = trained(experiments={"a": {}, "b": {}}, tables={"t": table})
     main(["export", "results/pets", "baseline", "out", "--experiment", "a"])
     main(["evaluate", "out", "pets.yaml", "--experiment", "a", "--output", "out.csv"])
-    own = {row["metric"]: row["value"] for row in Scores(plan).accuracies(plan.runs[0])}
+    own = {row["metric"]: row["value"] for row in read_result(plan, plan.runs[0]).accuracies()}
     assert "fgsm_top1_eps4" in own
     assert pd.read_csv("out.csv").set_index("metric")["value"].to_dict() == pytest.approx(own)
 

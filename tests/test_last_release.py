@@ -160,7 +160,7 @@ def test_todays_metrics_of_its_predictions_are_those_in_its_run_files(folder, st
     released = [RunFile.load(path) for path in Path("results", study, "runs").iterdir()]
     for file in released:
         (run,) = (run for run in plan.runs if run.method == file.header.method)
-        today = RunFile.load(export_run(Scores(plan), run))
+        today = RunFile.load(export_run(plan, run))
         assert today.outcomes.items() >= file.outcomes.items()
         assert today.header.predictions == file.header.predictions
         for name, scored in file.header.evaluations.items():

@@ -18,7 +18,7 @@ from stylebench.core.batch import Batch
 from stylebench.core.streams import seeded_weights
 from stylebench.errors import StylebenchError
 from stylebench.models.classifier import build_classifier
-from stylebench.report.scores import curves_of
+from stylebench.report.run_result import read_result
 from stylebench.spec.methods import Method
 from stylebench.spec.training import ModelSettings
 from stylebench.store.history import History
@@ -51,7 +51,16 @@ def test_the_docs_example_trains_and_an_edit_reruns_only_its_runs():
     first = plan()
     before = trainings(first)
     make_steps(first, [before[name] for name in ("baseline", "recolour", "recolour_cutmix")])
-    assert len({curves_of(run)[0]["value"] for run in first.runs if run.method != "NA"}) == 3
+    assert (
+        len(
+            {
+                read_result(first, run).curves()[0]["value"]
+                for run in first.runs
+                if run.method != "NA"
+            }
+        )
+        == 3
+    )
     edit(file, "Each image takes", "Every image takes")
     assert trainings(plan()) == before
     edit(file, "1e-3", "1e-2")

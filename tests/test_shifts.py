@@ -16,7 +16,7 @@ from stylebench.errors import StylebenchError
 from stylebench.evaluate.shape_bias import cues_followed
 from stylebench.metrics.robustness import cue_shares
 from stylebench.nn import load_classifier
-from stylebench.report.scores import Scores
+from stylebench.report.run_result import read_result
 from stylebench.sources.corruptions import CORRUPTIONS
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -69,7 +69,7 @@ def test_the_errors_on_the_published_files_are_those_of_a_plain_loop(cifar_c):
     assert errors.std() > 0
     expected = {"mce": errors.mean()} | {f"mce_s{s + 1}": errors[:, s].mean() for s in range(5)}
     expected |= {f"ce_{name}": own.mean() for name, own in zip(CORRUPTIONS, errors, strict=True)}
-    rows = Scores(plan).rows(plan.runs[0], "corruptions").metrics
+    rows = read_result(plan, plan.runs[0]).rows("corruptions").metrics
     assert {row["metric"]: row["value"] for row in rows} == pytest.approx(expected)
 
 

@@ -17,6 +17,10 @@ TOP1 = StandardTable("Top-1 (%).", {"top1": "top-1"}, across="split", note="At r
 T_2 = 4.3027  # Student's t at 97.5% with 2 degrees of freedom, from a printed table
 
 
+def top1_table(estimates, **options):
+    return metrics_table(TOP1, estimates, lambda metric: 1, **options)
+
+
 def summary(**by_method):
     """Of values without images, whose intervals are the seeds' alone."""
     return summarise(
@@ -43,7 +47,7 @@ def test_intervals_are_students_and_differences_are_paired(three_seeds):
 
 def test_the_three_forms_say_the_same(three_seeds, tmp_path):
     paths = [tmp_path / f"main.{form}" for form in ("csv", "md", "tex")]
-    write_table(metrics_table(TOP1, three_seeds), paths)
+    write_table(top1_table(three_seeds), paths)
     assert pd.read_csv(tmp_path / "main.csv")["mean"].tolist() == [20, 22]
     markdown, latex = (path.read_text("utf-8") for path in paths[1:])
     assert "| my_mix | 22.0 ± 27.3 | +2.0 ± 2.5 | 3 |" in " ".join(markdown.split())
@@ -69,18 +73,18 @@ def test_the_best_as_shown_is_bold(metric, values, bold):
 
 
 def test_decimals_are_the_same_throughout_and_nothing_is_ours_without_a_reference(three_seeds):
-    latex = to_latex(metrics_table(TOP1, three_seeds, decimals=2))
+    latex = to_latex(top1_table(three_seeds, decimals=2))
     assert {len(digits) for digits in re.findall(r"\d\.(\d+)", latex)} == {2}
     assert "ours" not in latex
 
 
 def test_one_seed_has_no_interval():
-    table = metrics_table(TOP1, summary(baseline={0: 10}, other={0: 9.99}))
+    table = top1_table(summary(baseline={0: 10}, other={0: 9.99}))
     assert texts(table) == [["baseline", "10.0", "", "1"], ["other", "10.0", "+0.0", "1"]]
 
 
 def test_the_baseline_alone_makes_a_table():
-    table = metrics_table(TOP1, summary(baseline={0: 10, 1: 10}))
+    table = top1_table(summary(baseline={0: 10, 1: 10}))
     assert texts(table) == [["baseline", "10.0 ± 0.0", "", "2"]]
 
 

@@ -161,7 +161,7 @@ def test_seeds_that_two_machines_tuned_add_up_and_the_caption_gives_both_choices
     (other := here / "other").mkdir()
     with chdir(other):
         make_steps(plan := study(methods, seeds=[4]), plan.runs[1].steps.values())
-        file = export_run(Scores(plan), plan.runs[1]).absolute()
+        file = export_run(plan, plan.runs[1]).absolute()
     Path("results").mkdir()
     shutil.copy(file, "results")
     plan = study(methods)

@@ -96,14 +96,14 @@ def test_the_headline_and_the_run_files_have_both_measures(here, tmp_path_factor
     def estimates(scores):
         return [Estimate.of(scores.outcomes(Measure("main", "baseline", m))) for m in measures]
 
-    recalls = [row["value"] for run in plan.runs for row in scores.by_class(run)]
+    recalls = [row["value"] for run in plan.runs for row in scores.of(run).by_class()]
     assert (ours := estimates(scores))[0].mean == pytest.approx(np.mean(recalls))
     assert {"top-1", "balanced accuracy", "macro-F1"} < {*standard_tables(scores)["main"].headings}
     write_report(plan)
     answer = Page(outputs.page(plan)).text.partition("Each number is")[0]
     assert all(f"{one.mean:.1f} ± {one.ci95:.1f}" in answer for one in ours)
 
-    files = [export_run(scores, run).absolute() for run in plan.runs]
+    files = [export_run(plan, run).absolute() for run in plan.runs]
     monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
     shutil.copytree(here / "images", "images")
     shutil.copytree(files[0].parent, "results/study/runs")

@@ -201,7 +201,7 @@ def test_the_plan_says_which_runs_are_made_again_and_why_and_they_can_be_kept(fo
         ("methods", "methods.puzzlemix.puzzlemix.half_shown", "full", "a half-shown cell in full"),
         ("methods", "methods.puzzlemix.puzzlemix.clean_until", 0.4, "drops the clean loss"),
         ("methods", "methods.puzzlemix.puzzlemix.seam_pooling", 2, "pools the seams by 2"),
-        ("methods", "methods.offline.stda.keep_originals", True, "copies to the originals"),
+        ("methods", "methods.offline.stda.keep_originals", True, "images to the originals"),
         ("networks", "experiments.b.model.variant", "puzzlemix", "its own WRN blocks"),
         ("networks", "experiments.c.model.head_std", 0.01, "starts the linear layer"),
         ("timm", "model.pretrained", None, "`pretrained: false` keeps the old"),
@@ -261,7 +261,7 @@ def test_the_plans_that_the_release_saved_still_open(folder):
 def test_images_that_are_now_read_differently_are_trained_on_again(folder):
     plan = planned("leaky.yaml")
     why = History().why_due(plan.steps, plan.steps[plan.runs[0].train])
-    assert why.startswith("changed: the files of folder, or copies, masks")
+    assert why.startswith("changed: the files of folder, or duplicates, masks")
 
 
 def test_images_whose_second_reading_was_stopped_are_read_once_more(folder):

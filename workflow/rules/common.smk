@@ -2,7 +2,6 @@
 import os
 import re
 import shlex
-import shutil
 import sys
 from functools import cache
 from pathlib import Path
@@ -269,8 +268,7 @@ def asked_of_slurm(resource):
         refuse_the_stock_slurm_executor()  # here too, since --no-hooks skips `onstart`
         steps = steps_of(wildcards)
         request, minutes = Request.of_all(steps), minutes_for(steps, PRICES)
-        # A dry run may be made far from the cluster.
-        asks_slurm = not workflow.dryrun or bool(shutil.which("sinfo"))
+        asks_slurm = not workflow.dryrun  # which may be made far from the cluster
         return resources_for(request, minutes, SITE, attempt, asks_slurm)[resource] or None
 
     return value

@@ -152,12 +152,12 @@ class Bench:
             rounds = (
                 bank.take(torch.as_tensor(rng.integers(ROUNDS, size=count))) for _ in range(ROUNDS)
             )
-            copies = stylizer.copies(to_float(images), rounds)
+            views = stylizer.views(to_float(images), rounds)
             for model in models:
                 with fast_path.eagerly():  # one pass would not repay compiling
                     predict(model, images)
                 with autocast(self.device, self.precision):
-                    predict(model, copies.flatten(0, 1))
+                    predict(model, views.flatten(0, 1))
 
         @plainly()
         def one_by_one() -> None:

@@ -37,7 +37,7 @@ ON_A_CPU = 2  # images a step
 BYTES_A_COMPILING_PROCESS = 20e9  # a graph of the largest step, beside its eager warm-up
 
 
-class Recipe(NamedTuple):
+class TimedRecipe(NamedTuple):
     network: ModelSettings | None  # none for the method alone
     batch_size: int
     side: int
@@ -48,55 +48,57 @@ class Recipe(NamedTuple):
     captures: bool = True
 
 
-class Row(NamedTuple):
+class StepTimes(NamedTuple):
     name: str
     target_ms: float
-    recipe: Recipe
+    recipe: TimedRecipe
     method: dict[str, dict[str, Any]]
 
 
 RESNET = ModelSettings(name="resnet50")
-PYRAMIDNET = Recipe(ModelSettings(name="pyramidnet200"), 64, 32, 100, stylised_at=224)
-STL10 = Recipe(ModelSettings(name="resnet50", stem="stl"), 256, 96, 10, optimiser="adam")
-CALTECH = Recipe(RESNET, 32, 256, 257, crop_flip=CropFlip(0, True, trim=32))
+PYRAMIDNET = TimedRecipe(ModelSettings(name="pyramidnet200"), 64, 32, 100, stylised_at=224)
+STL10 = TimedRecipe(ModelSettings(name="resnet50", stem="stl"), 256, 96, 10, optimiser="adam")
+CALTECH = TimedRecipe(RESNET, 32, 256, 257, crop_flip=CropFlip(0, True, trim=32))
 # One GPU's shard of the batch. It trains under DDP, which is not captured.
-IMAGENET = Recipe(RESNET, 112, 224, 1000, crop_flip=CropFlip(0, True), captures=False)
-WRN = Recipe(ModelSettings(name="wrn28-10"), 100, 32, 100)
-QUICKNET = Recipe(ModelSettings(name="quicknet", width=64), 128, 32, 100)
+IMAGENET = TimedRecipe(RESNET, 112, 224, 1000, crop_flip=CropFlip(0, True), captures=False)
+WRN = TimedRecipe(ModelSettings(name="wrn28-10"), 100, 32, 100)
+QUICKNET = TimedRecipe(ModelSettings(name="quicknet", width=64), 128, 32, 100)
 ROWS = [
-    Row("PyramidNet-200", 27, PYRAMIDNET, {}),
-    Row("PyramidNet-200 with auto-gamma", 33, PYRAMIDNET, {"stylecutmix_auto": {}}),
-    Row(
+    StepTimes("PyramidNet-200", 27, PYRAMIDNET, {}),
+    StepTimes("PyramidNet-200 with auto-gamma", 33, PYRAMIDNET, {"stylecutmix_auto": {}}),
+    StepTimes(
         "PyramidNet-200 with RandAugment",
         30,
         PYRAMIDNET,
         {"randaugment": {"operations": 3, "magnitude": 4}},
     ),
-    Row("StyleCutMix alone", 10, PYRAMIDNET._replace(network=None), {"stylecutmix": {"p": 1}}),
-    Row("STL-10 ResNet-50", 29, STL10, {}),
-    Row("STL-10 ResNet-50 with STDA", 33, STL10, {"stda": {}}),
-    Row("Caltech-256 ResNet-50", 7.5, CALTECH, {}),
-    Row("ImageNet ResNet-50", 22, IMAGENET, {}),
-    Row("ImageNet ResNet-50 with auto-gamma", 32, IMAGENET, {"stylecutmix_auto": {}}),
-    Row(
+    StepTimes(
+        "StyleCutMix alone", 10, PYRAMIDNET._replace(network=None), {"stylecutmix": {"p": 1}}
+    ),
+    StepTimes("STL-10 ResNet-50", 29, STL10, {}),
+    StepTimes("STL-10 ResNet-50 with STDA", 33, STL10, {"stda": {}}),
+    StepTimes("Caltech-256 ResNet-50", 7.5, CALTECH, {}),
+    StepTimes("ImageNet ResNet-50", 22, IMAGENET, {}),
+    StepTimes("ImageNet ResNet-50 with auto-gamma", 32, IMAGENET, {"stylecutmix_auto": {}}),
+    StepTimes(
         "ImageNet ResNet-50 with Puzzle Mix",
         60,
         IMAGENET,
         {"puzzlemix": {"beta": 1.5, "patch": "cell", "clean_weight": 1}},
     ),
-    Row("ImageNet ResNet-50 with AugMix", 75, IMAGENET, {"augmix": {"severity": 1}}),
-    Row("WRN28-10 with Puzzle Mix", 30, WRN, {"puzzlemix": {"loss": "binary"}}),
-    Row("quicknet of width 64", 1, QUICKNET, {}),
+    StepTimes("ImageNet ResNet-50 with AugMix", 75, IMAGENET, {"augmix": {"severity": 1}}),
+    StepTimes("WRN28-10 with Puzzle Mix", 30, WRN, {"puzzlemix": {"loss": "binary"}}),
+    StepTimes("quicknet of width 64", 1, QUICKNET, {}),
 ]
 
 
-def images_a_step(row: Row, device: torch.device) -> int:
+def images_a_step(row: StepTimes, device: torch.device) -> int:
     return row.recipe.batch_size if device.type == "cuda" else ON_A_CPU
 
 
 def timed(
-    rows: Sequence[Row], device: torch.device, precision: Precision, repeats: int
-) -> Iterator[tuple[Row, float]]:
+    rows: Sequence[StepTimes], device: torch.device, precision: Precision, repeats: int
+) -> Iterator[tuple[StepTimes, float]]:
     """Yields each row with its mean milliseconds per step, or NaN if the GPU runs out of memory."""
     for row in rows:
         seconds = math.nan
@@ -112,7 +114,7 @@ def timed(
         yield row, 1000 * seconds
 
 
-def _work(row: Row, device: torch.device, precision: Precision, folder: Path) -> Work:
+def _work(row: StepTimes, device: torch.device, precision: Precision, folder: Path) -> Work:
     recipe, files = row.recipe, {kind: folder / kind for kind in ("stylizer", "bank", "distances")}
     shard = random_shard(images_a_step(row, device), recipe.side, recipe.classes, device)
     random_stylizer(recipe.stylised_at, precision).save(files["stylizer"])
@@ -128,7 +130,7 @@ def _work(row: Row, device: torch.device, precision: Precision, folder: Path) ->
     return Deferred().collecting()(lambda: transform(batch, rng))
 
 
-def _run_once(rows: Sequence[Row]) -> dict[str, str]:
+def _run_once(rows: Sequence[StepTimes]) -> dict[str, str]:
     """Returns what became of each row's parts on the fast path."""
     outcomes = {}
     for row in rows:
@@ -139,9 +141,9 @@ def _run_once(rows: Sequence[Row]) -> dict[str, str]:
     return outcomes
 
 
-def compiled_alike(rows: Sequence[Row]) -> list[list[Row]]:
+def compiled_alike(rows: Sequence[StepTimes]) -> list[list[StepTimes]]:
     """Returns the rows in groups that share their compiled network."""
-    alike: dict[tuple[str, bool], list[Row]] = defaultdict(list)
+    alike: dict[tuple[str, bool], list[StepTimes]] = defaultdict(list)
     for row in rows:  # a recipe's settings can't be hashed; AugMix triples the batch
         alike[repr(row.recipe), "augmix" in row.method].append(row)
     return list(alike.values())

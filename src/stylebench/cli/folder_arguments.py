@@ -28,7 +28,9 @@ def add_reading(parser: ArgumentParser) -> None:
         metavar=("LOW", "HIGH"),
         help="black and white, in images of more than 8 bits",
     )
-    parser.add_argument("--copies", choices=["similar", "identical"], help="what counts as a copy")
+    parser.add_argument(
+        "--copies", choices=["similar", "identical"], help="what counts as a duplicate"
+    )
 
 
 def reading_keys(arguments: Namespace) -> dict[str, Any]:

@@ -31,8 +31,8 @@ def make_and_print(plan: Plan, run: Run, evaluations: Sequence[str]) -> list[dic
         failures.append(failure := _make(plan, steps))
         if failure and not all(is_finished(step) for step in steps if step in vital):
             raise StylebenchError(failure)
-    scores = import_module("stylebench.report.scores").Scores(plan)
-    rows = [row for name in evaluations for row in scores.rows(run, name).metrics]
+    result = import_module("stylebench.report.run_result").read_result(plan, run)
+    rows = [row for name in evaluations for row in result.rows(name).metrics]
     for row in rows:
         print(f"{row['split']} {row['metric']}: {row['value']:.2f}")
     if failure := next(filter(None, failures), ""):

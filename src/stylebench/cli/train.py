@@ -37,8 +37,7 @@ def run(arguments: Namespace) -> None:
     plan.note_start()
     make_and_print(plan, one, names)
     print(f"Weights: {result_of(one.train)}")
-    scores = import_module("stylebench.report.scores").Scores(plan)
-    if file := import_module("stylebench.report.run_files").export_run(scores, one):
+    if file := import_module("stylebench.report.run_files").export_run(plan, one):
         print(f"Run file: {file}")
 
 

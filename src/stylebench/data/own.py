@@ -10,7 +10,7 @@ from stylebench.data.raw import RawImages
 from stylebench.files import replacing
 from stylebench.sources.listing import Survey, in_order
 from stylebench.sources.reading import Read
-from stylebench.sources.selection import Selection
+from stylebench.sources.selection import ChosenImages
 
 
 def write_squares(reads: Iterable[Read], path: Path, side: int) -> list[Read]:
@@ -30,7 +30,7 @@ def rewrite_squares(squares: Iterable[tuple[int, bytes]], path: Path) -> None:
             file.write(square)
 
 
-def subset(survey: Survey, selection: Selection, most: Mapping[str, int | None]) -> Selection:
+def subset(survey: Survey, selection: ChosenImages, most: Mapping[str, int | None]) -> ChosenImages:
     """Returns `selection` with at most `most[split]` images per class in each split."""
     splits = {}
     for name, indices in selection.splits.items():
@@ -39,7 +39,9 @@ def subset(survey: Survey, selection: Selection, most: Mapping[str, int | None])
     return selection._replace(splits=splits)
 
 
-def as_dataset(survey: Survey, selection: Selection, images: RawImages, streamed: bool) -> Dataset:
+def as_dataset(
+    survey: Survey, selection: ChosenImages, images: RawImages, streamed: bool
+) -> Dataset:
     splits = {}
     for name in in_order(selection.splits):
         own = RawImages(images.path, images.places[selection.splits[name]], images.side)
@@ -47,6 +49,6 @@ def as_dataset(survey: Survey, selection: Selection, images: RawImages, streamed
     return Dataset(selection.classes, splits.pop("train"), splits)
 
 
-def _labels(survey: Survey, selection: Selection, split: str) -> torch.Tensor:
+def _labels(survey: Survey, selection: ChosenImages, split: str) -> torch.Tensor:
     number = {name: index for index, name in enumerate(selection.classes)}
     return torch.tensor([number[survey.items[index].label] for index in selection.splits[split]])

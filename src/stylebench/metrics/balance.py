@@ -4,7 +4,32 @@ Each returns a value for every image: the measure plus that image's influence on
 is the measure, and their spread gives its interval, as that of hits and misses does for top-1.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
+
+Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+class BalancedMetric(NamedTuple):
+    """It needs only the predicted classes, so a run file gives it exactly, however old the file."""
+
+    score: Score
+    heading: str
+
+
+BALANCED: dict[str, BalancedMetric] = {}
+
+
+def balanced(heading: str) -> Callable[[Score], Score]:
+    """Declares a metric of the function's name, for the clean test of a user's own images."""
+
+    def declare(score: Score) -> Score:
+        BALANCED[score.__name__] = BalancedMetric(score, heading)
+        return score
+
+    return declare
 
 
 def class_weights(labels: np.ndarray) -> np.ndarray:
@@ -14,6 +39,7 @@ def class_weights(labels: np.ndarray) -> np.ndarray:
     return weights
 
 
+@balanced("balanced accuracy")
 def balanced_accuracy(predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
     hits, weights = 100.0 * (predicted == labels), class_weights(labels)
     mean = np.average(hits, weights=weights)
@@ -21,6 +47,7 @@ def balanced_accuracy(predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return values
 
 
+@balanced("macro-F1")
 def macro_f1(predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
     classes, hits = max(predicted.max(), labels.max()) + 1, predicted == labels
     sizes = np.bincount(labels, minlength=classes)

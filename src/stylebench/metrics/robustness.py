@@ -15,7 +15,7 @@ def attacked_top1(index: int, epsilon: float) -> Metric:
     return Metric(score, columns={"epsilon": epsilon})
 
 
-# Of the logits of one stylised copy, (1, N, classes).
+# Of the logits of one stylised view, (1, N, classes).
 STYLED_TOP1 = Metric(lambda tested: top_k(tested.results[0], tested.labels))
 
 

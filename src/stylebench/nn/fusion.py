@@ -17,7 +17,7 @@ from stylebench.nn.base import (
 
 
 class Fusion(nn.Module):
-    """Returns beta x an image's logits + (1 - beta) x the mean logits of `rounds` stylised copies.
+    """Returns beta x an image's logits + (1 - beta) x the mean logits of `rounds` stylised views.
 
     `model` takes images in [0, 1], so any normalising belongs inside it. It runs in eval mode.
     """
@@ -61,8 +61,8 @@ class Fusion(nn.Module):
         for _ in range(self.rounds):
             with without_autocast(images.device):
                 features = stylizer.restyle(content, self.styles.bank.draw(len(images), rng))
-                copies = stylizer.decode(features, images.shape[2:])
-            logits.append(self.model(copies.contiguous().to(dtype)))
+                views = stylizer.decode(features, images.shape[2:])
+            logits.append(self.model(views.contiguous().to(dtype)))
         base = self.model(images.contiguous().to(dtype))
         fused: Tensor = fuse(base, torch.stack(logits).mean(0), self.beta)
         return fused

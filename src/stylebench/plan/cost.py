@@ -17,7 +17,7 @@ PACKED_BYTES = 80_000
 # Python, torch and CUDA's libraries.
 BASE_MEMORY_GB = 6
 COMPILER_MEMORY_GB = 6
-# More stylised copies of a test set than this are streamed, and never stored.
+# More stylised views of a test set than this are streamed, and never stored.
 MAX_STYLISED_GB = 1
 
 # Compiling a convolution and its gradients takes about a second, in which an eager H100 does this

@@ -8,8 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from safetensors import SafetensorError, safe_open
-
+from stylebench.core import tensor_file
 from stylebench.errors import StylebenchError
 from stylebench.plan.builder import Builder
 from stylebench.plan.plan import Run
@@ -257,8 +256,10 @@ class Importer:
 
 def _stored_images(data: str) -> tuple[int, dict[str, list[int]]] | None:
     """How many training images this store's data step has, and each test split's labels."""
-    with suppress(OSError, SafetensorError), safe_open(result_of(data), "numpy") as file:
-        keys = [key for key in list(file.keys()) if key.endswith("/labels")]
-        labels = {key.removesuffix("/labels"): file.get_tensor(key).tolist() for key in keys}
+    with suppress(StylebenchError):
+        arrays, _ = tensor_file.read(
+            result_of(data), "numpy", "data", lambda key: key.endswith("/labels")
+        )
+        labels = {key.removesuffix("/labels"): own.tolist() for key, own in arrays.items()}
         return len(labels.pop("train")), labels
     return None

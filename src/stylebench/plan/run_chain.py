@@ -244,7 +244,7 @@ class RunChain:
     def _of_stylised_images(
         self, evaluation: Evaluation, images: StylisedImages, method: str, seed: int, train: str
     ) -> str:
-        """Adds an evaluation of stylised copies: stored and shared, or if large streamed."""
+        """Adds an evaluation of stylised views: stored and shared, or if large streamed."""
         data, side, rounds = self.experiment.data, self.style.side, images.rounds
         banks = images.banks or [self.experiment.bank_of(method)]
         if images.by_class and not all(map(self.experiment.has_every_class, banks)):
@@ -256,7 +256,7 @@ class RunChain:
         gflop = (1 + rounds) * data.extent.test * cost.vgg_gflop(self.experiment.style.depth, side)
         an_image_gb = rounds * 3 * min(side, data.extent.side) ** 2 / 1e9
         if (stored_gb := an_image_gb * data.extent.test) > cost.MAX_STYLISED_GB:
-            # In whole chunks of the stylizer's, so that the styles are those of stored copies.
+            # In whole chunks of the stylizer's, so that the styles are those of stored views.
             shard = 64 * min(8, max(1, int(cost.MAX_STYLISED_GB / an_image_gb / 64)))
             streamed = evaluation.settings | {"streamed": settings | {"shard": shard}}
             step = self._of_run(evaluation._replace(settings=streamed), train, inputs)

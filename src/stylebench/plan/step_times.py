@@ -87,12 +87,12 @@ def training_cost(experiment: Experiment, method: Method) -> tuple[float, float]
     extent, training, style = experiment.data.extent, experiment.training, experiment.style
     parts = method.parts.values()
     passes = TRAINING_PASSES + sum(part.extra_passes for part in parts)
-    transfers, copies = 0.0, 0.0  # for each image, in each epoch
+    transfers, added = 0.0, 0.0  # for each image, in each epoch
     for part in (part for part in parts if part.stylizer_passes):
         chance = part.arguments.get("p", 1)
         transfers += part.stylizer_passes * chance / (training.epochs if part.offline else 1)
-        copies += chance if part.offline and part.arguments.get("keep_originals") else 0
-    passes *= 1 + copies
+        added += chance if part.offline and part.arguments.get("keep_originals") else 0
+    passes *= 1 + added
     spared = experiment.data.named_images if experiment.data.tested_last else 0
     tested = (extent.test - spared) * network_gflop(experiment.model, extent.side)
     work, start = [(tested, evaluation_rate(experiment))], 0.0  # an epoch's GFLOP, at each rate

@@ -16,7 +16,7 @@ from stylebench.report.captions import (
 )
 from stylebench.report.scores import Scores
 from stylebench.report.stats import Estimate, Outcomes, agreement, comparisons_among, verdict
-from stylebench.spec.declarations import Cell, Measure
+from stylebench.spec.declarations import DeclaredCell, Measure
 from stylebench.spec.evaluations import TIMES
 from stylebench.spec.study import Study
 
@@ -99,7 +99,7 @@ def input_caveats(plan: Plan, measures: Sequence[Measure]) -> str:
     return "".join(sorted(notes))
 
 
-def score_cell(scores: Scores, table: str, cell: Cell) -> CellResult:
+def score_cell(scores: Scores, table: str, cell: DeclaredCell) -> CellResult:
     plan = scores.plan
 
     def estimate(epoch: Epoch) -> Estimate:
@@ -124,7 +124,7 @@ def score_cell(scores: Scores, table: str, cell: Cell) -> CellResult:
     )
 
 
-def _status(plan: Plan, cell: Cell, theirs: Estimate) -> str:
+def _status(plan: Plan, cell: DeclaredCell, theirs: Estimate) -> str:
     if cell.published is None:
         return NOT_PUBLISHED
     timed = "times belong to their hardware" if cell.measure.metric in TIMES else ""

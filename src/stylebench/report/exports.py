@@ -23,7 +23,7 @@ def write_metrics(plan: Plan) -> None:
         frame = skipped if path.stem == "skipped" else tidy(scores, path.stem)
         path.write_text(csv_text(frame, "%.8g"), encoding="utf-8")
     for run in plan.runs:
-        export_run(scores, run)
+        export_run(plan, run)
 
 
 def write_cells(plan: Plan) -> None:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from stylebench.errors import StylebenchError
 from stylebench.plan.plan import Plan, Run
-from stylebench.report.scores import Row, Scores
+from stylebench.report.run_result import Row
+from stylebench.report.scores import Scores
 from stylebench.report.stats import Estimate, Outcomes
 from stylebench.spec.declarations import MAIN, Measure
 from stylebench.spec.recipe import BASELINE
@@ -37,13 +38,13 @@ def tidy(scores: Scores, name: str, experiment: str | None = None) -> pd.DataFra
 def _rows_of(scores: Scores, name: str, run: Run) -> Iterable[Row]:
     match name:
         case "metrics":
-            return scores.accuracies(run)
+            return scores.of(run).accuracies()
         case "classes":
-            return scores.by_class(run)
+            return scores.of(run).by_class()
         case "sweep" if "fusion" in run.steps:
-            return scores.rows(run, "fusion").sweep
+            return scores.of(run).rows("fusion").sweep
         case "curves" if scores.plan.has_provenance(run.train):
-            return scores.curves(run)
+            return scores.of(run).curves()
         case "costs" if scores.plan.has_provenance(run.train):
             return [_cost(scores.plan, run)]
     return []

@@ -8,24 +8,30 @@ from typing import get_args
 import numpy as np
 
 from stylebench.files import write_text
+from stylebench.metrics.balance import BALANCED
 from stylebench.metrics.base import Epoch
 from stylebench.plan import outputs
 from stylebench.plan.imports import scoring_code
 from stylebench.plan.plan import Plan, Run
 from stylebench.report.captions import kept_reasons
 from stylebench.report.provenance import input_checksums
-from stylebench.report.scores import SWEEP_KEYS, Scores
+from stylebench.report.run_result import SWEEP_KEYS, StoredResult
 from stylebench.sources.domains import TARGET_MEAN
-from stylebench.spec.evaluations import BALANCED
 from stylebench.store.fingerprints import digest
 from stylebench.store.layout import export_mark_of
 from stylebench.store.record import Record, has_record, is_finished, stamp_of
-from stylebench.store.run_files import SUFFIX, Header, MadeStep, RunFile, Scored, StoredMetric
+from stylebench.store.run_files import (
+    SUFFIX,
+    Header,
+    MadeStep,
+    RunFile,
+    StoredEvaluation,
+    StoredMetric,
+)
 
 
-def export_run(scores: Scores, run: Run) -> Path | None:
+def export_run(plan: Plan, run: Run) -> Path | None:
     """The run's file, which replaces this store's earlier ones. An unfinished run has none."""
-    plan = scores.plan
     steps = plan.lineage(run.steps.values())
     is_whole = all(is_finished(plan.steps[step]) for step in run.steps.values())
     is_ours = plan.steps[run.train].kind == "train" and not run.file
@@ -38,7 +44,7 @@ def export_run(scores: Scores, run: Run) -> Path | None:
     path = outputs.run_files(plan) / f"{who}{digest([state, metrics, plan.report_code])}{SUFFIX}"
     if not path.is_file():
         write_text(export_mark_of(path), "")
-        _file_of(scores, run).save(path)
+        _file_of(plan, run).save(path)
     for earlier in path.parent.glob(f"{who}*{SUFFIX}"):
         if earlier != path and export_mark_of(earlier).exists():
             earlier.unlink(missing_ok=True)
@@ -47,24 +53,20 @@ def export_run(scores: Scores, run: Run) -> Path | None:
 
 def export_finished(plan: Plan, step_ids: list[str]) -> None:
     """Writes the files of the runs that those steps belong to."""
-    scores = Scores(plan)
     for run in (run for run in plan.runs if set(run.steps.values()) & set(step_ids)):
-        export_run(scores, run)
+        export_run(plan, run)
 
 
-def _file_of(scores: Scores, run: Run) -> RunFile:
-    plan, steps = scores.plan, scores.plan.lineage(run.steps.values())
-    experiment, index = (
-        plan.study.experiments[run.experiment],
-        {s.id: n for n, s in enumerate(steps)},
-    )
+def _file_of(plan: Plan, run: Run) -> RunFile:
+    result, steps = StoredResult(plan, run), plan.lineage(run.steps.values())
+    experiment, index = result.experiment, {step.id: n for n, step in enumerate(steps)}
     epochs: Sequence[Epoch] = get_args(Epoch) if run.experiment in plan.study.recipes else ["last"]
     evaluations = {}
     outcomes: dict[tuple[str, str, str], bytes] = {}
     for name, evaluation in ((n, e) for n, e in experiment.evaluations().items() if n in run.steps):
         metrics = []
         for epoch in epochs if evaluation.metrics else ():
-            for row in scores.rows(run, name, epoch).metrics:
+            for row in result.rows(name, epoch).metrics:
                 if row["split"] == TARGET_MEAN or row["metric"] in BALANCED:
                     continue  # a reader works these out again
                 key, values = (epoch, row["split"], row["metric"]), row["outcomes"]
@@ -76,13 +78,11 @@ def _file_of(scores: Scores, run: Run) -> RunFile:
                         epoch=epoch, split=key[1], name=key[2], value=row["value"], images=images
                     )
                 )
-        evaluations[name] = Scored(
+        evaluations[name] = StoredEvaluation(
             step=index[run.steps[name]],
             scoring=scoring_code().digest,
             metrics=metrics,
-            sweep=[
-                tuple(point[key] for key in SWEEP_KEYS) for point in scores.rows(run, name).sweep
-            ],
+            sweep=[tuple(point[key] for key in SWEEP_KEYS) for point in result.rows(name).sweep],
         )
     made = [
         MadeStep(
@@ -105,8 +105,8 @@ def _file_of(scores: Scores, run: Run) -> RunFile:
         steps=made,
         train=index[run.train],
         evaluations=evaluations,
-        curves=[tuple(point.values()) for point in scores.curves(run)],
-        predictions={epoch: scores.predictions(run, epoch) for epoch in epochs},
-        **scores.images(run)._asdict(),
+        curves=[tuple(point.values()) for point in result.curves()],
+        predictions={epoch: result.predictions(epoch) for epoch in epochs},
+        **result.images._asdict(),
     )
     return RunFile(header, outcomes)

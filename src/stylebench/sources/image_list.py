@@ -24,7 +24,7 @@ HEADINGS = {
 NO_VALUE = ("", "#N/A")
 
 
-class Row(NamedTuple):
+class ListedImage(NamedTuple):
     line: int
     path: str
     label: str
@@ -57,7 +57,7 @@ def survey_list(table: Path, label: str | None) -> Survey:
     return Survey(root, classes, sorted(items), sorted(skipped), is_a_list=True)
 
 
-def _rows(table: Path, label: str | None) -> Iterator[Row]:
+def _rows(table: Path, label: str | None) -> Iterator[ListedImage]:
     lines, headings = _below_the_header(table, label)
     columns = _columns(headings, label)
     for line, cells in lines:
@@ -76,7 +76,9 @@ def _rows(table: Path, label: str | None) -> Iterator[Row]:
         if split := split_named(_plain(given.get("split", ""))):
             given["split"] = split
         path = given.pop("path")
-        yield Row(line, path, **{key: printable(" ".join(x.split())) for key, x in given.items()})
+        yield ListedImage(
+            line, path, **{key: printable(" ".join(x.split())) for key, x in given.items()}
+        )
 
 
 def _below_the_header(
@@ -135,7 +137,7 @@ def _file_named(folder: Path, path: str) -> Path:
     return Path(os.path.normpath(folder / there))
 
 
-def _refuse_two_spellings(table: Path, rows: Iterable[Row]) -> None:
+def _refuse_two_spellings(table: Path, rows: Iterable[ListedImage]) -> None:
     """Raises for `Cat` beside `cat`, which would silently be two classes."""
     firsts: dict[tuple[str, str], tuple[str, int]] = {}
     for row in rows:

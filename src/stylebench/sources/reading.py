@@ -34,7 +34,7 @@ Fit = Literal["crop", "pad", "stretch"]
 class Read(NamedTuple):
     digest: str = ""  # of the whole image's pixels; empty where there is a problem
     problem: str = ""
-    fingerprint: int = 0  # a perceptual hash, in which copies differ by few bits
+    fingerprint: int = 0  # a perceptual hash, in which duplicates differ by few bits
     size: tuple[int, int] = (0, 0)
     extremes: Range | None = None  # of an image of more than 8 bits
     has_few_colours: bool = False

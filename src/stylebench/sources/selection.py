@@ -10,22 +10,22 @@ from typing import NamedTuple
 
 from stylebench.errors import StylebenchError
 from stylebench.sources.class_folders import DERIVED_NAME
-from stylebench.sources.copies import Thumbnail, copy_groups
 from stylebench.sources.depth import Range, common_range, refuse_crushing
+from stylebench.sources.duplicates import Thumbnail, duplicate_groups
 from stylebench.sources.listing import SPLITS, Skipped, Survey, in_order, without_training
 from stylebench.sources.reading import Read, as_seen, each_source
 
 # Unless it is asked for, the centre square must keep this much of the images, on average.
 MIN_KEPT_BY_A_CROP = 0.5
-MAX_COPIES_AS_A_CLASS = 8
+MAX_DUPLICATES_AS_A_CLASS = 8
 
 
-class Selection(NamedTuple):
+class ChosenImages(NamedTuple):
     classes: list[str]
     # Indices into the survey's items, shuffled by their pixels: no file's name or order counts.
     splits: dict[str, list[int]]
     skipped: list[Skipped]
-    groups: dict[int, int]  # each index's group id, which is equal among copies
+    groups: dict[int, int]  # each index's group id, which is equal among duplicates
 
     def counts(self, survey: Survey) -> dict[str, dict[str, int]]:
         zeros = dict.fromkeys(self.classes, 0)
@@ -41,7 +41,7 @@ class Selection(NamedTuple):
             hint = why or " Without a test split, a class needs two different images."
             raise StylebenchError(
                 f"The usable images leave {' and '.join(lacks)}.{hint}\nIf different images are "
-                "taken for copies, set `data.copies: identical`, or give --copies identical."
+                "taken for duplicates, set `data.copies: identical`, or give --copies identical."
             )
 
     def range_of(self, reads: Sequence[Read]) -> Range | None:
@@ -68,7 +68,7 @@ def select(
     seed: int,
     copies: str = "similar",
     threads: int = 1,
-) -> Selection:
+) -> ChosenImages:
     items, name_of = survey.items, survey.name_of
     problems = {index: read.problem for index, read in enumerate(reads) if read.problem}
     problems |= _masks(survey, reads)
@@ -78,7 +78,7 @@ def select(
         if index not in problems
     }
     order = sorted(keys, key=lambda index: (keys[index], items[index].label))
-    groups = _copy_groups(survey, reads, order, threads, copies == "similar")
+    groups = _duplicate_groups(survey, reads, order, threads, copies == "similar")
     problems |= _in_several_classes(survey, groups)
     order = [index for index in order if index not in problems]
     split_of = {index: items[index].split for index in order}
@@ -108,7 +108,9 @@ def select(
     if not splits["val"]:
         del splits["val"]
     skipped = [*survey.skipped, *(Skipped(name_of(i), why) for i, why in sorted(problems.items()))]
-    return Selection([name for name in survey.classes if name in labels], splits, skipped, groups)
+    return ChosenImages(
+        [name for name in survey.classes if name in labels], splits, skipped, groups
+    )
 
 
 def _masks(survey: Survey, reads: Sequence[Read]) -> dict[int, str]:
@@ -130,10 +132,10 @@ def _masks(survey: Survey, reads: Sequence[Read]) -> dict[int, str]:
     }
 
 
-def _copy_groups(
+def _duplicate_groups(
     survey: Survey, reads: Sequence[Read], order: list[int], threads: int, similar_too: bool
 ) -> dict[int, int]:
-    """Returns a group id for each index in `order`, which is equal among copies."""
+    """Returns a group id for each index in `order`, which is equal among duplicates."""
     firsts: dict[str, int] = {}
     for index in order:
         firsts.setdefault(reads[index].digest, index)
@@ -148,7 +150,9 @@ def _copy_groups(
 
     if similar_too and distinct:
         labels = [survey.items[index].label for index in distinct]
-        groups = copy_groups([reads[index] for index in distinct], labels, thumbnails_of).tolist()
+        groups = duplicate_groups(
+            [reads[index] for index in distinct], labels, thumbnails_of
+        ).tolist()
     by_digest = dict(zip(firsts, groups, strict=True))
     return {index: by_digest[reads[index].digest] for index in order}
 
@@ -168,20 +172,20 @@ def _in_several_classes(survey: Survey, groups: dict[int, int]) -> dict[int, str
 def _refuse_classes_of_one_picture(
     survey: Survey, reads: Sequence[Read], groups: dict[int, int]
 ) -> None:
-    """Raises if a class is all copies of one picture, since it would then have no test image."""
+    """Raises if a class is all duplicates of one picture, and so would have no test image."""
     by_class: dict[str, dict[str, int]] = defaultdict(dict)
     for index, group in groups.items():
         by_class[survey.items[index].label][reads[index].digest] = group
     for label, own in by_class.items():
-        if len(own) > MAX_COPIES_AS_A_CLASS and len(set(own.values())) == 1:
+        if len(own) > MAX_DUPLICATES_AS_A_CLASS and len(set(own.values())) == 1:
             raise StylebenchError(
-                f"All {len(own)} images of {label} look like copies of one, so none can be tested. "
-                "If they are not, set `data.copies: identical`, or give --copies identical."
+                f"All {len(own)} images of {label} look like duplicates of one, so none can be "
+                "tested. If they are not, set `data.copies: identical`, or give --copies identical."
             )
 
 
 def _held_out(images: Sequence[tuple[str, int]], share: float) -> set[int]:
-    """Returns the groups of copies to hold out for testing: the fraction `share` per class."""
+    """Returns the groups of duplicates to hold out for testing: the fraction `share` per class."""
     by_class: dict[str, list[int]] = defaultdict(list)
     for label, group in dict.fromkeys(images):
         by_class[label].append(group)

@@ -68,7 +68,7 @@ class Measure(NamedTuple):
         return self._replace(**changes)
 
 
-class Cell(NamedTuple):
+class DeclaredCell(NamedTuple):
     row: str
     column: str
     measure: Measure
@@ -128,16 +128,16 @@ class TableSettings(Pick):
                     )
         return self
 
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[DeclaredCell]:
         return list(self._cells(self.rows, self.columns))
 
-    def caption_cells(self) -> list[Cell]:
+    def caption_cells(self) -> list[DeclaredCell]:
         return list(self._cells(self.caption, {"": Pick()}))
 
     def measures(self) -> list[Measure]:
         return [one for cell in self.cells() + self.caption_cells() for one in cell.measures]
 
-    def _cells(self, rows: dict[str, Row], columns: dict[str, Pick]) -> Iterator[Cell]:
+    def _cells(self, rows: dict[str, Row], columns: dict[str, Pick]) -> Iterator[DeclaredCell]:
         of_table = Pick(**{key: getattr(self, key) for key in Pick.model_fields})
         for label, row in rows.items():
             for index, (heading, of_column) in enumerate(columns.items()):
@@ -146,7 +146,7 @@ class TableSettings(Pick):
                 minus, published = row.at("minus", index), row.at("published", index)
                 if published != NO_CELL:
                     minus = minus and measure.but(minus)
-                    yield Cell(label, heading, measure, minus, published, row.incomparable)
+                    yield DeclaredCell(label, heading, measure, minus, published, row.incomparable)
 
 
 class ClaimSettings(Settings):

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
+from stylebench.metrics.balance import BALANCED
 from stylebench.metrics.base import Metric
 from stylebench.metrics.clean import CLEAN
 from stylebench.metrics.fusion import fusion_metrics
@@ -30,8 +31,6 @@ STYLED, UNSEEN = "styled_", "unseen"
 # The metrics that are times, which no seed repeats, and the step whose record holds each.
 TIMES = {"train_hours": "train", "test_seconds": "timing", "fusion_seconds": "timing"}
 STYLE_FILES = ("stylizer", "bank", "distances")
-# What the reports work out from the clean test's predictions on a user's images, and its heading.
-BALANCED = {"balanced_accuracy": "balanced accuracy", "macro_f1": "macro-F1"}
 CROSS_FITTED = "Each half of a split is scored with the β that is best on its other half."
 INTERVALS = "Mean ± half its 95% interval, which covers both the seeds and the test images."
 
@@ -95,7 +94,7 @@ class StandardTable(NamedTuple):
 
 
 class StylisedImages(NamedTuple):
-    """Stylised copies of the test images. Runs with the same banks share them."""
+    """Stylised views of the test images. Runs with the same banks share them."""
 
     rounds: int
     banks: Sequence[BankSettings] = ()  # by default the method's own
@@ -207,7 +206,7 @@ def clean(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
             tables["domains"] = tables["main"]
         tables["main"] = StandardTable(
             "Top-1 accuracy, balanced accuracy and macro-F1 (%) after the last epoch.",
-            {"top1": "top-1", **BALANCED},
+            {"top1": "top-1"} | {name: metric.heading for name, metric in BALANCED.items()},
             "metric",
             note="The classes are of unequal size; the last two measures weigh them equally.",
             subject="clean",
@@ -278,7 +277,7 @@ def pgd(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
 
 
 def fused(evaluation: str, measure: str, rounds: int) -> str:
-    """The name of a metric that weighs the base test against so many copies of each image."""
+    """The name of a metric that weighs the base test against so many views of each image."""
     return f"{evaluation}_{measure}_m{rounds}"
 
 

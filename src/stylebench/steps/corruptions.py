@@ -9,7 +9,7 @@ from stylebench.sources.corruptions import CORRUPTIONS, SEVERITIES, VARIANTS
 from stylebench.sources.data_dir import PIXELS
 from stylebench.steps.job import Job, Stats, classifier_of
 
-# Images a chunk; each has 75 corrupted copies, whose logits are held at once.
+# Images a chunk; each has 75 corrupted views, whose logits are held at once.
 IMAGES_AT_A_TIME = 512
 
 

@@ -1,4 +1,4 @@
-"""Stores the logits of the stylised copies, as (rounds, N, classes) for each `<epoch>/<split>`."""
+"""Stores the logits of the stylised views, as (rounds, N, classes) for each `<epoch>/<split>`."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -28,9 +28,9 @@ def run(job: Job) -> Stats:
         shards_of(job, data, streamed, streamed["shard"]) if streamed else _stored(job)
     ):
         for epoch, model in models.items():
-            copies = (resample(images, image.shape[2:]) for images in rounds)
+            views = (resample(images, image.shape[2:]) for images in rounds)
             with autocast(job.device, given["precision"]):
-                logits = [predict(model, images, most=most) for images in copies]
+                logits = [predict(model, images, most=most) for images in views]
             parts[f"{epoch}/{split}"].append(torch.stack(logits))
     storage.save(job.output, "fusion", {key: torch.cat(parts.pop(key), 1) for key in list(parts)})
     return {}

@@ -1,4 +1,4 @@
-"""Stylised copies of the test images: for a step that stores them, or for one that streams them."""
+"""Stylised views of the test images: for a step that stores them, or for one that streams them."""
 
 import logging
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 def shards_of(
     job: Job, data: Dataset, given: dict[str, Any], size: int
 ) -> Iterator[tuple[str, Tensor]]:
-    """Yields a split's name and copies, (rounds, n, 3, H, W), of up to `size` images."""
+    """Yields a split's name and views, (rounds, n, 3, H, W), of up to `size` images."""
     stylizer = load_stylizer(job.inputs["stylizer"], job.device)
     banks = [path for name, path in job.inputs.items() if name.startswith("bank")]
     bank = Bank.load(banks, stylizer, job.device)
@@ -36,7 +36,7 @@ def shards_of(
 
     def copies_of(images: Tensor, streams: list[Generator]) -> Tensor:
         rounds = (styles(len(images), *one) for one in enumerate(streams))
-        return stylizer.copies(to_float(images, job.device), rounds)
+        return stylizer.views(to_float(images, job.device), rounds)
 
     for name, split in data.tests.items():
         log.info("%s: %d images, %d rounds", name, len(split.images), given["rounds"])

@@ -1,6 +1,6 @@
 """Stylises every test image once a round. The result lists shards of (rounds, n, 3, H, W).
 
-The copies depend on the bank and not on a classifier, so all methods with that bank share them.
+The views depend on the bank and not on a classifier, so all methods with that bank share them.
 """
 
 from stylebench.core import storage
@@ -14,8 +14,8 @@ SHARD = 512
 def run(job: Job) -> Stats:
     data = Dataset.load(job.inputs["data"])
     shards: dict[str, list[str]] = {name: [] for name in data.tests}
-    for name, copies in shards_of(job, data, job.settings, SHARD):
+    for name, views in shards_of(job, data, job.settings, SHARD):
         shards[name].append(f"{name}-{len(shards[name]):04d}.safetensors")
-        storage.save(job.output.with_name(shards[name][-1]), "copies", {"copies": copies})
+        storage.save(job.output.with_name(shards[name][-1]), "copies", {"copies": views})
     storage.save(job.output, "stylised", {}, shards=shards)
     return {}

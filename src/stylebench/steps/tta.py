@@ -1,4 +1,4 @@
-"""Fusion's control: the logits of randomly cropped and flipped copies, stored as fusion's are."""
+"""Fusion's control: the logits of randomly cropped and flipped views, stored as fusion's are."""
 
 import torch
 from numpy.random import Generator

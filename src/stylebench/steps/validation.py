@@ -15,9 +15,9 @@ from stylebench.store.layout import COPIES
 
 
 def run(job: Job) -> Stats:
-    data, copies = Dataset.load(job.inputs["data"]), job.inputs["data"].with_name(COPIES)
-    listed = json.loads(copies.read_bytes()) if copies.is_file() else {}
-    groups = {name: torch.tensor(own) for name, own in listed.items()}  # equal among copies
+    data, file = Dataset.load(job.inputs["data"]), job.inputs["data"].with_name(COPIES)
+    listed = json.loads(file.read_bytes()) if file.is_file() else {}
+    groups = {name: torch.tensor(own) for name, own in listed.items()}  # equal among duplicates
     train, validation = data.train, data.tests.get("val")
     if validation and groups:
         tested = torch.cat([groups[name] for name in data.tests if name != "val"])
@@ -38,7 +38,7 @@ def _held_out(data: Dataset, share: float, groups: Tensor | None) -> tuple[Split
     sizes = labels.bincount()
     kept = (sizes - (share * sizes).round()).clamp(min=1)
     is_held = rank_in_class(labels) >= kept[labels]
-    if groups is not None:  # an image stays with its copies, or it would be recognised
+    if groups is not None:  # an image stays with its duplicates, or it would be recognised
         is_held &= ~torch.isin(groups, groups[~is_held])
     if not is_held.any():
         raise StylebenchError("No training image is left for validation. Raise tuning.share.")

@@ -56,18 +56,16 @@ class StoredMetric(Strict):
     images: Index  # how many of the split's first images have an outcome; 0 for a plain number
 
 
-class Scored(Strict):
-    """One evaluation."""
-
+class StoredEvaluation(Strict):
     step: Index
     scoring: Text  # the digest of its `score`
     metrics: list[StoredMetric]
     sweep: list[tuple[Text, Index, Size, Size]]  # split, rounds, beta, top-1
 
 
-class Split(Strict):
+class SplitLabels(Strict):
     labels: Annotated[list[Index], Field(min_length=1)]
-    copies: list[Index]  # for each of a user's images, a number that its copies share
+    copies: list[Index]  # for each of a user's images, a number that its duplicates share
 
 
 class Header(Strict):
@@ -80,10 +78,10 @@ class Header(Strict):
     listed: dict[str, Any] | None  # `data.listed`, for a machine that lacks the user's folder
     steps: Annotated[list[MadeStep], Field(max_length=500)]
     train: Index
-    evaluations: dict[Text, Scored]
+    evaluations: dict[Text, StoredEvaluation]
     curves: Annotated[list[tuple[Index, Text, Text, Size]], Field(min_length=1)]
     classes: list[Annotated[str, Field(max_length=1000)]]
-    splits: dict[Text, Split]
+    splits: dict[Text, SplitLabels]
     # By epoch and split, the class that each of a user's images is taken for.
     predictions: dict[Literal["last", "best"], dict[Text, list[Index]]] = {}
 

@@ -57,8 +57,8 @@ class Transfer(Frozen, ABC):
         first, *rest = (weight * self.restyle(own, style) for weight, own, style in terms if weight)
         return sum(rest, first)
 
-    def copies(self, images: Tensor, rounds: Iterable[Moments]) -> Tensor:
-        """Returns stylised uint8 copies on the CPU, (rounds, N, 3, *kept_shape). Encodes once."""
+    def views(self, images: Tensor, rounds: Iterable[Moments]) -> Tensor:
+        """Returns stylised uint8 views on the CPU, (rounds, N, 3, *kept_shape). Encodes once."""
         content, shape = self.content_of(images), self.kept_shape(images.shape[2:])
         decoded = (self.decode(self.restyle(content, styles), shape) for styles in rounds)
         return torch.stack([to_uint8(copy) for copy in decoded]).cpu()

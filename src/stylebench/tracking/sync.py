@@ -13,7 +13,7 @@ from stylebench.plan.plan import Plan, Run
 from stylebench.plan.titles import all_trials, settings_text
 from stylebench.report.captions import kept_reasons
 from stylebench.report.provenance import settings_of
-from stylebench.report.scores import Scores, has_lost_its_file
+from stylebench.report.run_result import has_lost_its_file, read_result
 from stylebench.sources.listing import printable
 from stylebench.spec.tuning import Point
 from stylebench.store.failures import failure_in
@@ -72,13 +72,11 @@ def sync(plan: Plan) -> None:
             ]:
                 leftover.unlink()  # its journal, and the receipts of every study
         try:
-            tracker, scores = Tracker(server, database, plan.study.name), Scores(plan)
+            tracker = Tracker(server, database, plan.study.name)
             for run in plan.runs:
-                _sync_run(tracker, scores, run)
+                _sync_run(tracker, plan, run)
             for run, point, train in all_trials(plan):
-                _sync_run(
-                    tracker, scores, run.model_copy(update={"steps": {"train": train}}), point
-                )
+                _sync_run(tracker, plan, run.model_copy(update={"steps": {"train": train}}), point)
             _sync_results(tracker, plan)
         except Exception as error:  # those of MLflow, its HTTP client and its database drivers
             where, why = (uri.without_credentials(str(x)) for x in (server or database, error))
@@ -88,9 +86,8 @@ def sync(plan: Plan) -> None:
             ) from None
 
 
-def _sync_run(tracker: Tracker, scores: Scores, run: Run, trial: Point | None = None) -> None:
+def _sync_run(tracker: Tracker, plan: Plan, run: Run, trial: Point | None = None) -> None:
     """Syncs a run; or with `trial`, a grid's point, whose only split is the validation images."""
-    plan = scores.plan
     if (record := plan.imported.get(run.train) or Record.latest(run.train)) is None:
         return
     if has_lost_its_file(run):
@@ -99,10 +96,11 @@ def _sync_run(tracker: Tracker, scores: Scores, run: Run, trial: Point | None = 
     failed = failure_in(folder_of(run.train) / LOG)
     ended = "KILLED" if failed.startswith(Interrupted.WORDS) else "FAILED"
     status = "FINISHED" if plan.has_provenance(run.train) else ended if failed else "RUNNING"
+    result = read_result(plan, run)
     splits = {"test": "validation"} if trial else {}
     curves = [
         (f"curve/{splits.get(p['split'], p['split'])}/{p['metric']}", p["epoch"], p["value"])
-        for p in scores.curves(run)
+        for p in result.curves()
     ]
     finished = [step for step in run.steps.values() if plan.is_finished(step)]
     experiment = plan.study.experiments[run.experiment]
@@ -127,9 +125,7 @@ def _sync_run(tracker: Tracker, scores: Scores, run: Run, trial: Point | None = 
         settings={"experiment": run.experiment, "method": run.method, **settings_of(plan, run)},
         tags=tags,
         curves=curves,
-        finals=[
-            (f"{r['split']}/{r['metric']}", epochs, r["value"]) for r in scores.accuracies(run)
-        ],
+        finals=[(f"{r['split']}/{r['metric']}", epochs, r["value"]) for r in result.accuracies()],
     )
     tracker.sync(identity, state, tracked)
 

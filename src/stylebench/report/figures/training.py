@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 
 from stylebench.report.figures import charts
 from stylebench.report.figures.context import FigureContext
-from stylebench.report.scores import Row, Scores
+from stylebench.report.run_result import Row
+from stylebench.report.scores import Scores
 from stylebench.spec.evaluations import fused
 
 LINES = {"fusion": "styles of any class", "fusion_by_class": "one class's styles a round"}
@@ -17,7 +18,7 @@ def accuracy_curves(context: FigureContext) -> Figure:
         point | {"method": label}
         for label, measure in context.runs.items()
         for run in context.plan.runs_of(measure)
-        for point in scores.curves(run)
+        for point in scores.of(run).curves()
     ]
     top1 = pd.DataFrame(points).query("metric == 'top1'")
     figure, axes = charts.panels(1, 2, "")
@@ -37,11 +38,11 @@ def fusion_search(context: FigureContext) -> Figure:
         for evaluation, line in LINES.items():
             by_rounds += [
                 row | {"method": line}
-                for row in scores.rows(run, evaluation).metrics
+                for row in scores.of(run).rows(evaluation).metrics
                 if row["metric"] == fused(evaluation, "top1", row["rounds"])
             ]
-        sweep += scores.rows(run, "fusion").sweep
-    by_rounds += [row | {"method": "copies alone (β = 0)"} for row in sweep if row["beta"] == 0]
+        sweep += scores.of(run).rows("fusion").sweep
+    by_rounds += [row | {"method": "views alone (β = 0)"} for row in sweep if row["beta"] == 0]
     frames = (pd.DataFrame(rows) for rows in (by_rounds, sweep))
     return _search_chart(*(frame[frame["split"] == measure.split] for frame in frames))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from stylebench.metrics.balance import BALANCED
 from stylebench.report import captions
 from stylebench.report.captions import estimate_text
 from stylebench.report.comparison import comparisons_in
@@ -14,7 +15,6 @@ from stylebench.report.stats import Estimate, comparisons_among
 from stylebench.report.tables.model import Cell, Table, text_cells
 from stylebench.report.tuning import label_of
 from stylebench.spec.declarations import Measure
-from stylebench.spec.evaluations import BALANCED
 from stylebench.spec.experiment import Experiment
 from stylebench.spec.recipe import BASELINE
 
@@ -81,8 +81,10 @@ def _balanced(scores: Scores, measures: dict[str, Measure]) -> dict[str, dict[st
         return Cell(estimate_text(estimate.mean, estimate.ci95), [measure])
 
     return {
-        heading: {method: cell(top1._replace(metric=metric)) for method, top1 in measures.items()}
-        for metric, heading in BALANCED.items()
+        metric.heading: {
+            method: cell(top1._replace(metric=name)) for method, top1 in measures.items()
+        }
+        for name, metric in BALANCED.items()
     }
 
 

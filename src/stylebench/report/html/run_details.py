@@ -32,7 +32,7 @@ def run_details(scores: Scores, experiment: str, method: str) -> RunDetails:
     runs = plan.runs_of(whole)
     values: dict[Measure, dict[int, str]] = {}
     for run in runs:
-        for row in (row for name in run.steps for row in scores.rows(run, name).metrics):
+        for row in (row for name in run.steps for row in scores.of(run).rows(name).metrics):
             measure = Measure(experiment, method, row["metric"], row["split"])
             values.setdefault(measure, {})[run.seed] = f"{row['value']:.4g}"
     rows = [

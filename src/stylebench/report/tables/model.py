@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from stylebench.report.captions import estimate_text, joined
-from stylebench.report.scores import Row
+from stylebench.report.run_result import Row
 from stylebench.spec.declarations import Measure
 
 

@@ -26,7 +26,7 @@ def standard_tables(scores: Scores, experiment: str = MAIN) -> dict[str, Table]:
     metrics = {metric for layout in settings.tables.values() for metric in layout.metrics}
     summary = summary_of(scores, metrics, experiment)
     tables = {
-        name: metrics_table(layout, summary, experiment, decimals, settings.direction_of)
+        name: metrics_table(layout, summary, settings.direction_of, experiment, decimals)
         for name, layout in settings.tables.items()
     }
     tables["classes"] = classes_table(class_gains(scores, experiment), experiment, decimals)
@@ -47,9 +47,9 @@ def _relabelled(table: Table, label: Callable[[str], str]) -> Table:
 def metrics_table(
     layout: StandardTable,
     summary: pd.DataFrame,
+    direction_of: Callable[[str], int],
     experiment: str = MAIN,
     decimals: int = 1,
-    direction_of: Callable[[str], int] = lambda metric: 1,
 ) -> Table:
     """Return a table with a row for each method, and for each split unless those go across."""
     data = summary[summary["metric"].isin(list(layout.metrics))]

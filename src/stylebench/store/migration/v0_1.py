@@ -26,9 +26,9 @@ CORRECTED_SETTINGS = {
     "puzzlemix.half_shown": "the authors' transport counts a half-shown cell in full",
     "puzzlemix.clean_until": "the authors' ImageNet code drops the clean loss after 40 epochs",
     "puzzlemix.seam_pooling": "the authors' ImageNet code pools the seams by 2",
-    "stda.keep_originals": "the authors' offline training adds stylised copies to the originals",
+    "stda.keep_originals": "the authors' offline training adds stylised images to the originals",
     "streamed": "large stylised test sets are no longer stored",
-    "the files of folder": "or copies, masks and deep images are now read differently",
+    "the files of folder": "or duplicates, masks and deep images are now read differently",
 }
 
 

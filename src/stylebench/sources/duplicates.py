@@ -1,4 +1,4 @@
-"""Finds resized, recompressed and lightly retouched copies among images.
+"""Finds resized, recompressed and lightly retouched duplicates among images.
 
 Perceptual hashes find candidate pairs, in near-linear time. Comparing pixels confirms them.
 """
@@ -56,12 +56,12 @@ class Thumbnail(NamedTuple):
         return cls(np.asarray(small.getchannel(0)), colour.copy(), min(image.size), clipped)
 
 
-def copy_groups(
+def duplicate_groups(
     reads: Sequence[Read],
     labels: Sequence[str],
     thumbnails_of: Callable[[list[int], int], Iterable[Thumbnail]],
 ) -> np.ndarray:
-    """Returns a group id for each of `reads`, equal among copies. No two may be pixel-identical."""
+    """Returns a group id for each of `reads`, equal among duplicates. No two may be identical."""
     pairs = similar_pairs(np.array([read.fingerprint for read in reads], np.uint64))
 
     def compared(pairs: np.ndarray, side: int) -> list[str]:
@@ -135,7 +135,7 @@ def compare(one: Thumbnail, other: Thumbnail) -> str:
     unmarked = np.argsort(errors)[: round((1 - MAX_MARKED) * len(a))]
     retouched = shift + abs(a.std() - b.std())
     slack = 1 + min(retouched / TONE_CHANGE, abs(one.clipped - other.clipped) / CLIPPING)
-    # A copy's errors are spread over it. Another object on the same backdrop stands out.
+    # A duplicate's errors are spread over it. Another object on the same backdrop stands out.
     highest = min(MAX_PEAK, MIN_PEAK + PEAK_OVER_THE_REST * errors[unmarked[-1]])
     is_close = _rms(errors) <= slack * min(MAX_RMS, max(ROUNDING, MAX_RMS_SHARE * contrast))
     if is_close and errors.max() <= slack * highest and not recoloured:

@@ -13,7 +13,7 @@ from sklearn.datasets import load_sample_images
 
 from stylebench.cli.main import main
 from stylebench.errors import StylebenchError
-from stylebench.sources.copies import similar_pairs
+from stylebench.sources.duplicates import similar_pairs
 from stylebench.sources.reading import read_all
 from stylebench.sources.selection import select
 from stylebench.sources.survey import survey
