@@ -13,7 +13,7 @@ from stylebench.spec.base import AnyPath
 from stylebench.spec.declarations import MAIN, Measure
 from stylebench.spec.study import Study
 from stylebench.store.fingerprints import digest
-from stylebench.store.layout import RESULTS, STORE
+from stylebench.store.layout import MEASURED_PLAN, RESULTS, STORE
 from stylebench.store.record import Provenance, Record, has_record
 from stylebench.store.step import CURE, TUNED, Step
 from stylebench.store.stored import read_model
@@ -113,6 +113,11 @@ class Plan(BaseModel):
     @property
     def last_finished(self) -> Path:
         return self.reported.with_name("finished.json")
+
+    @property
+    def measured(self) -> Path:
+        """The copy of the plan whose runs `metrics.csv` holds."""
+        return self.reported.with_name(MEASURED_PLAN)
 
     def step(self, step_id: str) -> Step:
         return self.steps.get(step_id) or self.blocked_steps[step_id]

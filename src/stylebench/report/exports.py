@@ -22,6 +22,7 @@ def write_metrics(plan: Plan) -> None:
     for path in outputs.metrics(plan):
         frame = skipped if path.stem == "skipped" else tidy(scores, path.stem)
         path.write_text(csv_text(frame, "%.8g"), encoding="utf-8")
+    plan.save(plan.measured)
     for run in plan.runs:
         export_run(plan, run)
 
