@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -9,16 +10,19 @@ import pytest
 import timm
 import torch
 from PIL import Image
-from support import example_in, make_steps, planned, write_classes
+from support import assert_same_weights, example_in, make_steps, planned, write_classes
 from torch.testing import assert_close
 from torchvision.transforms.functional import to_tensor
 
 from stylebench.cli.main import main
+from stylebench.core import storage
 from stylebench.errors import StylebenchError
 from stylebench.models.exchange import from_checkpoint
 from stylebench.nn import load_classifier, load_predictions
+from stylebench.report.exports import write_metrics
 from stylebench.report.run_result import read_result
 from stylebench.spec.training import ModelSettings
+from stylebench.store.layout import folder_of, result_of
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -169,3 +173,27 @@ def test_no_code_in_a_checkpoint_is_run():
 def test_a_command_that_lacks_something_says_what(words, message):
     with pytest.raises(SystemExit, match=re.escape(message)):
         main(["evaluate", *words.split()])
+
+
+@pytest.mark.parametrize("prefix", ["model.", "net._orig_mod.", "model.module."])
+def test_a_prefix_on_every_name_is_dropped_and_other_tensors_are_refused(prefix):
+    theirs, images = timm.create_model("test_resnet", num_classes=3), torch.rand(2, 3, 32, 32)
+    weights = {prefix + name: weight for name, weight in theirs.state_dict().items()}
+    torch.save({"epoch": 3, "state_dict": weights}, "last.ckpt")
+    ours = from_checkpoint(ModelSettings(name=NETWORK), Path("last.ckpt"))
+    assert_close(ours(images), theirs.eval()(2 * images - 1))
+    torch.save({"state_dict": weights | {"normalise.mean": torch.zeros(3)}}, "last.ckpt")
+    with pytest.raises(StylebenchError, match=rf"normalise\.mean besides .* prefix `{prefix}`"):
+        from_checkpoint(ModelSettings(name=NETWORK), Path("last.ckpt"))
+
+
+def test_a_later_try_with_other_settings_does_not_replace_the_reported_run():
+    reported = trained({"width": 4}, evaluate=[], methods={"baseline": {}, "mixup": {"mixup": {}}})
+    shutil.rmtree(folder_of(reported.runs[1].train))
+    reported.results.mkdir(exist_ok=True)
+    write_metrics(reported)
+    make_steps(tried := planned(Path("pets.yaml"), training={"epochs": 1}))
+    tried.save(tried.snapshot), tried.note_start()
+    for method, run in {"baseline": reported.runs[0], "mixup": tried.runs[1]}.items():
+        expected = storage.load(result_of(run.train), "classifier").tensors
+        assert_same_weights(load_classifier("results/pets", method).state_dict(), expected)

@@ -40,9 +40,9 @@ def from_checkpoint(
 
     `outputs` names the classes of the checkpoint's logits, in their order.
     """
-    weights = _weights_in(path)
     # The last layer's tensors are those whose shape follows the number of classes.
     two, three = (_network_in(build_classifier(settings, n)).state_dict() for n in (2, 3))
+    weights = _without_prefix(_weights_in(path), next(iter(two)), path)
     head = [key for key in two if two[key].shape != three[key].shape]
     if not head:
         raise StylebenchError(f"The network of {settings.name} should use its argument `classes`.")
@@ -74,6 +74,24 @@ def _weights_in(path: Path) -> dict[str, Tensor]:
         raise StylebenchError(
             f"{path} is damaged, or holds more than weights. Save the network's state_dict()."
         ) from None
+
+
+def _without_prefix(weights: dict[str, Tensor], first: str, path: Path) -> dict[str, Tensor]:
+    """Returns the weights under their own names, where a module around the network was saved.
+
+    `first` is the name of the network's first tensor.
+    """
+    prefixes = [key.removesuffix(first) for key in weights if key.endswith(f".{first}")]
+    if first in weights or not prefixes:
+        return weights
+    prefix = min(prefixes, key=len)
+    # They may be a second copy of the network, or layers that it was trained with.
+    if others := [key for key in weights if not key.startswith(prefix)]:
+        raise StylebenchError(
+            f"{path} holds {others[0]} besides the network with the prefix `{prefix}`. Save the "
+            "state_dict() of the network alone."
+        )
+    return {key.removeprefix(prefix): weight for key, weight in weights.items()}
 
 
 def _rows_for(classes: Sequence[str], outputs: Sequence[str] | None, count: int) -> list[int]:
