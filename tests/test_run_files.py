@@ -255,3 +255,19 @@ def test_stylebench_train_makes_the_file_and_it_counts_without_the_users_images(
         assert (whole.missing, whole.refused) == ({}, {})
         assert (ours / "s/claims.csv").read_text() == (theirs / "results/s/claims.csv").read_text()
         assert not Path("results/_store").exists()
+
+
+@pytest.mark.parametrize("place", ["a", "z"])
+def test_of_two_files_that_disagree_the_earlier_counts_and_the_other_is_named(files, place):
+    def made_again(header):
+        header["steps"][header["train"]]["started"] = "2100-01-01T00:00:00Z"
+        next(m for m in header["evaluations"]["fusion"]["metrics"] if not m["images"])["value"] = 7
+
+    shutil.copy(files[0], other := Path(f"results/{place}.run.xz"))
+    assert planned(TINY).refused == {}
+    rewrite(other, made_again)
+    plan = planned(TINY)
+    assert {run.file for run in plan.runs} == set(files)
+    assert plan.refused == {
+        str(other): f"{files[0]} holds this run with other results, and began earlier"
+    }

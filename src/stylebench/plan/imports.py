@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -42,6 +43,9 @@ OTHER_CODE = "other code made it; if that changes no result, `stylebench keep` c
 class Found(NamedTuple):
     path: Path
     header: Header
+
+    def began(self) -> datetime:
+        return self.header.steps[self.header.train].started
 
     @property
     def sources(self) -> dict[str, str]:
@@ -111,7 +115,7 @@ class Match:
         if (step.kind, step.label, set(step.inputs)) != (made.kind, made.label, set(made.inputs)):
             self.settings.append(f"the {step.kind} step")
         # A public set or VGG is the same from any source, and checksums show where it is not.
-        is_public = step.kind == "encoder" or (step.kind == "data" and step.label in ARCHIVES)
+        is_public = step.kind == "encoder" or (step.kind == "data" and step.dataset in ARCHIVES)
         keys = differences(by_key(step.settings), _by_key(made))
         self.settings += [
             f"the files of {step.label}" if key == "source" else key
@@ -196,7 +200,8 @@ class Importer:
         self.provenance: dict[str, Provenance] = {}  # of the steps in the files that count
         self._files: dict[tuple[str, str, int], list[Found]] = defaultdict(list)
         self._images: dict[str, object] = {}  # each experiment's, in this store or its first file
-        for found in find_run_files(self.refused) if is_on else ():
+        # Which of several files counts must depend neither on their names nor on their numbers.
+        for found in sorted(find_run_files(self.refused) if is_on else (), key=Found.began):
             header = found.header
             self._files[header.experiment, header.method, header.seed].append(found)
             experiment = study.experiments.get(header.experiment)
@@ -212,7 +217,7 @@ class Importer:
 
     def in_place_of(self, run: Run, builder: Builder) -> Run:
         """The run of the first file that counts, whose steps go to `builder`; or else `run`."""
-        chosen = run
+        chosen, first = run, None
         for found in self._files.get((run.experiment, run.method, run.seed), ()):
             chain = RunChain(builder.assuming(found.sources), run.experiment)
             planned = chain.run(run.method, run.seed, run.steps)
@@ -222,7 +227,11 @@ class Importer:
             why = why or self._other_images(match)
             if why or (match.has_other_code and not self._is_kept(match)):
                 self._refuse(found, why or OTHER_CODE)
-            elif not (has_record(run.train) or chosen.file):
+            elif first and list(first.header.metrics()) != list(found.header.metrics()):
+                other = printable(str(first.path))
+                self._refuse(found, f"{other} holds this run with other results, and began earlier")
+            elif not (has_record(run.train) or first):
+                first = found
                 chosen, steps, provenance = match.as_planned()
                 builder.steps |= steps
                 self.provenance |= provenance
