@@ -1,5 +1,6 @@
 """Single steps, on inputs whose right results are known."""
 
+import json
 from importlib import import_module
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from stylebench.models.classifier import (
     load_classifier,
     save_classifier,
 )
+from stylebench.plan.plan import Plan
 from stylebench.report.figures.attention import heat_maps
 from stylebench.report.scores import Scores
 from stylebench.spec.declarations import Measure
@@ -188,3 +190,13 @@ def test_imagenet_goes_from_class_folders_to_metrics():
     make_steps(plan, [steps["clean"], steps["fgsm"]])
     for metric in ("top1", "fgsm_top1_eps0"):
         assert Scores(plan).outcomes(Measure(method="baseline", metric=metric)).mean()[0] == 100
+
+
+def test_the_default_bank_takes_all_of_fewer_than_100_images(here):
+    given = {"seeds": [0], "data": {"name": "digits", "train_per_class": 6}}
+    given |= {"training": {"epochs": 1}, "methods": {"baseline": {}, "stda": {"stda": {}}}}
+    (here / "few.yaml").write_text(json.dumps(given))
+    plan = planned("few.yaml")
+    bank = plan.steps[plan.runs[-1].train].inputs["bank"]
+    make_steps(Plan.load(plan.save(plan.snapshot)), [bank])
+    assert sorted(storage.load(result_of(bank), "bank").tensors["rows"].tolist()) == [*range(60)]

@@ -92,7 +92,7 @@ class Experiment(Evaluations):
         return self
 
     @model_validator(mode="after")
-    def _fits_the_data(self) -> Self:
+    def _fits_the_data(self, info: ValidationInfo) -> Self:
         data, whole = self.data, self.data.whole
         limits: list[tuple[str, int | None, int]]
         limits = [("training.crop_padding", self.training.crop_padding, whole.side)]
@@ -101,7 +101,11 @@ class Experiment(Evaluations):
             limits.append(("data.test_per_class", data.test_per_class, whole.test_per_class))
         for key, bank in self._banks():
             if bank.source == "in_data":
-                limits.append((f"{key}.size", bank.size, data.extent.train - bank.after))
+                # The default size takes what there is. A saved plan can't tell it from a given one.
+                is_given = "size" in bank.model_fields_set and info.context != SAVED
+                limits.append(
+                    (f"{key}.size", bank.size if is_given else 1, data.extent.train - bank.after)
+                )
         for key, _, part in self._parts():
             limits += [(f"{key}.{name}", size, whole.side) for name, size in part.lengths.items()]
         for key, asked, most in limits:

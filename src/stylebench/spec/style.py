@@ -105,7 +105,7 @@ class DistanceSettings(Settings):
 
 
 class BankSettings(Settings):
-    #: The number of images.
+    #: The number of images. Default: 100, or for an in-data bank all if there are fewer.
     size: Count = 100
     #: `in_data` for training images, or `out_of_data` for the pictures of `style.out_of_data`.
     source: Literal["in_data", "out_of_data"] = "in_data"
