@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import NOTHING, TINY, environment, free_port, snakemake, stylebench, wait_for
+from support import NOTHING, TINY, environment, free_port, python, snakemake, stylebench, wait_for
 
 from stylebench.errors import StylebenchError
 from stylebench.plan.plan import Plan
@@ -159,3 +159,17 @@ def test_a_later_declaration_reaches_the_runs_that_were_made_from_its_steps(plan
     sync(plan)
     tags = {name: run.data.tags.get("kept_after_code_change") for name, run in tracked()[1].items()}
     assert (tags["NA-seed0"], tags["baseline-seed0"]) == ("A rename", None)
+
+
+def test_a_question_mark_in_the_folders_name_puts_no_file_outside_it(plan, copy, monkeypatch):
+    shutil.rmtree("results/_mlflow")
+    monkeypatch.chdir(folder := copy.rename(copy.with_name("does it help?")))
+    stylebench(folder, "track")
+    assert list(folder.parent.iterdir()) == [folder]
+    assert_whole("sqlite:///results/_mlflow/mlflow.db")
+
+
+def test_mlflows_telemetry_is_off_before_mlflow_is_imported(here):
+    Path("mlflow.py").write_text("import os; print(os.getenv('MLFLOW_DISABLE_TELEMETRY'))")
+    code = "import stylebench.tracking.client"
+    assert python(here, "-c", code, fails=True, MLFLOW_DISABLE_TELEMETRY="").startswith("true\n")

@@ -55,7 +55,8 @@ class Tracker:
     def __init__(self, server: str | None, database: Path, experiment: str) -> None:
         """Without a `server`, the runs go into the SQLite file `database`."""
         location = database.resolve()
-        if not str(location).isprintable():  # MLflow would misread a name whose bytes are no text
+        # In an address, `?` ends the path, and bytes that are no text are misread.
+        if "?" in str(location) or not str(location).isprintable():
             location = Path("/proc", "self", "cwd", database)
         artifacts = None if server else location.with_name("artifacts").as_uri()
         if artifacts:  # else MLflow writes the working folder into a new database's SQL, unescaped
