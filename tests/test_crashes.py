@@ -84,3 +84,16 @@ def test_the_train_command_names_a_signal_that_cannot_be_caught(here):
     Path("study.yaml").write_text(STUDY.replace("{baseline: {}}", "{baseline: {dies.py: {}}}"))
     said = stylebench(here, "train", "study.yaml", "baseline", fails=True)
     assert "The job died of SIGKILL (Killed)." in said
+
+
+def test_ctrl_c_is_named_without_a_traceback(here):
+    code = """
+import logging, signal
+from stylebench.runner.signals import log_fatal_signals
+logging.basicConfig(format="%(message)s")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+log_fatal_signals()
+signal.raise_signal(signal.SIGINT)
+"""
+    said = python(here, "-c", code, fails=True)
+    assert said == "FAILED: The job died of SIGINT (Interrupt). Its stack is in the log.\n"

@@ -16,6 +16,7 @@ from support import (
     NOTHING,
     ROOT,
     TINY,
+    copy_project,
     environment,
     finished,
     make_steps,
@@ -262,3 +263,25 @@ def test_a_stopped_run_is_not_a_failed_one_in_mlflow(message, status, store):
     experiment = client.get_experiment_by_name("tiny").experiment_id
     (run,) = client.search_runs([experiment], "attributes.run_name = 'baseline-seed0'")
     assert run.info.status == status
+
+
+LATE = """
+rule late:
+    output: "late.txt"
+    shell: "(sleep 3; touch late.txt) >/dev/null 2>&1 &"
+"""
+
+
+def test_sigterm_ends_the_workflow_while_it_winds_up_a_job(here):
+    """A file that shows late, as on a network file system, makes that moment last."""
+    with (copy_project(here) / "Snakefile").open("a") as file:
+        file.write(LATE)
+    command = [sys.executable, "-m", "snakemake", "late.txt", "-c1", "--latency-wait=30"]
+    with (log := here / "log.txt").open("w") as file:
+        workflow = subprocess.Popen(command, env=environment(here), stdout=file, stderr=file)
+    try:
+        wait_for(lambda: "Waiting at most" in log.read_text())
+        workflow.terminate()
+        wait_for(lambda: workflow.poll() is not None, seconds=60)
+    finally:
+        workflow.kill()

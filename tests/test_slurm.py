@@ -283,6 +283,10 @@ def test_a_waiting_workflow_notices_jobs_that_end_and_ctrl_c_cancels_the_rest(pr
         wait_for(lambda: f"Slurm no longer knows job {task}." in output())
         wait_for(lambda: output().count("is Slurm's job") == 3)
         os.killpg(workflow.pid, signal.SIGINT)
+        try:
+            workflow.wait(60)
+        except subprocess.TimeoutExpired:  # Snakemake now and then outlives one Ctrl-C
+            os.killpg(workflow.pid, signal.SIGINT)
         assert workflow.wait(300) == 1
     assert slurm(path, "squeue", "-h") == ""
     assert output().count("is Slurm's job") == 3

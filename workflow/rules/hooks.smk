@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from stylebench.runner.evaluation_jobs import waited_in_vain
-from stylebench.runner.workflow import failure_report
+from stylebench.runner.workflow import failure_report, handle_sigterm_in_a_thread
 from stylebench.runner.markers import note_reports, remove_stale_reports
 from stylebench.runner.slurm import partition_minutes
 
@@ -25,6 +25,7 @@ def wind_up():
 
 
 onstart:
+    handle_sigterm_in_a_thread()
     refuse_the_stock_slurm_executor()
     try:
         if on_slurm():

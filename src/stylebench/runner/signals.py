@@ -11,8 +11,8 @@ from types import FrameType
 
 from stylebench.store.failures import FAILED, died_of
 
-# What schedulers, resource limits and terminals send. A training replaces the first's handler.
-FATAL = ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGALRM")
+# What schedulers, resource limits and terminals send. A training handles the first two itself.
+FATAL = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGALRM")
 
 log = logging.getLogger(__name__)
 
@@ -28,5 +28,5 @@ def log_fatal_signals() -> None:
         signal.raise_signal(number)
 
     for number in (signal.Signals[name] for name in FATAL):
-        if signal.getsignal(number) == signal.SIG_DFL:  # as under nohup, one may be ignored
+        if signal.getsignal(number) != signal.SIG_IGN:  # as SIGHUP is under nohup
             signal.signal(number, log_and_die)

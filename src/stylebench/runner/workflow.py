@@ -1,7 +1,9 @@
-"""What the Snakefile does around its jobs: its lock, forced rules, and the report of failures."""
+"""What the Snakefile does around its jobs: its lock, SIGTERM, forced rules, and failures."""
 
+import _thread
 import fcntl
 import shutil
+import signal
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -35,6 +37,13 @@ def hold_workflow_lock() -> IO[str]:
     with suppress(OSError):  # without locks in the file system, Snakemake's own are all there is
         fcntl.flock(file, fcntl.LOCK_SH)
     return file
+
+
+def handle_sigterm_in_a_thread() -> None:
+    """Snakemake's handler takes a lock that the main thread may hold, and would then hang."""
+    if callable(handler := signal.getsignal(signal.SIGTERM)):
+        # Starting a `threading.Thread` takes locks too.
+        signal.signal(signal.SIGTERM, lambda *given: _thread.start_new_thread(handler, given))
 
 
 def why_not_forced(step_ids: Sequence[str]) -> str:
