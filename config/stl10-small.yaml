@@ -65,7 +65,7 @@ tables:
       In random: {method: in_random_100, published: 83.15 62.10 17.76 9.06}
 
   fusion-control:
-    title: "Fusion beside its control: accuracy (%) with m stylised, or m cropped and flipped, copies of each test image. Both networks trained with crop and flip."
+    title: "Fusion beside its control: accuracy (%) with m stylised, or m cropped and flipped, views of each test image. Both networks trained with crop and flip."
     experiment: traditional
     columns:
       Base test: {metric: top1}

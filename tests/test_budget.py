@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from filelock import FileLock
-from support import CONFIG, ROOT, TINY, finished, planned, snakemake
+from support import CONFIG, ROOT, TINY, finished, planned, python, snakemake
 
 from stylebench.cli.main import main
 from stylebench.errors import StylebenchError
@@ -258,3 +258,13 @@ def test_status_shows_the_epoch_the_time_left_and_each_failure(said):
 )
 def test_hours_are_rounded(hours, text):
     assert hours_text(hours) == text
+
+
+def test_planning_and_a_dry_run_ask_neither_slurm_nor_the_gpus(here):
+    for name in ("nvidia-smi", "sinfo", "squeue"):
+        (here / name).write_text(f"#!/bin/sh\necho {name} >> {here}/asked")
+        (here / name).chmod(0o755)
+    path = {"PATH": f"{here}:{os.environ['PATH']}"}
+    python(here, "-m", "stylebench", "plan", TINY, **path)
+    assert "asks Slurm for" in snakemake(here, "--profile", ROOT / "slurm", "--dry-run", **path)
+    assert not (here / "asked").exists()

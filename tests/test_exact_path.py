@@ -102,7 +102,7 @@ def test_stylecutmix_is_the_plain_references(stylizer, box):
     )
 
 
-def test_shared_copies_are_those_of_the_plain_reference(stylizer):
+def test_shared_views_are_those_of_the_plain_reference(stylizer):
     deep, images, styles = (
         deeper(stylizer, "relu2_1", None),
         torch.rand(2, 3, 16, 16),

@@ -122,7 +122,7 @@ def test_imagenet_counts_by_its_files_and_not_by_their_place_or_age(here):
     assert len(set(names)) == 4
 
 
-def test_large_copies_are_streamed_to_the_same_logits(monkeypatch):
+def test_large_views_are_streamed_to_the_same_logits(monkeypatch):
     logits = []
     for limit in (1, 0):
         monkeypatch.setattr("stylebench.plan.cost.MAX_STYLISED_GB", limit)
@@ -133,7 +133,7 @@ def test_large_copies_are_streamed_to_the_same_logits(monkeypatch):
     torch.testing.assert_close(*logits)
 
 
-def test_fusion_on_imagenet_stores_no_copies_and_the_plan_states_what_it_does(here, capsys):
+def test_fusion_on_imagenet_stores_no_views_and_the_plan_states_what_it_does(here, capsys):
     write_imagenet(here / "data/imagenet")
     (here / "in.yaml").write_text(ON_IMAGENET)
     assert "stylised" not in {step.kind for step in plan("in.yaml").steps.values()}

@@ -13,7 +13,13 @@ from support import CPU, Page, make_steps, planned, write_classes
 
 from stylebench.core.distributed import Distributed
 from stylebench.data.dataset import Split
-from stylebench.metrics.balance import balanced_accuracy, class_weights, macro_f1
+from stylebench.metrics.balance import (
+    BALANCED,
+    BalancedMetric,
+    balanced_accuracy,
+    class_weights,
+    macro_f1,
+)
 from stylebench.plan import outputs
 from stylebench.report.html.report import write_report
 from stylebench.report.run_files import export_run
@@ -131,3 +137,18 @@ def test_balanced_sampling_names_a_run_only_where_it_is_on(here):
     off, on = (planned(study_file(balanced_sampling=is_on)) for is_on in (False, True))
     assert "balanced_sampling" not in off.steps[off.runs[0].train].settings["training"]
     assert on.steps[on.runs[0].train].settings["training"]["balanced_sampling"]
+
+
+def test_a_further_balanced_metric_is_one_entry(here, monkeypatch):
+    error = BalancedMetric(lambda *given: 100 - balanced_accuracy(*given), "balanced error", -1)
+    monkeypatch.setitem(BALANCED, "balanced_error", error)
+    write_classes(Path("images"), {"a": 20, "b": 5})
+    given = {"seeds": [0], "data": {"folder": "images", "size": 16}, "model": {"width": 4}}
+    given |= {"training": {"epochs": 1}, "methods": {"baseline": {}}, "evaluate": []}
+    Path("study.yaml").write_text(json.dumps(given))
+    make_steps(plan := planned("study.yaml"))
+    table = standard_tables(Scores(plan))["main"]
+    means = table.data.set_index("metric")["mean"]
+    assert means["balanced_error"] == pytest.approx(100 - means["balanced_accuracy"])
+    assert "macro-F1 and balanced error" in table.title
+    assert plan.study.main.direction_of("balanced_error") == -1

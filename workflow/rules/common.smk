@@ -92,7 +92,7 @@ FINISHED = {
 }
 EVALUATIONS, PRICES = evaluations_by_run(PLAN), Prices(PLAN)
 WANTED = set(PLAN.steps if PLAN.wanted is None else PLAN.wanted)
-LOCAL_GPUS, SLOTS = len(visible_gpus()), slots_a_gpu()
+LOCAL_GPUS, SLOTS = (0, 1) if IS_DRY else (len(visible_gpus()), slots_a_gpu())
 workflow.register_resource("gpu_slots", LOCAL_GPUS * SLOTS)
 
 
@@ -130,7 +130,7 @@ def made(role):
 def judge(wildcards):
     """The judge's file, for a due step that may refuse its decoder and is given no other."""
     (step,) = steps_of(wildcards)
-    is_own = step.inputs.get("decoder", step.id).startswith("decoder/")
+    is_own = PLAN.steps[step.inputs.get("decoder", step.id)].kind == "decoder"
     is_needed = is_own and "judge" not in step.source_paths and is_due(step.id)
     return ancient([str(JUDGE)] if is_needed else [])
 

@@ -5,7 +5,7 @@ is the measure, and their spread gives its interval, as that of hits and misses 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,16 +17,17 @@ class BalancedMetric(NamedTuple):
 
     score: Score
     heading: str
+    direction: Literal[1, -1] = 1  # whether more is better, or less
 
 
 BALANCED: dict[str, BalancedMetric] = {}
 
 
-def balanced(heading: str) -> Callable[[Score], Score]:
+def balanced(heading: str, direction: Literal[1, -1] = 1) -> Callable[[Score], Score]:
     """Declares a metric of the function's name, for the clean test of a user's own images."""
 
     def declare(score: Score) -> Score:
-        BALANCED[score.__name__] = BalancedMetric(score, heading)
+        BALANCED[score.__name__] = BalancedMetric(score, heading, direction)
         return score
 
     return declare

@@ -38,7 +38,7 @@ def repositories_of(steps: Iterable[Step]) -> list[str]:
 
 def absent_archives(steps: Iterable[Step], data_dir: Path) -> list[str]:
     """Returns the names of the image sets that `steps` read and `data_dir` lacks."""
-    names = {step.label for step in steps if step.settings.get("source") == OFFICIAL}
+    names = {step.dataset for step in steps if step.settings.get("source") == OFFICIAL}
     return sorted(name for name in names if not find_archive(data_dir, name))
 
 

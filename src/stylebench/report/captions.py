@@ -114,7 +114,7 @@ def outside_styles(plan: Plan, steps: Iterable[Step]) -> dict[str, list[int]]:
     sizes: dict[str, set[int]] = {}
     for step in steps:
         if step.kind == "bank" and step.settings["bank"]["source"] == "out_of_data":
-            source = plan.steps[step.inputs["data"]].label
+            source = step.dataset
             sizes.setdefault(source, set()).add(step.settings["bank"]["size"])
     return {source: sorted(found) for source, found in sizes.items()}
 
@@ -134,7 +134,7 @@ def stand_ins(steps: Iterable[Step]) -> Iterator[str]:
         elif step.kind == "distances":
             scale = "standardised" if "standardised" in step.settings else "[0, 1]"
             yield f"class distances computed here, on {scale} images"
-        elif step.kind == "data" and step.label == "caltech256":
+        elif step.kind == "data" and step.dataset == "caltech256":
             folder = step.source_paths.get("train")
             by = f"the folder {printable(folder.name)}" if folder else "our seed, not the authors'"
             yield f"Caltech-256 split by {by}"
@@ -156,7 +156,7 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
         elif step.kind == "corrupted":
             sentences.append(_corruptions_sentence(step))
         elif step.kind == "decoder":
-            source = _source(plan.steps[step.inputs["data"]].label)
+            source = _source(step.dataset)
             verb = "was" if plan.has_provenance(step.id) else "is to be"
             sentences.append(f"The decoder {verb} trained on {source}.")
     sentences += (f"{phrase[0].upper()}{phrase[1:]}." for phrase in stand_ins(steps))
@@ -180,7 +180,7 @@ def sources_of(plan: Plan, step_ids: Iterable[str]) -> str:
 def _corruptions_sentence(step: Step) -> str:
     images = f"up to {step.settings['images']:,} images of each split"
     if step.settings["source"]:
-        return f"The corruptions of test are the published {PUBLISHED[step.label]}, on {images}."
+        return f"The corruptions of test are the published {PUBLISHED[step.dataset]}, on {images}."
     return (
         f"The corruptions were made here, on {images}, with ImageNet-C's strengths; "
         "they are not comparable with results on the published files."

@@ -91,7 +91,7 @@ def why_not_as_published(plan: Plan, measures: Sequence[Measure]) -> str:
 def input_caveats(plan: Plan, measures: Sequence[Measure]) -> str:
     """Return a clause, starting with "; ", for each thing to know about the inputs."""
     steps = plan.lineage(plan.steps_for(measures))
-    sources = {plan.steps[s.inputs["data"]].label for s in steps if s.kind == "decoder"}
+    sources = {s.dataset for s in steps if s.kind == "decoder"}
     notes = {f"; decoder trained on {source}" for source in sources - {"imagenet"}}
     notes |= {f"; stylizer from {stylizer_file(s)}" for s in steps if s.kind == "imported"}
     notes |= {f"; {phrase}" for phrase in stand_ins(steps)}
@@ -144,6 +144,9 @@ def judge_claim(scores: Scores, text: str) -> ClaimResult:
     leads = [Estimate.of_difference(*map(scores.outcomes, (measure, rival))) for rival in rivals]
     outcome, deciding, advice = verdict(leads, comparisons_in(plan.study, measure.experiment))
     caveat = why_incomplete(plan, measures) or why_not_as_published(plan, measures)
+    scope = caveat or "published recipe" + input_caveats(plan, measures)
+    if caveat and mixed_inputs(plan, plan.lineage(plan.steps_for(measures))):
+        scope += POOLED
     return ClaimResult(
         claim=text,
         source=claim.source,
@@ -153,8 +156,7 @@ def judge_claim(scores: Scores, text: str) -> ClaimResult:
         difference=leads[deciding].mean,
         ci95=leads[deciding].ci95,
         verdict=outcome,
-        scope=(caveat or "published recipe" + input_caveats(plan, measures))
-        + POOLED * bool(caveat and mixed_inputs(plan, plan.lineage(plan.steps_for(measures)))),
+        scope=scope,
         to_decide=advice,
     )
 

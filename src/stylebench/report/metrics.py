@@ -43,9 +43,9 @@ def _rows_of(scores: Scores, name: str, run: Run) -> Iterable[Row]:
             return scores.of(run).by_class()
         case "sweep" if "fusion" in run.steps:
             return scores.of(run).rows("fusion").sweep
-        case "curves" if scores.plan.has_provenance(run.train):
+        case "curves" if scores.of(run).is_trained:
             return scores.of(run).curves()
-        case "costs" if scores.plan.has_provenance(run.train):
+        case "costs" if scores.of(run).is_trained:
             return [_cost(scores.plan, run)]
     return []
 

@@ -22,8 +22,10 @@ from stylebench.plan.plan import Plan, Run
 from stylebench.sources.domains import TARGET_MEAN
 from stylebench.sources.listing import printable
 from stylebench.spec.evaluations import TIMES, Evaluation
+from stylebench.store.failures import failure_in
 from stylebench.store.fingerprints import file_digest
-from stylebench.store.layout import COPIES, CURVES, folder_of, result_of
+from stylebench.store.layout import COPIES, CURVES, LOG, folder_of, result_of
+from stylebench.store.record import Provenance, Record
 from stylebench.store.run_files import RunFile, SplitLabels
 
 Row = dict[Any, Any]
@@ -48,6 +50,25 @@ class RunResult(ABC):
         self.plan, self.run = plan, run
         self.experiment = plan.study.experiments[run.experiment]
         self._rows: dict[tuple[str, Epoch], Rows] = {}
+
+    @property
+    def is_trained(self) -> bool:
+        return self.plan.has_provenance(self.run.train)
+
+    @property
+    @abstractmethod
+    def provenance(self) -> Provenance | None:
+        """When and where the training ran, once it has begun."""
+
+    @property
+    @abstractmethod
+    def origin(self) -> str:
+        """The training's folder in the store, or the run file."""
+
+    @property
+    def failure(self) -> str:
+        """Why the training's last attempt in this store ended early, if it did."""
+        return failure_in(folder_of(self.run.train) / LOG)
 
     @property
     @abstractmethod
@@ -118,6 +139,14 @@ class StoredResult(RunResult):
     """Of a run that this store trains. Its metrics are computed from the stored predictions."""
 
     @property
+    def provenance(self) -> Provenance | None:
+        return Record.latest(self.run.train)
+
+    @property
+    def origin(self) -> str:
+        return self.run.train
+
+    @property
     def images(self) -> TestImages:
         return _test_images(self.plan.steps[self.run.train].inputs["data"])
 
@@ -159,11 +188,20 @@ class ImportedResult(RunResult):
         super().__init__(plan, run)
         self.path = path
 
+    @property
+    def provenance(self) -> Provenance:
+        return self.plan.provenance(self.run.train)
+
+    @property
+    def origin(self) -> str:
+        return printable(str(self.path))
+
     @cached_property
     def _file(self) -> RunFile:
         if has_lost_its_file(self.run):
-            name = printable(str(self.path))
-            raise StylebenchError(f"{name} has changed since the study began. Start it again.")
+            raise StylebenchError(
+                f"{self.origin} has changed since the study began. Start it again."
+            )
         return RunFile.load(self.path)
 
     @property

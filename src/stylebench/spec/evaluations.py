@@ -171,7 +171,7 @@ class Evaluations(Recipe):
         for evaluation in self.evaluations().values():
             if metric in evaluation.metrics:
                 return evaluation.metrics[metric].direction
-        return -1 if metric in TIMES else 1
+        return -1 if metric in TIMES else BALANCED[metric].direction
 
     @property
     def tables(self) -> dict[str, StandardTable]:
@@ -204,11 +204,13 @@ def clean(given: Evaluations, epochs: Sequence[str]) -> Iterator[Evaluation]:
     if given.data.has_unequal_classes:
         if given.data.named_tests:
             tables["domains"] = tables["main"]
+        headings = {name: metric.heading for name, metric in BALANCED.items()}
+        *others, last = headings.values()
         tables["main"] = StandardTable(
-            "Top-1 accuracy, balanced accuracy and macro-F1 (%) after the last epoch.",
-            {"top1": "top-1"} | {name: metric.heading for name, metric in BALANCED.items()},
+            f"Top-1 accuracy, {', '.join(others)} and {last} (%) after the last epoch.",
+            {"top1": "top-1", **headings},
             "metric",
-            note="The classes are of unequal size; the last two measures weigh them equally.",
+            note="The classes are of unequal size; all measures but top-1 weigh them equally.",
             subject="clean",
         )
     yield Evaluation("clean", "clean", {"epochs": epochs}, CLEAN, len(epochs), tables)

@@ -34,7 +34,7 @@ def shards_of(
             return bank.draw(count, rng)
         return bank.draw_from(bank.labels.new_full([count], index % len(data.classes)), rng)
 
-    def copies_of(images: Tensor, streams: list[Generator]) -> Tensor:
+    def views_of(images: Tensor, streams: list[Generator]) -> Tensor:
         rounds = (styles(len(images), *one) for one in enumerate(streams))
         return stylizer.views(to_float(images, job.device), rounds)
 
@@ -43,4 +43,4 @@ def shards_of(
         # A stream for each round, so that more rounds leave the first ones as they were.
         streams = [stream(given["seed"], f"fusion/{name}", n) for n in range(given["rounds"])]
         for images in chunks(split.images, size):
-            yield name, torch.cat([copies_of(chunk, streams) for chunk in images.split(CHUNK)], 1)
+            yield name, torch.cat([views_of(chunk, streams) for chunk in images.split(CHUNK)], 1)

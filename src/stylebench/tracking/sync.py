@@ -16,10 +16,8 @@ from stylebench.report.provenance import settings_of
 from stylebench.report.run_result import has_lost_its_file, read_result
 from stylebench.sources.listing import printable
 from stylebench.spec.tuning import Point
-from stylebench.store.failures import failure_in
 from stylebench.store.fingerprints import digest, file_digest
-from stylebench.store.layout import LOG, folder_of
-from stylebench.store.record import Provenance, Record
+from stylebench.store.record import Provenance
 from stylebench.tracking import uri
 from stylebench.tracking.client import TrackedRun, Tracker
 
@@ -88,15 +86,15 @@ def sync(plan: Plan) -> None:
 
 def _sync_run(tracker: Tracker, plan: Plan, run: Run, trial: Point | None = None) -> None:
     """Syncs a run; or with `trial`, a grid's point, whose only split is the validation images."""
-    if (record := plan.imported.get(run.train) or Record.latest(run.train)) is None:
+    result = read_result(plan, run)
+    if (record := result.provenance) is None:
         return
     if has_lost_its_file(run):
         log.warning("%s has changed since the study began, so its run is not synced.", run.file)
         return
-    failed = failure_in(folder_of(run.train) / LOG)
+    failed = result.failure
     ended = "KILLED" if failed.startswith(Interrupted.WORDS) else "FAILED"
-    status = "FINISHED" if plan.has_provenance(run.train) else ended if failed else "RUNNING"
-    result = read_result(plan, run)
+    status = "FINISHED" if result.is_trained else ended if failed else "RUNNING"
     splits = {"test": "validation"} if trial else {}
     curves = [
         (f"curve/{splits.get(p['split'], p['split'])}/{p['metric']}", p["epoch"], p["value"])

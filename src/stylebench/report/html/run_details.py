@@ -9,9 +9,9 @@ from ruamel.yaml import YAML
 from stylebench.plan.plan import Plan, Run
 from stylebench.plan.titles import settings_text
 from stylebench.report.provenance import settings_of
+from stylebench.report.run_result import RunResult
 from stylebench.report.scores import Scores
 from stylebench.report.tables.model import Cell, Table, all_metrics, text_cells
-from stylebench.sources.listing import printable
 from stylebench.spec.declarations import Measure
 from stylebench.spec.study import Study
 from stylebench.store.layout import STORE
@@ -45,7 +45,7 @@ def run_details(scores: Scores, experiment: str, method: str) -> RunDetails:
         title=name + settings_text(plan, runs[0]),
         measure=whole,
         command=_command(plan.study, experiment, method),
-        runs=Table(headings, [_run_row(plan, run) for run in runs], label_columns=3),
+        runs=Table(headings, [_run_row(scores.of(run)) for run in runs], label_columns=3),
         metrics=Table(
             ["metric", "split", *(f"seed {r.seed}" for r in runs)], rows, label_columns=2
         ),
@@ -62,13 +62,11 @@ def _command(study: Study, experiment: str, method: str) -> str:
     )
 
 
-def _run_row(plan: Plan, run: Run) -> list[Cell]:
-    if not plan.has_provenance(run.train):
-        return text_cells(run.seed, run.train, "not finished", "")
-    record = plan.provenance(run.train)
-    return text_cells(
-        run.seed, printable(str(run.file or run.train)), record.hardware, f"{record.seconds:,.0f}"
-    )
+def _run_row(result: RunResult) -> list[Cell]:
+    seed, record = result.run.seed, result.provenance
+    if not (record and result.is_trained):
+        return text_cells(seed, result.origin, "not finished", "")
+    return text_cells(seed, result.origin, record.hardware, f"{record.seconds:,.0f}")
 
 
 def _settings_yaml(plan: Plan, run: Run) -> str:

@@ -40,7 +40,7 @@ def overview_table(scores: Scores) -> Table:
         [
             Cell(label),
             *(cells.get((method, name), Cell()) for name in splits),
-            *ends.get(method, [Cell()] * 2 * bool(ends)),
+            *ends.get(method, [Cell(), Cell()] if ends else []),
         ]
         for method, label in overall_labels(plan).items()
     ]
