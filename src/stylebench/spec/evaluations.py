@@ -171,7 +171,9 @@ class Evaluations(Recipe):
         for evaluation in self.evaluations().values():
             if metric in evaluation.metrics:
                 return evaluation.metrics[metric].direction
-        return -1 if metric in TIMES else BALANCED[metric].direction
+        if metric in BALANCED:
+            return BALANCED[metric].direction
+        return -1 if metric in TIMES else 1
 
     @property
     def tables(self) -> dict[str, StandardTable]:

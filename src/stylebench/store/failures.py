@@ -31,7 +31,7 @@ def died_of(number: int) -> str:
 
 
 # Signals that end a sound job: a scheduler's, and that of a terminal which closes.
-STOPPED = (died_of(signal.SIGTERM), died_of(signal.SIGHUP))
+STOPPED = tuple(map(died_of, (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)))
 
 
 def failure_in(log: Path) -> str:
