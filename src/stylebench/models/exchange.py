@@ -42,10 +42,10 @@ def from_checkpoint(
     """
     # The last layer's tensors are those whose shape follows the number of classes.
     two, three = (_network_in(build_classifier(settings, n)).state_dict() for n in (2, 3))
-    weights = _without_prefix(_weights_in(path), next(iter(two)), path)
     head = [key for key in two if two[key].shape != three[key].shape]
     if not head:
         raise StylebenchError(f"The network of {settings.name} should use its argument `classes`.")
+    weights = _without_prefix(_weights_in(path), next(iter(two)), path)
     odd = [key for key in two if key not in weights] + [key for key in weights if key not in two]
     odd = odd or [key for key in two if key not in head and weights[key].shape != two[key].shape]
     if odd := [key for key in odd if not key.endswith("num_batches_tracked")]:

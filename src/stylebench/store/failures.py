@@ -30,7 +30,7 @@ def died_of(number: int) -> str:
     return f"The job died of {signal.Signals(number).name} ({signal.strsignal(number)})."
 
 
-# Signals that end a sound job: a scheduler's, and that of a terminal which closes.
+# Signals that end a sound job: a scheduler's, Ctrl-C, and that of a terminal which closes.
 STOPPED = tuple(map(died_of, (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)))
 
 
