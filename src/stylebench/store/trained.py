@@ -71,9 +71,8 @@ def find_trained(results: Path, method: str, seed: int | None, experiment: str |
 
 def _shown_plan(folder: Path) -> list[Path]:
     """Returns the plan behind the results, if any. 0.2.0 noted only that of a finished workflow."""
-    return [path for path in (folder / MEASURED_PLAN, folder / "finished.json") if path.is_file()][
-        :1
-    ]
+    saved = filter(Path.is_file, (folder / MEASURED_PLAN, folder / "finished.json"))
+    return list(saved)[:1]
 
 
 def _started_plans(store: Path, study: str) -> Iterator[Path]:
